@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from groundplan.adapters.artifacts import Artifacts
 from groundplan.adapters.store import items
-from groundplan.domain.events import Event
-from groundplan.domain.ids import new_id, now
-from groundplan.domain.records import Record
-from groundplan.domain.resources import ActiveRun, Resource, Revision
-from groundplan.domain.roles import principal_subject
-from groundplan.domain.runs import Run
+from groundplan.domain.base.ids import new_id, now
+from groundplan.domain.base.records import Record
+from groundplan.domain.events.event import Event
+from groundplan.domain.identity.roles import principal_subject
+from groundplan.domain.resources.resource import ActiveRun, Resource, Revision
+from groundplan.domain.runs.run import Run
 from support.api import Api
 
 R = TypeVar("R", bound=Record)

@@ -9,7 +9,7 @@ import psutil
 
 from bench.figures import Figure, alternating, seconds
 from bench.runs import as_users_run_it, see_through
-from groundplan.domain.limits import MB
+from groundplan.domain.base.limits import MB
 from support.api import Api
 
 OBJECTS, LOG_MEGABYTES = 5000, 50

@@ -18,7 +18,7 @@ from bench.estate import Estate
 from bench.figures import Figure, alternating, seconds
 from bench.runs import VPC, VPC_VARIABLES, as_users_run_it, provision
 from groundplan.adapters import toolchain
-from groundplan.domain.limits import MB
+from groundplan.domain.base.limits import MB
 from groundplan_infra import bundles
 from support.api import Api, unique
 from support.failures import runners

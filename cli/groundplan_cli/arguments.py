@@ -11,10 +11,10 @@ import typer
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import ResourceFilter, ResourceView, RunView
-from groundplan.domain.errors import Invalid, NotFound
-from groundplan.domain.event_types import type_fault
-from groundplan.domain.events import PREFIX
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Invalid, NotFound
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import PREFIX
+from groundplan.domain.events.types import type_fault
 from groundplan_cli import output
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from groundplan.domain.errors import Unavailable
+from groundplan.domain.base.errors import Unavailable
 
 
 def require_local_extra(command: str) -> None:

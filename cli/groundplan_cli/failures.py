@@ -6,8 +6,8 @@ import traceback
 from pydantic import ValidationError
 
 from groundplan.client import GroundplanError
-from groundplan.domain import errors
-from groundplan.domain.errors import FieldError, Refusal
+from groundplan.domain.base import errors
+from groundplan.domain.base.errors import FieldError, Refusal
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 

@@ -11,8 +11,8 @@ from groundplan.client import Client, GroundplanError
 from groundplan.client.models import RunView
 from groundplan.client.runs import needs_approval
 from groundplan.client.waiting import polls
-from groundplan.domain.errors import Invalid
-from groundplan.domain.runs import ENDED
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.runs.run import ENDED
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.views.plans import Detail, show_plan

@@ -14,8 +14,8 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.text import Text
 
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
 from groundplan_cli import streams
 from groundplan_cli.exits import ExitCode
 

@@ -10,11 +10,11 @@ import typer
 
 from groundplan.adapters.text_files import read_text
 from groundplan.client import Client, GroundplanError
-from groundplan.domain import limits
-from groundplan.domain.errors import Faults, Invalid, did_you_mean
-from groundplan.domain.model import Json
-from groundplan.domain.templates import RuledVariable
-from groundplan.domain.types import check_value
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Faults, Invalid, did_you_mean
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import check_value
+from groundplan.domain.templates.template import RuledVariable
 from groundplan_cli import output
 from groundplan_cli.arguments import pairs
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
-from groundplan.domain.model import Model
+from groundplan.domain.base.model import Model
 from groundplan.wire.jobs import Claim, Claimed, Transfer, TransferRequest
 
 Reply = TypeVar("Reply", bound=Model)

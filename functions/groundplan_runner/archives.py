@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path, PurePosixPath
 
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from groundplan_runner.context import TaskFailed
 
 # Glob patterns for a path from the folder's root, or a function of that path.

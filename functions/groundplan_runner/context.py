@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan_runner.api import Api, Refused
 from groundplan_runner.heartbeat import Heartbeats
 from groundplan_runner.masking import Secrets

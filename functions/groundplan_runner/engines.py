@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 from groundplan.adapters import toolchain
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from groundplan.wire.jobs import Engine
 from groundplan_runner.archives import sha256_of
 from groundplan_runner.context import JobContext, TaskFailed

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-from groundplan.domain.objects import Orphan
+from groundplan.domain.graph.objects import Orphan
 from groundplan.wire.jobs import LOG_CHUNK_BYTES, Heartbeat, Pulse
 from groundplan_runner.api import Api, JobOver, Refused
 from groundplan_runner.masking import Secrets

@@ -12,7 +12,7 @@ import traceback
 import urllib.request
 from pathlib import Path
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.wire.jobs import (
     ApplyTask,
     Assignment,

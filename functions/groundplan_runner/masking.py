@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 
 MASK = "***"
 # Masking anything shorter would make a log unreadable, and give the value away by its context.

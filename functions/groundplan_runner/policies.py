@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from groundplan.adapters import toolchain
-from groundplan.domain.model import Json
-from groundplan.domain.plans import PolicyResult
+from groundplan.domain.base.model import Json
+from groundplan.domain.runs.plans import PolicyResult
 from groundplan.wire.jobs import PolicySource, PolicyTask
 from groundplan_runner.context import JobContext, TaskFailed
 

@@ -9,10 +9,10 @@ from typing import get_args
 
 from pydantic import ConfigDict, TypeAdapter
 
-from groundplan.domain import limits
-from groundplan.domain.model import Json, Model
-from groundplan.domain.objects import ManagedObject
-from groundplan.domain.plans import Change, ChangeAction, Summary
+from groundplan.domain.base import limits
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.graph.objects import ManagedObject
+from groundplan.domain.runs.plans import Change, ChangeAction, Summary
 from groundplan.wire.jobs import (
     PLAN_PAGE_BYTES,
     PLAN_PAGE_CHANGES,

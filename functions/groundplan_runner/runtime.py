@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from groundplan.domain.model import Json
-from groundplan.domain.objects import ManagedObject
-from groundplan.domain.plans import Change
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import ManagedObject
+from groundplan.domain.runs.plans import Change
 from groundplan.wire.jobs import ApplyTask, PlanTask, Report
 
 

@@ -10,7 +10,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from groundplan.wire.jobs import PlanTask, RunTask
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from groundplan.adapters import toolchain
-from groundplan.domain.errors import Unavailable
+from groundplan.domain.base.errors import Unavailable
 from groundplan_infra.runtime import GLIBC_MINOR, PYTHON
 
 REQUIREMENTS = Path(__file__).parent / "requirements"

@@ -6,7 +6,7 @@ from typing import Any
 from boto3 import Session
 from botocore.exceptions import ClientError
 
-from groundplan.domain.errors import Conflict
+from groundplan.domain.base.errors import Conflict
 from groundplan_infra.assembly import CODE_BUCKET, Assembly
 
 

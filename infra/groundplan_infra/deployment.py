@@ -12,7 +12,7 @@ from botocore.config import Config
 from botocore.exceptions import ClientError
 from pydantic import ValidationError
 
-from groundplan.domain.errors import Conflict, Refusal
+from groundplan.domain.base.errors import Conflict, Refusal
 from groundplan_infra import code_bucket
 from groundplan_infra.assembly import Assembly
 from groundplan_infra.settings import METADATA_KEY, Settings

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from groundplan.domain.errors import Invalid, did_you_mean
+from groundplan.domain.base.errors import Invalid, did_you_mean
 
 NAME = r"[a-z][a-z0-9-]{0,31}"
 MAIL = r"[^@\s<>]+@[^@\s<>]+\.[^@\s<>]+"

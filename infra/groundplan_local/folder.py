@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from groundplan.domain.formats import FOLDER, Format
+from groundplan.domain.base.formats import FOLDER, Format
 from groundplan_local.errors import CannotStart
 
 # The platform empties some of these folders, and a repository must not take in its token and keys.

@@ -9,7 +9,7 @@ from itertools import product
 
 import pytest
 
-from groundplan.domain.roles import ROLES
+from groundplan.domain.identity.roles import ROLES
 from support.api import ECHO, Api, unique
 from support.platform import LocalPlatform, eventually
 

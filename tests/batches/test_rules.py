@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groundplan.domain.batches import wave_of
-from groundplan.domain.plans import AttributeChange, Change
+from groundplan.domain.runs.plans import AttributeChange, Change
 from groundplan.services.batches.tracking import essence
 
 

@@ -12,7 +12,7 @@ import pytest
 from groundplan.client import Client, GroundplanError
 from groundplan.client.connection import announced
 from groundplan.client.models import NewResource, NewRun, NewTemplate, ResourceChange, TemplateChange
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from support.api import unique
 
 HANG_UP = None

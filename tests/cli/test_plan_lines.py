@@ -1,6 +1,6 @@
 import pytest
 
-from groundplan.domain.plans import AttributeChange, Change
+from groundplan.domain.runs.plans import AttributeChange, Change
 from groundplan_cli.views.plans import Detail, change_lines
 
 

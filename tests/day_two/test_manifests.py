@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groundplan.adapters.manifests import read_manifest
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 
 TABLE = [
     ["name", "template", "parents", "storage_path", "tags", "description", "var.size"],

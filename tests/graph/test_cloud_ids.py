@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from groundplan.domain.holdings import cloud_key
+from groundplan.domain.graph.applied_objects import cloud_key
 from support.api import unique
 from support.lifecycle import NETWORK
 from support.platform import eventually

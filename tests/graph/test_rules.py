@@ -5,8 +5,8 @@ from itertools import combinations
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.domain.holdings import Apply, Evidence, HeldObject, after
-from groundplan.domain.objects import ManagedObject, Orphan
+from groundplan.domain.graph.applied_objects import Apply, Evidence, HeldObject, after
+from groundplan.domain.graph.objects import ManagedObject, Orphan
 from groundplan.wire.graph import Edge, Graph, Node
 from groundplan.wire.graph_text import as_text
 from groundplan_functions.portal.graphs.folding import COMFORTABLE, MOST, Fold, fold

@@ -3,15 +3,15 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.domain.inheritance import resolve
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller, Organization, Principal
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import ROLES
-from groundplan.domain.schema import ModuleSchema, Variable
-from groundplan.domain.settings import DependencyConfig, DependencyTag, Settings
-from groundplan.domain.templates import Rules, SourceSpec, Version
-from groundplan.domain.values import Value
+from groundplan.domain.base.values import Value
+from groundplan.domain.identity.principals import Caller, Organization, Principal
+from groundplan.domain.identity.roles import ROLES
+from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Settings
+from groundplan.domain.templates.module_schema import ModuleSchema, Variable
+from groundplan.domain.templates.template import Rules, SourceSpec, Version
 
 NAMES = ("a", "b", "c")
 passed = st.dictionaries(st.sampled_from(NAMES), st.tuples(st.sampled_from("xy"), st.booleans()))

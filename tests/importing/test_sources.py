@@ -1,6 +1,6 @@
 import pytest
 
-from groundplan.domain.sources import check_source
+from groundplan.domain.templates.sources import check_source
 
 URL = "https://example.com/acme/network.git"
 

@@ -7,7 +7,7 @@ import os
 import httpx2
 import pytest
 
-from groundplan.domain.errors import Conflict
+from groundplan.domain.base.errors import Conflict
 from groundplan_infra.assembly import Assembly
 from groundplan_infra.deployment import Deployment, failure_causes
 from groundplan_infra.settings import METADATA_KEY, Settings

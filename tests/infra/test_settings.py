@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan_infra.settings import LOG_DAYS, Settings, read_settings
 
 CLEAN = "max_jobs: 4\nsign_in:\n  issuer: https://id.example.com\n  client_id: '123'\n"

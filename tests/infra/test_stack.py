@@ -4,7 +4,7 @@ from fnmatch import fnmatchcase
 import pytest
 from cfnlint.api import ManualArgs, lint
 
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from groundplan_infra import local_template
 
 # CloudFormation replaces a resource whose logical id changes, and the platform would start empty.

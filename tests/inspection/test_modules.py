@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from groundplan.adapters.inspection import inspect_module
-from groundplan.domain.errors import Invalid
-from groundplan.domain.types import check_value, convert
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.hcl import check_value, convert
 from support.git_server import write_files
 
 MODULES = Path(__file__).parent.parent / "modules"

@@ -6,7 +6,7 @@ import pytest
 
 from groundplan.adapters import toolchain
 from groundplan.adapters.tool_hashes import SHA256
-from groundplan.domain.errors import Invalid, Unavailable
+from groundplan.domain.base.errors import Invalid, Unavailable
 
 
 @pytest.fixture

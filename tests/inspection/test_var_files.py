@@ -1,8 +1,8 @@
 import pytest
 
 from groundplan.adapters.varfiles import FILE_BYTES, parse_var, read_var_file
-from groundplan.domain.errors import Invalid, TooLarge
-from groundplan.domain.schema import Variable
+from groundplan.domain.base.errors import Invalid, TooLarge
+from groundplan.domain.templates.module_schema import Variable
 
 VALUES = {"city": "Büro ${x}", "id": 2**64 + 1, "tags": {"a b": [True, None, -1.5]}, "note": "one\n two\n"}
 FILES = {

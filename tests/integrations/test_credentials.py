@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from groundplan.domain.errors import Faults
-from groundplan.domain.integration_kinds import cleaned
-from groundplan.domain.integrations import Integration
+from groundplan.domain.base.errors import Faults
+from groundplan.domain.integrations.integration import Integration
+from groundplan.domain.integrations.kinds import cleaned
 from groundplan.services.integrations import require_clouds
 from integrations import emulators
 from integrations.making import READER, ROLE, azure, bucket, git, google, integration

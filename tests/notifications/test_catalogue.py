@@ -5,9 +5,9 @@ from pathlib import Path
 
 import jsonschema
 
-from groundplan.domain.event_types import TYPES
-from groundplan.domain.events import event
-from groundplan.domain.repairs import Repairs
+from groundplan.domain.events.event import event
+from groundplan.domain.events.types import TYPES
+from groundplan.domain.runs.repairs import Repairs
 from groundplan.wire import event_schemas
 from groundplan.wire.events import CloudEvent
 

@@ -12,8 +12,8 @@ from cloudevents.core.v1.event import CloudEvent
 from standardwebhooks import Webhook
 
 from groundplan.adapters.store import items
-from groundplan.domain.events import Event, Facts
-from groundplan.domain.ids import now
+from groundplan.domain.base.ids import now
+from groundplan.domain.events.event import Event, Facts
 from groundplan_cli.main import run
 from support.api import unique
 from support.platform import eventually

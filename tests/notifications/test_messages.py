@@ -5,13 +5,13 @@ from html.parser import HTMLParser
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from groundplan.domain import approval_requests
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.plans import PolicyResult, Summary
-from groundplan.domain.repairs import Repairs
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Plan, Reached, Run, Vote
-from groundplan.domain.settings import Settings, Snapshot
+from groundplan.domain.notifications import approval_requests
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import Settings, Snapshot
+from groundplan.domain.runs.plans import PolicyResult, Summary
+from groundplan.domain.runs.repairs import Repairs
+from groundplan.domain.runs.run import Plan, Reached, Run, Vote
 from groundplan.services.notifications import mails, slack_messages
 from support import slack
 

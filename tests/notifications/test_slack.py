@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from groundplan.adapters.deployment import Deployment
-from groundplan.domain.errors import Invalid
-from groundplan.domain.people import Caller, Organization, Principal
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.identity.principals import Caller, Organization, Principal
 from groundplan.services.notifications import slack_app
 from groundplan.services.platform import Platform
 from groundplan.wire.notifications import SlackCredentials

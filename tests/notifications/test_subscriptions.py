@@ -1,7 +1,7 @@
 from standardwebhooks import Webhook
 
-from groundplan.domain.deliveries import RETRIES, Delivery, Undelivered
-from groundplan.domain.ids import now
+from groundplan.domain.base.ids import now
+from groundplan.domain.notifications.deliveries import RETRIES, Delivery, Undelivered
 from support.api import fields, unique
 from support.outbox import mail
 from support.platform import eventually

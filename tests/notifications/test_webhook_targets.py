@@ -13,9 +13,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from groundplan.adapters import webhooks
-from groundplan.domain.deliveries import Undelivered
-from groundplan.domain.ids import now
-from groundplan.domain.webhook_targets import fault, may_reach
+from groundplan.domain.base.ids import now
+from groundplan.domain.notifications.deliveries import Undelivered
+from groundplan.domain.notifications.webhook_targets import fault, may_reach
 from support.receiver import Receiver
 
 SECRET = "whsec_c3RhbmQtaW4tc2VjcmV0"

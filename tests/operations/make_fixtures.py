@@ -21,9 +21,9 @@ if __name__ == "__main__":
 
 from pydantic import BaseModel
 
-from groundplan.domain.drift import DriftPass
-from groundplan.domain.formats import ITEM
-from groundplan.domain.upkeep import Arrival
+from groundplan.domain.base.formats import ITEM
+from groundplan.domain.operations import Arrival
+from groundplan.domain.resources.drift import DriftPass
 from groundplan_infra.moving.archive import Archive
 from groundplan_infra.moving.exporting import NOT_CARRIED, export
 from groundplan_infra.moving.kinds import kinds, record_of

@@ -5,8 +5,8 @@ import httpx2
 import pytest
 from botocore.stub import Stubber
 
-from groundplan.domain.ids import now
-from groundplan.domain.upkeep import Pulse
+from groundplan.domain.base.ids import now
+from groundplan.domain.operations import Pulse
 from groundplan.services.doctor import account
 from groundplan_infra.moving.site import Site
 from support.api import unique

@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from groundplan.domain.formats import ITEM
+from groundplan.domain.base.formats import ITEM
 from groundplan_infra.moving.archive import Archive
 from groundplan_infra.moving.exporting import NOT_CARRIED
 from groundplan_infra.moving.kinds import kinds, record_of

@@ -10,8 +10,8 @@ import boto3
 import pytest
 
 from groundplan.adapters.store import items
-from groundplan.domain.errors import Invalid
-from groundplan.domain.ids import now
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.ids import now
 from groundplan_infra.moving.archive import Archive, Origin, writing
 from groundplan_infra.moving.exporting import export
 from groundplan_infra.moving.importing import Import

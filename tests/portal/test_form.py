@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from groundplan.domain.types import canonical, parse_type
+from groundplan.domain.hcl import canonical, parse_type
 from support.api import Api, unique
 from support.browser import press
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from groundplan.domain.drift import DriftPass, DriftSchedule, rota_position
-from groundplan.domain.resources import DRIFT_ROTA, Resource
-from groundplan.domain.settings import Settings
+from groundplan.domain.resources.drift import DriftPass, DriftSchedule, rota_position
+from groundplan.domain.resources.resource import DRIFT_ROTA, Resource
+from groundplan.domain.resources.settings import Settings
 from recovery.scenes import events, runs
 from support.api import fields
 from support.failures import sweep, sweep_until

@@ -1,7 +1,7 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from groundplan.wire import jobs
 from runner.stand_in import JOB_TOKEN, LESSER_TOKEN
 

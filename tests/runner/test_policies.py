@@ -1,7 +1,7 @@
 import json
 from pathlib import Path
 
-from groundplan.domain.plans import Summary
+from groundplan.domain.runs.plans import Summary
 from groundplan.wire import jobs
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "policies"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from groundplan.domain.objects import cloud_id_of, plane_of, terraform_id
+from groundplan.domain.graph.objects import cloud_id_of, plane_of, terraform_id
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu import changes, tags
 from groundplan_runner.tofu.redaction import redacted

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.domain.objects import Orphan
-from groundplan.domain.repairs import Repairs, is_address
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.runs.repairs import Repairs, is_address
 from groundplan_runner.tofu import addresses
 
 ORPHANED = """

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from groundplan.domain.lifecycle import TRANSITIONS
+from groundplan.domain.resources.actions import TRANSITIONS
 
 
 def test_the_documented_actions_are_those_that_the_guards_use():

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from groundplan.adapters.kubernetes import Cluster, ClusterRefusal, from_eks, from_kubeconfig
-from groundplan.domain.errors import Conflict, Invalid, Unavailable
+from groundplan.domain.base.errors import Conflict, Invalid, Unavailable
 from groundplan.wire.jobs import ProcessCredentials
 from support.cluster import free_ports
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groundplan.adapters.spec_files import parse_spec, read_spec
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid, TooLarge
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid, TooLarge
 from groundplan.domain.specs import check_spec
 from groundplan.domain.specs.labels import labels_and_annotations
 from support import specs

@@ -17,7 +17,7 @@ from cryptography.x509.oid import NameOID
 
 from groundplan.adapters import toolchain
 from groundplan.adapters.kubernetes import Cluster, from_kubeconfig
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from support.platform import eventually
 
 # No workload controller runs: it would overwrite the status that a test sets.

@@ -6,8 +6,7 @@ import re
 import subprocess
 
 from groundplan.adapters.toolchain import executable
-from groundplan.domain.schema import Variable
-from groundplan.domain.types import (
+from groundplan.domain.hcl import (
     ANY,
     BOOL,
     NUMBER,
@@ -20,6 +19,7 @@ from groundplan.domain.types import (
     convert,
     parse_type,
 )
+from groundplan.domain.templates.module_schema import Variable
 
 SCALARS = {
     "string": ["a", "", "e\u0301", "${x}", "$${y}", 7, 0.1, 1e21, True],

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.domain import limits
-from groundplan.domain.schema import Variable
-from groundplan.domain.types import (
+from groundplan.domain.base import limits
+from groundplan.domain.hcl import (
     ANY,
     BOOL,
     NUMBER,
@@ -22,7 +21,8 @@ from groundplan.domain.types import (
     parse_type,
     write_literal,
 )
-from groundplan.domain.types.literals import Reader
+from groundplan.domain.hcl.literals import Reader
+from groundplan.domain.templates.module_schema import Variable
 
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 names = st.sampled_from(["a", "b", "optional", "for-each", "größe"])

@@ -10,7 +10,7 @@ from groundplan.adapters.manifests import FILE_BYTES, Row, read_manifest
 from groundplan.adapters.text_files import read_text
 from groundplan.client import Client
 from groundplan.client.models import AppliedRow, RowToApply
-from groundplan.domain.runs import ENDED
+from groundplan.domain.runs.run import ENDED
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.following import Approve, Brief, Manner, Wait, follow

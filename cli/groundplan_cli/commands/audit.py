@@ -8,7 +8,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import AuditFilter, AuditItem
 from groundplan.client.resources import is_id
-from groundplan.domain.events import Outcome
+from groundplan.domain.events.event import Outcome
 from groundplan_cli import output, streams
 from groundplan_cli.arguments import AnyResource, EventType, first, given, known_type, point_in_time
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
+from groundplan.domain.base.errors import Conflict, Forbidden
 from groundplan.domain.batches import BatchAction, Selection
-from groundplan.domain.errors import Conflict, Forbidden
 from groundplan.wire.batches import NewBatch
 from groundplan_cli import following_batches as following
 from groundplan_cli import output

@@ -5,8 +5,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from groundplan.client import Client
+from groundplan.domain.base.errors import Invalid
 from groundplan.domain.batches import BatchAction
-from groundplan.domain.errors import Invalid
 from groundplan.wire.batches import NewBatch, Prospect
 from groundplan_cli import output
 from groundplan_cli.arguments import given

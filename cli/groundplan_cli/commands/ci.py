@@ -8,7 +8,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import PrincipalChange, Trust
-from groundplan.domain.errors import Invalid, NotFound, Unavailable
+from groundplan.domain.base.errors import Invalid, NotFound, Unavailable
 from groundplan_cli import output
 
 app = typer.Typer()

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan_cli import output
 
 app = typer.Typer()

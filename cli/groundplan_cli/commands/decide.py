@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.domain.errors import Conflict, Invalid
+from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan_cli import output
 from groundplan_cli.arguments import Comment, RunName, find_run
 from groundplan_cli.following import Brief, Detach, Manner, Wait, finish

@@ -6,7 +6,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import DeliveryView
-from groundplan.domain.events import PREFIX
+from groundplan.domain.events.event import PREFIX
 from groundplan_cli import output
 from groundplan_cli.arguments import Limit, find_run, first
 

@@ -31,7 +31,7 @@ def deploy(
     """Deploy Groundplan to your AWS account, or update it."""
     from importlib.util import find_spec
 
-    from groundplan.domain.errors import Invalid, Unavailable
+    from groundplan.domain.base.errors import Invalid, Unavailable
 
     if not (find_spec("aws_cdk") and find_spec("boto3")):
         raise Unavailable('Deploying needs the deploy extra. In a clone: pip install ".[deploy]"')

@@ -8,7 +8,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import ResourceChange
-from groundplan.domain.errors import Invalid, StaleRevision, did_you_mean
+from groundplan.domain.base.errors import Invalid, StaleRevision, did_you_mean
 from groundplan_cli import inheritance as flows
 from groundplan_cli import output
 from groundplan_cli import variables as values

@@ -8,7 +8,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import AuditFilter, CloudEvent
 from groundplan.client.resources import is_id
-from groundplan.domain.events import PREFIX
+from groundplan.domain.events.event import PREFIX
 from groundplan_cli import output, streams
 from groundplan_cli.arguments import AnyResource, EventType, first, given, known_type, point_in_time
 

@@ -6,8 +6,8 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import NewGrant
-from groundplan.domain.errors import NotFound
-from groundplan.domain.roles import ORGANIZATION, Role
+from groundplan.domain.base.errors import NotFound
+from groundplan.domain.identity.roles import ORGANIZATION, Role
 from groundplan_cli import output
 from groundplan_cli.arguments import resource_names
 

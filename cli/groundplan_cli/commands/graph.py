@@ -8,7 +8,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import FoundObject, Graph, Node, as_text
-from groundplan.domain.errors import Invalid, NotFound
+from groundplan.domain.base.errors import Invalid, NotFound
 from groundplan_cli import output
 from groundplan_cli.arguments import find_run, resource_names
 from groundplan_cli.output import Part

@@ -11,10 +11,10 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import Check, IntegrationChange, IntegrationView, NewIntegration
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict, Invalid
-from groundplan.domain.integrations import TEMPLATE_SCOPE, IntegrationKind
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.integrations.integration import TEMPLATE_SCOPE, IntegrationKind
 from groundplan_cli import output
 from groundplan_cli.arguments import Yes, given, pairs, resource_names
 

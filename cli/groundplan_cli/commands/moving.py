@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from groundplan.domain.errors import Conflict, Invalid, Unavailable
+from groundplan.domain.base.errors import Conflict, Invalid, Unavailable
 from groundplan_cli import output
 
 if TYPE_CHECKING:

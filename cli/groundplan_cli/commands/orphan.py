@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.domain.errors import Invalid, did_you_mean
+from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan_cli import output
 from groundplan_cli.arguments import Limit, ResourceName, Yes, first, title
 from groundplan_cli.views.resources import orphan_row

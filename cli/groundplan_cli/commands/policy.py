@@ -8,7 +8,7 @@ import typer
 from groundplan.adapters.text_files import read_text
 from groundplan.client import Client
 from groundplan.client.models import NewPolicy, NewPolicyTest, PolicyChange
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan_cli import output
 from groundplan_cli.arguments import find_run, given
 from groundplan_cli.exits import ExitCode

@@ -6,7 +6,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import NewPrincipal, Ownerless, PrincipalChange, PrincipalView
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan_cli import output
 from groundplan_cli.arguments import given
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.domain.errors import Conflict
+from groundplan.domain.base.errors import Conflict
 from groundplan_cli import output
 from groundplan_cli.arguments import AnyResource, Limit, RunName, find_run, first
 from groundplan_cli.following import Approve, Brief, Manner, Wait, finish

@@ -13,7 +13,7 @@ from groundplan.client.models import (
     SubtreeSettings,
     SubtreeUpdate,
 )
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan_cli import output
 from groundplan_cli.arguments import AnyResource, ResourceName, given
 

@@ -8,7 +8,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import SlackCredentials
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan_cli import output
 
 app = typer.Typer()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client, GroundplanError
-from groundplan.domain.model import Model
+from groundplan.domain.base.model import Model
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.smoke.life import CLEAN_UP, PARTS, Life, Part

@@ -7,9 +7,9 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import NewRun, ResourceChange, ResourceView, RunView
-from groundplan.domain.errors import Conflict, Invalid
-from groundplan.domain.model import Json
-from groundplan.domain.resources import RunAction
+from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.domain.base.model import Json
+from groundplan.domain.resources.resource import RunAction
 from groundplan_cli import output
 from groundplan_cli import variables as values
 from groundplan_cli.arguments import ResourceName, given, title

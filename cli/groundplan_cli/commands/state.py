@@ -8,7 +8,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import StateLock
-from groundplan.domain.errors import Conflict, Invalid
+from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan_cli import output
 from groundplan_cli.arguments import Limit, ResourceName, Yes, first, title
 

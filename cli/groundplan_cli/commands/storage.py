@@ -6,7 +6,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import NewStorage, StorageChange
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan.domain.storages import StorageKind
 from groundplan_cli import output
 from groundplan_cli.arguments import Yes, given, pairs

@@ -6,9 +6,9 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import NewSubscription
-from groundplan.domain.deliveries import Medium
-from groundplan.domain.events import PREFIX
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.events.event import PREFIX
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.notifications.deliveries import Medium
 from groundplan_cli import output
 from groundplan_cli.arguments import resource_names
 

@@ -7,8 +7,8 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import NewTemplate, TemplateChange, VersionChange, VersionView
-from groundplan.domain.errors import Invalid
-from groundplan.domain.templates import Lifecycle, RuledVariable
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.templates.template import Lifecycle, RuledVariable
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, Yes, given, template_names
 from groundplan_cli.commands.template_import import import_version, spec_in

@@ -11,10 +11,10 @@ import typer
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import NewTemplate, NewVersion, SourceSpec
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
 from groundplan.domain.specs import Spec
-from groundplan.domain.templates import VersionKind
+from groundplan.domain.templates.template import VersionKind
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, given, output_of, pairs, untyped
 from groundplan_cli.exits import ExitCode

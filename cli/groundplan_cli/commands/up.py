@@ -7,7 +7,7 @@ import typer
 
 from groundplan.client.connection import announced, find_connection, user_folder
 from groundplan.client.sign_in import portal_link
-from groundplan.domain.errors import Unavailable
+from groundplan.domain.base.errors import Unavailable
 from groundplan_cli import output
 from groundplan_cli.extras import require_local_extra
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from groundplan.client.connection import user_folder
-from groundplan.domain.errors import Unavailable
+from groundplan.domain.base.errors import Unavailable
 from groundplan_cli import output
 
 

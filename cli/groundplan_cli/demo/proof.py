@@ -7,7 +7,7 @@ import boto3
 import botocore.session
 from botocore.config import Config
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan_cli import output
 from groundplan_cli.demo.stage import Stage
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from groundplan.client import Client
-from groundplan.domain.events import FieldChange
+from groundplan.domain.events.event import FieldChange
 from groundplan.wire.batches import BatchView, MemberView, Prospect, grouped
 from groundplan_cli import output
 from groundplan_cli.output import Part

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import Orphan, ResourceView
-from groundplan.domain.events import FieldChange
-from groundplan.domain.settings import Origin
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.resources.settings import Origin
 from groundplan.wire.resources import InputView, OutputView, SettingsView
 from groundplan_cli import output
 from groundplan_cli.arguments import title

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from groundplan.domain.schema import Output
-from groundplan.domain.templates import RuledVariable
+from groundplan.domain.templates.module_schema import Output
+from groundplan.domain.templates.template import RuledVariable
 from groundplan_cli import output
 
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid, TooLarge
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid, TooLarge
 
 
 def text_of(event: dict[str, Any], most_bytes: int) -> str:

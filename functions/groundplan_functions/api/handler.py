@@ -10,8 +10,8 @@ from aws_lambda_powertools.event_handler import APIGatewayHttpResolver
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from groundplan.adapters.store.transactions import writes_sent
-from groundplan.domain import limits
-from groundplan.domain.errors import Forbidden, NotFound, Refusal, Unauthenticated
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Forbidden, NotFound, Refusal, Unauthenticated
 from groundplan.services import access, audit, replays
 from groundplan.services.platform import platform
 from groundplan_functions.api import bodies, problems

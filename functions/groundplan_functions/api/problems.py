@@ -8,8 +8,8 @@ from botocore.exceptions import ClientError
 from botocore.exceptions import ConnectionError as AwsConnectionError
 
 from groundplan.adapters.aws import error_code
-from groundplan.domain import errors
-from groundplan.domain.errors import Faults, Refusal
+from groundplan.domain.base import errors
+from groundplan.domain.base.errors import Faults, Refusal
 from groundplan.wire.common import Problem
 from groundplan_functions.observability import count, logger
 

@@ -10,7 +10,7 @@ from aws_lambda_powertools.event_handler.openapi.exceptions import RequestValida
 from aws_lambda_powertools.event_handler.openapi.params import Path
 from pydantic import BaseModel
 
-from groundplan.domain.errors import NotFound
+from groundplan.domain.base.errors import NotFound
 from groundplan_functions.api.routing import Route
 
 

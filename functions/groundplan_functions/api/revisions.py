@@ -2,9 +2,9 @@
 
 from typing import Protocol, TypeVar
 
-from groundplan.domain.errors import StaleRevision
-from groundplan.domain.model import Model
-from groundplan.domain.preconditions import tag_of
+from groundplan.domain.base.errors import StaleRevision
+from groundplan.domain.base.model import Model
+from groundplan.domain.base.preconditions import tag_of
 from groundplan_functions.api.routing import exchange
 
 

@@ -15,8 +15,8 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from groundplan.domain import limits
-from groundplan.domain.people import Caller
+from groundplan.domain.base import limits
+from groundplan.domain.identity.principals import Caller
 from groundplan_functions.api import routes as routes_package
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from groundplan.domain.events import Event
+from groundplan.domain.events.event import Event
 from groundplan.services import publishing
 from groundplan.services.platform import platform
 from groundplan_functions.observability import count, tracer

@@ -2,8 +2,8 @@
 
 import re
 
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
 from groundplan_functions.portal.plain_forms import filled
 from groundplan_functions.portal.web import Fields
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from functools import partial
 
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import ORGANIZATION, Role
-from groundplan.domain.templates import TEMPLATES
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION, Role
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.templates.template import TEMPLATES
 from groundplan.services import access, integrations, versions
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing

@@ -6,8 +6,8 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Literal, NamedTuple
 
-from groundplan.domain.model import Json
-from groundplan.domain.plans import AttributeChange, ChangeAction
+from groundplan.domain.base.model import Json
+from groundplan.domain.runs.plans import AttributeChange, ChangeAction
 from groundplan_functions.portal.wording import counted, literal
 
 _CONTEXT = 3

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Protocol, TypeVar
 
-from groundplan.domain import limits
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
+from groundplan.domain.base import limits
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access, versions
 from groundplan.services.platform import platform
 from groundplan.services.resources import views

@@ -6,14 +6,14 @@ Every value travels as JSON text, because a browser would round a large number i
 import json
 from functools import partial
 
-from groundplan.domain.inheritance import resolve
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.model import Json, Model
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
-from groundplan.domain.settings import Input, Reference, Settings
-from groundplan.domain.templates import RuledVariable
-from groundplan.domain.types import Collection, Object, Tuple, Type, parse_type
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.hcl import Collection, Object, Tuple, Type, parse_type
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import Input, Reference, Settings
+from groundplan.domain.templates.template import RuledVariable
 from groundplan.services import scopes, versions
 from groundplan.services.integrations import reading as integrations
 from groundplan.services.platform import platform

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import ValidationError
 
-from groundplan.domain.errors import Forbidden, NotFound, Refusal, Unauthenticated
+from groundplan.domain.base.errors import Forbidden, NotFound, Refusal, Unauthenticated
 from groundplan.services import audit
 from groundplan.services.platform import platform
 from groundplan_functions.api import problems

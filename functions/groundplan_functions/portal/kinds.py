@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args, get_origin
 
-from groundplan.domain.configs import Config
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
+from groundplan.domain.integrations.configs import Config
 from groundplan.services.platform import platform
 from groundplan_functions.portal import plain_forms
 from groundplan_functions.portal.web import Fields

@@ -1,9 +1,9 @@
 """Values that are typed as they would be in a .tfvars file, or as JSON."""
 
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
-from groundplan.domain.types import HclError, write_literal
-from groundplan.domain.types.literals import Reader
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import HclError, write_literal
+from groundplan.domain.hcl.literals import Reader
 
 
 def read(field: str, text: str, type: str = "") -> Json:

@@ -11,9 +11,9 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel, TypeAdapter
 
 from groundplan.adapters.manifests import Row, read_manifest
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid
-from groundplan.domain.ids import digest
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.ids import digest
 from groundplan_functions.portal.web import Fields
 
 R = TypeVar("R", bound=BaseModel)

@@ -6,7 +6,7 @@ from functools import wraps
 
 from pydantic import ValidationError
 
-from groundplan.domain.errors import FieldError, Refusal, Unauthenticated
+from groundplan.domain.base.errors import FieldError, Refusal, Unauthenticated
 from groundplan_functions.api import problems
 from groundplan_functions.portal.web import Fields, Reply, Request
 

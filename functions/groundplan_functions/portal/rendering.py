@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from jinja2.runtime import Context
 from markupsafe import Markup
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services.platform import platform
 from groundplan_functions.api import problems
 from groundplan_functions.portal import additions, assets, wording

@@ -3,8 +3,8 @@
 import json
 from typing import TypeVar
 
-from groundplan.domain.errors import Refusal
-from groundplan.domain.types.numbers import read_number
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.hcl.numbers import read_number
 from groundplan.services.platform import platform
 from groundplan.services.runs import starting
 from groundplan.wire.resources import ResourceView, SettingsChange

@@ -10,10 +10,10 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid, Refusal, TooLarge, Unauthenticated
-from groundplan.domain.model import Json
-from groundplan.domain.people import Caller
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid, Refusal, TooLarge, Unauthenticated
+from groundplan.domain.base.model import Json
+from groundplan.domain.identity.principals import Caller
 from groundplan.services import access
 from groundplan.services.platform import platform
 

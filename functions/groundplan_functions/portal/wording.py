@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup, escape
 
-from groundplan.domain.ids import now
-from groundplan.domain.model import Json
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from groundplan.domain import limits
-from groundplan.domain.errors import did_you_mean
-from groundplan.domain.sources import clean_path
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import did_you_mean
+from groundplan.domain.templates.sources import clean_path
 from groundplan.wire.jobs import ImportTask
 from groundplan_runner import archives
 from groundplan_runner.context import Finished, JobContext, TaskFailed

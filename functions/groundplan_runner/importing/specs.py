@@ -6,8 +6,8 @@ from pathlib import Path
 
 from groundplan.adapters import toolchain
 from groundplan.adapters.spec_files import read_spec
-from groundplan.domain.schema import ModuleSchema
 from groundplan.domain.specs import Provider
+from groundplan.domain.templates.module_schema import ModuleSchema
 from groundplan.wire.jobs import ImportTask
 from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.engines import engine_program

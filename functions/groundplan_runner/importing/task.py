@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Refusal, did_you_mean
-from groundplan.domain.sources import check_source, clean_path
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Refusal, did_you_mean
+from groundplan.domain.templates.sources import check_source, clean_path
 from groundplan.wire.jobs import Imported, ImportTask
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from groundplan.domain.schema import ModuleSchema
+from groundplan.domain.templates.module_schema import ModuleSchema
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext
 

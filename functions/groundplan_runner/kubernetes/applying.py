@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from graphlib import TopologicalSorter
 
 from groundplan.adapters.kubernetes import ClusterRefusal
-from groundplan.domain.model import Json
-from groundplan.domain.objects import ManagedObject
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import ManagedObject
 from groundplan.domain.specs.references import parse_reference, references_in, replaced
 from groundplan.wire.jobs import ApplyTask, Report
 from groundplan_runner.context import TaskFailed

@@ -3,7 +3,7 @@
 import json
 
 from groundplan.adapters.kubernetes import Cluster, from_eks, from_kubeconfig
-from groundplan.domain.kubeconfigs import Section
+from groundplan.domain.integrations.kubeconfigs import Section
 from groundplan.wire.jobs import CredentialsRequest, ProcessCredentials, RunTask
 from groundplan_runner.api import Refused
 from groundplan_runner.aws_profiles import with_aws_profiles

@@ -4,7 +4,7 @@ import base64
 from collections.abc import Callable
 from contextlib import suppress
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan_runner.kubernetes.manifests import UNKNOWN, content_of
 from groundplan_runner.kubernetes.model import Entry
 from groundplan_runner.masking import Secrets

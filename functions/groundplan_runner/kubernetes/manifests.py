@@ -5,7 +5,7 @@ import hashlib
 import json
 from collections.abc import Collection
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.domain.specs.labels import OWNER, labels_and_annotations
 from groundplan_runner.kubernetes.model import Entry
 from groundplan_runner.kubernetes.objects import FIELD_MANAGER

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from groundplan.domain.model import Json, Model
-from groundplan.domain.objects import ManagedObject
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.graph.objects import ManagedObject
 from groundplan.domain.specs.model import Place
 
 

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from groundplan.adapters.kubernetes import Cluster, ClusterRefusal, Kind
 from groundplan.adapters.kubernetes.client import segment
-from groundplan.domain.errors import Unavailable
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Unavailable
+from groundplan.domain.base.model import Json
 from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.kubernetes.model import Entry
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from groundplan.adapters.kubernetes import ClusterRefusal
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.domain.specs import SpecResource
 from groundplan.domain.specs.labels import OWNER
 from groundplan.domain.specs.references import parse_reference, replaced

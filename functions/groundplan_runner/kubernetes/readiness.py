@@ -5,8 +5,8 @@ from itertools import islice
 
 from groundplan.adapters.kubernetes import Cluster
 from groundplan.adapters.kubernetes.client import segment
-from groundplan.domain.errors import Refusal
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.model import Json
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.kubernetes.model import Entry
 

@@ -1,6 +1,6 @@
 """Plans and applies a Spec's Kubernetes resources."""
 
-from groundplan.domain.objects import ManagedObject
+from groundplan.domain.graph.objects import ManagedObject
 from groundplan.wire.jobs import Applied, ApplyTask, PlanTask, Report
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.kubernetes.applying import Applying, outdated

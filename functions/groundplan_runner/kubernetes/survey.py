@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.domain.specs import SpecResource
 from groundplan.domain.specs.model import Place
 from groundplan_runner.context import JobContext, TaskFailed

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan_runner.tofu.redaction import child, has_mark
 
 

@@ -1,6 +1,6 @@
 """A Spec's Terraform resources as one module in JSON, in which every text of the Spec stays text."""
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.domain.specs import Provider, SpecResource
 from groundplan.domain.specs.references import is_reference, parse_reference
 from groundplan_runner.context import TaskFailed

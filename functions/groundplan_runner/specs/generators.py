@@ -5,7 +5,7 @@ import shutil
 from dataclasses import replace
 
 from groundplan.adapters.spec_files import parse_spec
-from groundplan.domain.repairs import Repairs
+from groundplan.domain.runs.repairs import Repairs
 from groundplan.domain.specs import GENERATED
 from groundplan.wire.jobs import OutputValue, PlanTask
 from groundplan_runner.context import TaskFailed

@@ -7,7 +7,7 @@ destroyed last, and therefore names everything that may exist, however an apply 
 import json
 from dataclasses import replace
 
-from groundplan.domain.model import Json, Model
+from groundplan.domain.base.model import Json, Model
 from groundplan.domain.specs import Provider
 from groundplan.wire.jobs import PlanTask
 from groundplan_runner.context import JobContext, TaskFailed

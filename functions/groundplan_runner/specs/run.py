@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.domain.specs import Spec
 from groundplan.wire.jobs import OutputValue
 from groundplan_runner.context import JobContext

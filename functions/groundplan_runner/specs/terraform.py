@@ -6,10 +6,10 @@ import shutil
 from contextlib import suppress
 
 from groundplan.adapters.spec_files import read_spec
-from groundplan.domain.errors import Refusal
-from groundplan.domain.model import Json, Model
-from groundplan.domain.objects import ManagedObject
-from groundplan.domain.repairs import Repairs
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.graph.objects import ManagedObject
+from groundplan.domain.runs.repairs import Repairs
 from groundplan.wire.jobs import ApplyTask, PlanTask, Report
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.environment import write_private

@@ -3,7 +3,7 @@
 import json
 import re
 
-from groundplan.domain.repairs import address_fault
+from groundplan.domain.runs.repairs import address_fault
 from groundplan_runner.context import TaskFailed
 
 # The object in which a Spec's runs keep their inventory.

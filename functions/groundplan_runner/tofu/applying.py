@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from groundplan.domain import limits
-from groundplan.domain.model import Json
-from groundplan.domain.objects import ManagedObject, Orphan
+from groundplan.domain.base import limits
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import ManagedObject, Orphan
 from groundplan.wire.jobs import Applied, Report
 from groundplan_runner.api import JobOver
 from groundplan_runner.context import TaskFailed

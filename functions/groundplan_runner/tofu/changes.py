@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from groundplan.domain.model import Json
-from groundplan.domain.plans import AttributeChange, Change, ChangeAction
+from groundplan.domain.base.model import Json
+from groundplan.domain.runs.plans import AttributeChange, Change, ChangeAction
 from groundplan_runner.tofu.redaction import Hidden, child
 
 VALUE_CHARACTERS = 16_000

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan_runner.context import Finished, JobContext, TaskFailed
 from groundplan_runner.tofu.provider_cache import cached_providers
 

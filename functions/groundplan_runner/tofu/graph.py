@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from groundplan.domain.model import Json
-from groundplan.domain.objects import ManagedObject, cloud_id_of, plane_of, terraform_id
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of, terraform_id
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu.addresses import key_of, without_keys
 from groundplan_runner.tofu.changes import action_of, address_of

@@ -7,8 +7,8 @@ scratch state in the bundle, and have a saved plan of their own, which is applie
 import os
 from pathlib import Path
 
-from groundplan.domain.model import Json
-from groundplan.domain.repairs import is_address
+from groundplan.domain.base.model import Json
+from groundplan.domain.runs.repairs import is_address
 from groundplan_runner.tofu.commands import Tofu
 from groundplan_runner.tofu.planning import show
 from groundplan_runner.tofu.setup import Overrides

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
-from groundplan.domain import limits
-from groundplan.domain.errors import did_you_mean
-from groundplan.domain.model import Json
-from groundplan.domain.repairs import is_address
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import did_you_mean
+from groundplan.domain.base.model import Json
+from groundplan.domain.runs.repairs import is_address
 from groundplan.wire.jobs import PlanTask
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.environment import write_private

@@ -18,8 +18,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from groundplan.adapters import toolchain
-from groundplan.domain import limits
-from groundplan.domain.ids import digest
+from groundplan.domain.base import limits
+from groundplan.domain.base.ids import digest
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan_runner.masking import SHORTEST, Secrets
 
 # Two words, so that a policy can tell a secret that changes from one that does not.

@@ -2,8 +2,8 @@
 
 import json
 
-from groundplan.domain.model import Json
-from groundplan.domain.objects import ManagedObject
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import ManagedObject
 from groundplan.wire.jobs import ApplyTask, PlanTask, Report
 from groundplan_runner.context import Cancelled, JobContext, TaskFailed
 from groundplan_runner.runtime import Proposal

@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from groundplan.adapters import toolchain
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.wire.jobs import RunTask
 from groundplan_runner.aws_profiles import BACKEND_PROFILE, with_aws_profiles
 from groundplan_runner.context import JobContext, TaskFailed

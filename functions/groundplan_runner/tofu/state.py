@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Collection, Iterator
 
-from groundplan.domain import limits
-from groundplan.domain.model import Json
-from groundplan.domain.objects import ManagedObject
+from groundplan.domain.base import limits
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import ManagedObject
 from groundplan.wire.jobs import OutputValue
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.masking import Secrets

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from groundplan.domain.model import Json
-from groundplan.domain.objects import plane_of
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import plane_of
 
 
 def aws_environment(tags: dict[str, str]) -> dict[str, str]:

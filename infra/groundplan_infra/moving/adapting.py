@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable
 
 from groundplan.adapters.deployment import Deployment
-from groundplan.domain.integrations import SANDBOX, Integration
-from groundplan.domain.people import Organization, Principal, Token
-from groundplan.domain.records import Record
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import principal_subject
-from groundplan.domain.slack import SlackApp
+from groundplan.domain.base.records import Record
+from groundplan.domain.identity.principals import Organization, Principal, Token
+from groundplan.domain.identity.roles import principal_subject
+from groundplan.domain.integrations.integration import SANDBOX, Integration
+from groundplan.domain.notifications.slack import SlackApp
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import Storage
-from groundplan.domain.templates import Version
+from groundplan.domain.templates.template import Version
 from groundplan.services import logs
 from groundplan.services.bootstrap import ADMIN
 from groundplan.services.runs.states import rescued_key

@@ -13,9 +13,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from groundplan.domain.errors import Invalid
-from groundplan.domain.formats import EXPORT, Document, Format
-from groundplan.domain.model import Json, Model
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.formats import EXPORT, Document, Format
+from groundplan.domain.base.model import Json, Model
 from groundplan_infra.moving.sealing import Header, Opener, Sealer
 
 M = TypeVar("M", bound=Model)

@@ -8,15 +8,15 @@ from groundplan import VERSION
 from groundplan.adapters.keyring import SigningKey
 from groundplan.adapters.store import Transaction
 from groundplan.adapters.store.items import FORMAT, Item
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.ids import new_id, now
+from groundplan.domain.base.model import Model
+from groundplan.domain.base.records import Record
 from groundplan.domain.batches import Batch
-from groundplan.domain.errors import Conflict
-from groundplan.domain.ids import new_id, now
 from groundplan.domain.jobs import Job
-from groundplan.domain.model import Model
-from groundplan.domain.records import Record
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Run
-from groundplan.domain.upkeep import Arrival, Pulse
+from groundplan.domain.operations import Arrival, Pulse
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.runs.progress import Progress

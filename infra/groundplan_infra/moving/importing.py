@@ -11,19 +11,19 @@ from itertools import islice
 from groundplan.adapters.keyring import SIGNING_KEY_SECONDS, SigningKey
 from groundplan.adapters.store import items
 from groundplan.adapters.store.items import Item
-from groundplan.domain.errors import Conflict
-from groundplan.domain.events import Event
-from groundplan.domain.ids import digest, now
-from groundplan.domain.integrations import SANDBOX, Integration
-from groundplan.domain.people import Principal, Token
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.ids import digest, now
+from groundplan.domain.base.records import Record
+from groundplan.domain.events.event import Event
+from groundplan.domain.identity.principals import Principal, Token
+from groundplan.domain.integrations.integration import SANDBOX, Integration
+from groundplan.domain.notifications.slack import SlackApp
+from groundplan.domain.notifications.subscriptions import Subscription
+from groundplan.domain.operations import Arrival
 from groundplan.domain.policies import Policy
-from groundplan.domain.records import Record
-from groundplan.domain.resources import Resource
-from groundplan.domain.slack import SlackApp
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import DEFAULT, Storage
-from groundplan.domain.subscriptions import Subscription
-from groundplan.domain.templates import Template
-from groundplan.domain.upkeep import Arrival
+from groundplan.domain.templates.template import Template
 from groundplan.services import upkeep
 from groundplan.services.bootstrap import ADMIN
 from groundplan_infra.moving.adapting import Adaptation

@@ -7,10 +7,10 @@ from pkgutil import walk_packages
 
 from pydantic import BaseModel, ValidationError
 
-from groundplan.domain.errors import Conflict
-from groundplan.domain.formats import ITEM, Document
-from groundplan.domain.records import Record
-from groundplan.domain.values import Sealed
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.formats import ITEM, Document
+from groundplan.domain.base.records import Record
+from groundplan.domain.base.values import Sealed
 from groundplan_infra.moving.archive import Carried
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from groundplan.adapters import toolchain
-from groundplan.domain.errors import Unavailable
-from groundplan.domain.templates import Version
+from groundplan.domain.base.errors import Unavailable
+from groundplan.domain.templates.template import Version
 from groundplan_runner import archives
 from groundplan_runner.specs.terraform import LOCK_SUFFIX
 from groundplan_runner.tofu.setup import LOCK_FILE

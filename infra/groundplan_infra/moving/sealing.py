@@ -12,8 +12,8 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from pydantic import Field, ValidationError
 
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Model
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Model
 
 _FRAME = 1 << 20
 _TAG = 16

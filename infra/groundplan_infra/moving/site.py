@@ -20,8 +20,8 @@ from groundplan.adapters.deployment import Deployment
 from groundplan.adapters.keyring import CONTEXT
 from groundplan.adapters.store import items
 from groundplan.adapters.store.items import Item
-from groundplan.domain.errors import NotFound, Unavailable
-from groundplan.domain.records import Record
+from groundplan.domain.base.errors import NotFound, Unavailable
+from groundplan.domain.base.records import Record
 from groundplan_infra.moving.archive import Carried, Shelf
 
 _CONFIG = S3_CONFIG.merge(Config(retries={"mode": "standard", "max_attempts": 10}, read_timeout=120))

@@ -1,4 +1,4 @@
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
 from groundplan.services.batches import reading, starting, steering
 from groundplan.services.platform import platform
 from groundplan.wire.batches import BatchView, MemberView, NewBatch, Prospect, Resumption

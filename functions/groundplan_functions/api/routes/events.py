@@ -1,8 +1,8 @@
 from datetime import datetime
 from typing import Literal
 
-from groundplan.domain.events import Outcome
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import Outcome
 from groundplan.services import audit
 from groundplan.services.platform import platform
 from groundplan.wire.events import CloudEvent

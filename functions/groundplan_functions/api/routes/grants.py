@@ -1,5 +1,5 @@
-from groundplan.domain.paging import Items
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.services import grants
 from groundplan.services.platform import platform
 from groundplan.wire.people import GrantView, NewGrant

@@ -1,5 +1,5 @@
-from groundplan.domain.integrations import Check
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
+from groundplan.domain.integrations.integration import Check
 from groundplan.services import integrations
 from groundplan.services.platform import platform
 from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration, RoleTemplate

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
 from groundplan.services.graph import finding
 from groundplan.services.platform import platform
 from groundplan.wire.graph import FoundObject

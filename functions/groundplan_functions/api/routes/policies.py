@@ -1,4 +1,4 @@
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
 from groundplan.services.platform import platform
 from groundplan.services.policies import attaching
 from groundplan.wire.policies import NewPolicy, PolicyChange, PolicyView

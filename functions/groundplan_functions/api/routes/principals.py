@@ -1,4 +1,4 @@
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
 from groundplan.services import people
 from groundplan.services.platform import platform
 from groundplan.wire.people import NewPrincipal, Ownerless, PrincipalChange, PrincipalView

@@ -1,5 +1,5 @@
-from groundplan.domain.paging import Items
-from groundplan.domain.plans import Change
+from groundplan.domain.base.paging import Items
+from groundplan.domain.runs.plans import Change
 from groundplan.services.graph import reading as graphs
 from groundplan.services.platform import platform
 from groundplan.services.runs import deciding, reading

@@ -1,4 +1,4 @@
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
 from groundplan.services import subscriptions
 from groundplan.services.platform import platform
 from groundplan.wire.notifications import CreatedSubscription, NewSubscription, SubscriptionView

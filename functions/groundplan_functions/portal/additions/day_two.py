@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from groundplan.domain.roles import Role, includes
+from groundplan.domain.identity.roles import Role, includes
 from groundplan.wire.resources import ResourceView
 from groundplan.wire.runs import RunView
 from groundplan_functions.portal.additions import Link

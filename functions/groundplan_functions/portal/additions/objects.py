@@ -24,7 +24,7 @@ def run_tabs(request: Request, run: RunView) -> Iterator[Link]:
 
 
 def _has_cluster(resource: ResourceView) -> bool:
-    from groundplan.domain.errors import Refusal
+    from groundplan.domain.base.errors import Refusal
     from groundplan.services import access
     from groundplan.services.platform import platform
     from groundplan.services.workloads import visits

@@ -1,6 +1,6 @@
 """Where the link in an approver's mail leads. The link is the proof, so there is no sign-in."""
 
-from groundplan.domain.errors import Invalid
+from groundplan.domain.base.errors import Invalid
 from groundplan.services.notifications import links
 from groundplan.services.notifications.links import Verdict, Visit
 from groundplan.services.platform import platform

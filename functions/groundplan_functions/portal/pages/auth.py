@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, unquote
 
-from groundplan.domain.errors import Invalid, Unauthenticated
+from groundplan.domain.base.errors import Invalid, Unauthenticated
 from groundplan.services import access, people, sign_in_codes
 from groundplan.services.platform import platform
 from groundplan_functions.portal.rendering import render

@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from groundplan.domain import naming
-from groundplan.domain.errors import Faults
-from groundplan.domain.inheritance import resolve
-from groundplan.domain.resources import Resource
-from groundplan.domain.settings import Settings
-from groundplan.domain.templates import CHILD_TEMPLATES, Template
+from groundplan.domain.base.errors import Faults
+from groundplan.domain.resources import names
+from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import Settings
+from groundplan.domain.templates.template import CHILD_TEMPLATES, Template
 from groundplan.services import access, storages, templates, versions
 from groundplan.services.platform import platform
 from groundplan.services.resources import creating, listing
@@ -105,7 +105,7 @@ def create(request: Request, name: str) -> Reply:
     template, faults = _template(request, new.template), Faults()
     if len(new.parents) < len(template.parents):
         faults.add("parents", "Choose a parent of each kind.")
-        naming.check_name(new.name, faults)
+        names.check_name(new.name, faults)
     elif request.form["then"] == "provision":
         _check_complete(request, template, new, faults)
     faults.raise_any()
@@ -116,7 +116,7 @@ def create(request: Request, name: str) -> Reply:
 def _check_complete(request: Request, template: Template, new: NewResource, faults: Faults) -> None:
     """A resource can be saved with values missing, but not planned. Say so before it exists."""
     lineage = creating.foresee(platform(), request.caller, template, new)
-    naming.check_name(new.name, faults)
+    names.check_name(new.name, faults)
     settings = Changing(platform(), request.caller, lineage, faults).apply(Settings(), new)
     for name in resolve(lineage, settings).missing:
         faults.add(f"variables.{name}", "It needs a value before the resource can be planned.")

@@ -1,7 +1,7 @@
 """Home: what needs a person."""
 
-from groundplan.domain.errors import Forbidden
-from groundplan.domain.resources import Resource
+from groundplan.domain.base.errors import Forbidden
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access, templates
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing

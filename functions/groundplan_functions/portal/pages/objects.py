@@ -1,6 +1,6 @@
 """Who made this object?"""
 
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from groundplan.services.graph import finding
 from groundplan.services.platform import platform
 from groundplan_functions.portal.rendering import render

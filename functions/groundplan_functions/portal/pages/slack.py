@@ -1,6 +1,6 @@
 """Where Slack sends the clicks on its buttons."""
 
-from groundplan.domain.slack import ACTIONS_PATH
+from groundplan.domain.notifications.slack import ACTIONS_PATH
 from groundplan.services.notifications import clicks
 from groundplan.services.platform import platform
 from groundplan_functions.portal.routing import Pages

@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from groundplan.domain.errors import NotFound
+from groundplan.domain.base.errors import NotFound
 from groundplan_functions.portal import assets
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request

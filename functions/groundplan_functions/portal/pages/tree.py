@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import partial
 
-from groundplan.domain.resources import Resource
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing

@@ -3,7 +3,7 @@
 import json
 
 from groundplan.adapters.aws import client
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 
 MAX_DELAY_SECONDS = 900
 

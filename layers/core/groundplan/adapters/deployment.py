@@ -3,7 +3,7 @@
 import os
 from typing import Literal
 
-from groundplan.domain.model import Model
+from groundplan.domain.base.model import Model
 
 
 class Deployment(Model):

@@ -8,10 +8,10 @@ import time
 
 from groundplan.adapters.aws import client
 from groundplan.adapters.store import Store, retried
-from groundplan.domain.ids import canonical
-from groundplan.domain.model import Json
-from groundplan.domain.records import Record
-from groundplan.domain.values import Sealed, Value
+from groundplan.domain.base.ids import canonical
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.records import Record
+from groundplan.domain.base.values import Sealed, Value
 
 CONTEXT = {"application": "groundplan"}
 # An import replaces the signing key under functions that are running, and then waits this long.

@@ -3,8 +3,8 @@
 from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import client, error_code
-from groundplan.domain.deliveries import Undelivered
-from groundplan.domain.model import Model
+from groundplan.domain.base.model import Model
+from groundplan.domain.notifications.deliveries import Undelivered
 
 
 class Mail(Model):

@@ -9,9 +9,9 @@ import jwt
 from pydantic import ValidationError
 
 from groundplan.adapters.clouds.rest import Rest
-from groundplan.domain.errors import Unauthenticated, Unavailable
-from groundplan.domain.model import Json, Model
-from groundplan.domain.sources import is_loopback
+from groundplan.domain.base.errors import Unauthenticated, Unavailable
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.templates.sources import is_loopback
 
 # No shared-secret algorithm: with one, a public key could pass for the secret.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]

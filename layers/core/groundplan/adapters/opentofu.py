@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from groundplan.adapters.toolchain import executable
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
-from groundplan.domain.types import HclError
-from groundplan.domain.types.numbers import read_number
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import HclError
+from groundplan.domain.hcl.numbers import read_number
 
 SECONDS = 120
 ERRORS_SHOWN = 5

@@ -8,7 +8,7 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.signature import SignatureVerifier
 
 from groundplan.adapters.webhooks import seconds_to_wait
-from groundplan.domain.deliveries import Undelivered
+from groundplan.domain.notifications.deliveries import Undelivered
 
 _PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org")
 _RECONNECT = "Connect the app again with a new bot token."

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from groundplan.adapters.text_files import read_text
 from groundplan.adapters.yaml_values import read_yaml
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid, TooLarge
-from groundplan.domain.model import Json
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid, TooLarge
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import HclError
 from groundplan.domain.specs import Spec, check_spec
-from groundplan.domain.types import HclError
 
 # How many times longer than its text a Spec may become through YAML aliases.
 _GROWTH = 20

@@ -4,7 +4,7 @@ import codecs
 import sys
 from pathlib import Path
 
-from groundplan.domain.errors import Invalid, TooLarge
+from groundplan.domain.base.errors import Invalid, TooLarge
 
 STANDARD_INPUT = Path("-")
 

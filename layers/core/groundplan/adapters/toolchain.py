@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from groundplan.domain.errors import Invalid, Unavailable
+from groundplan.domain.base.errors import Invalid, Unavailable
 
 
 class Pin(NamedTuple):

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from groundplan.adapters.opentofu import evaluate
 from groundplan.adapters.text_files import read_text
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
-from groundplan.domain.schema import Variable
-from groundplan.domain.types import ANY, BOOL, NUMBER, STRING, HclError, parse_type
-from groundplan.domain.types.literals import Reader
-from groundplan.domain.types.numbers import read_number
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import ANY, BOOL, NUMBER, STRING, HclError, parse_type
+from groundplan.domain.hcl.literals import Reader
+from groundplan.domain.hcl.numbers import read_number
+from groundplan.domain.templates.module_schema import Variable
 
 # Comments, indentation and UTF-16 make a file larger than its values.
 FILE_BYTES = 4 * limits.VARIABLES_BYTES

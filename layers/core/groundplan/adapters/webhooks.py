@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 from standardwebhooks import Webhook
 
-from groundplan.domain.deliveries import Gone, Undelivered
-from groundplan.domain.ids import now
-from groundplan.domain.webhook_targets import PRIVATE, may_reach
+from groundplan.domain.base.ids import now
+from groundplan.domain.notifications.deliveries import Gone, Undelivered
+from groundplan.domain.notifications.webhook_targets import PRIVATE, may_reach
 
 SECONDS = 15
 _CONNECT_SECONDS = 4

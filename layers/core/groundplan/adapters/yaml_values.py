@@ -9,10 +9,10 @@ from typing import NoReturn
 
 import yaml
 
-from groundplan.domain import limits
-from groundplan.domain.model import Json
-from groundplan.domain.types import HclError
-from groundplan.domain.types.numbers import number_text, read_number
+from groundplan.domain.base import limits
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import HclError
+from groundplan.domain.hcl.numbers import number_text, read_number
 
 _CORE = "tag:yaml.org,2002:"
 _UNQUOTED = "unquoted"

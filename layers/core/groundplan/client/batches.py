@@ -6,9 +6,9 @@ from typing import Any
 
 from groundplan.client.transport import Transport, route
 from groundplan.client.waiting import polls
+from groundplan.domain.base.paging import Items
 from groundplan.domain.batches import BATCH_ENDED, MOST_OPEN
-from groundplan.domain.events import FieldChange
-from groundplan.domain.paging import Items
+from groundplan.domain.events.event import FieldChange
 from groundplan.wire.batches import (
     ApprovalResult,
     ApprovalResults,

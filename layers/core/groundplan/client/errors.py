@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from groundplan.domain.errors import FieldError
+from groundplan.domain.base.errors import FieldError
 
 
 class GroundplanError(Exception):

@@ -7,7 +7,7 @@ from email.utils import parsedate_to_datetime
 
 from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
-from groundplan.domain.ids import now
+from groundplan.domain.base.ids import now
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.people import AuditFilter
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from groundplan.client.transport import Transport, route
-from groundplan.domain.integrations import Check
+from groundplan.domain.integrations.integration import Check
 from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration, RoleTemplate
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from groundplan.domain.ids import now
-from groundplan.domain.model import Model
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Model
 
 
 class Login(Model):

@@ -1,14 +1,14 @@
 """What the client sends and returns. The fields are those of the API."""
 
-from groundplan.domain.approval import ApprovalChange
 from groundplan.domain.batches import Selection
-from groundplan.domain.drift import DriftChange
-from groundplan.domain.integrations import Check
-from groundplan.domain.objects import Orphan
-from groundplan.domain.people import Trust
-from groundplan.domain.plans import Change, PolicyResult
-from groundplan.domain.settings import DependencyConfig, DependencyTag, Reference
-from groundplan.domain.templates import EngineSpec, SourceSpec, TemplateReference
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.identity.principals import Trust
+from groundplan.domain.integrations.integration import Check
+from groundplan.domain.resources.drift import DriftChange
+from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Reference
+from groundplan.domain.runs.approval_rules import ApprovalChange
+from groundplan.domain.runs.plans import Change, PolicyResult
+from groundplan.domain.templates.template import EngineSpec, SourceSpec, TemplateReference
 from groundplan.wire.adoptions import Adoption
 from groundplan.wire.batches import ApprovalResult, BatchView, MemberView, NewBatch, Prospect
 from groundplan.wire.clusters import (

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from groundplan.client.transport import Transport, route
-from groundplan.domain import limits
-from groundplan.domain.objects import Orphan
+from groundplan.domain.base import limits
+from groundplan.domain.graph.objects import Orphan
 from groundplan.wire.orphans import Dismissal, Identification, OrphanName
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from groundplan.client.transport import Transport, route
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.wire.people import (
     GrantView,
     IssuedToken,

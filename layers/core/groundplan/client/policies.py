@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
 from groundplan.client.waiting import polls
-from groundplan.domain.plans import PolicyResult
+from groundplan.domain.runs.plans import PolicyResult
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange, PolicyTestView, PolicyView
 
 

@@ -8,7 +8,7 @@ import httpx2
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from groundplan.client.errors import GroundplanError
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.wire.common import Problem
 
 M = TypeVar("M", bound=BaseModel)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
-from groundplan.domain.errors import did_you_mean
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import did_you_mean
+from groundplan.domain.base.model import Json
 from groundplan.wire.resources import (
     Comparison,
     DraftView,

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from groundplan.client.transport import Transport, route
 from groundplan.client.waiting import Log, polls
-from groundplan.domain.plans import Change
-from groundplan.domain.runs import ENDED
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import ENDED
 from groundplan.wire.common import LogPage
 from groundplan.wire.runs import Approval, NewRun, Remark, RunView
 

@@ -16,9 +16,9 @@ from pydantic import BaseModel
 from groundplan.client.connection import Connection
 from groundplan.client.errors import GroundplanError
 from groundplan.client.replies import M, read_problem, read_reply
-from groundplan.domain import limits
-from groundplan.domain.paging import Items
-from groundplan.domain.sources import is_loopback
+from groundplan.domain.base import limits
+from groundplan.domain.base.paging import Items
+from groundplan.domain.templates.sources import is_loopback
 
 Query = Mapping[str, str | int | bool | None] | BaseModel | None
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from groundplan.client.errors import GroundplanError
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 
 # State, and the data of a local platform, hold secrets.
 _LEFT_OUT = re.compile(

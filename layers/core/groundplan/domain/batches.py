@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.events import Event, FieldChange, Outcome, event
-from groundplan.domain.ids import now, sortable
-from groundplan.domain.model import Body, Json, Model
-from groundplan.domain.plans import Summary
-from groundplan.domain.records import DUE, Entry, Listing, Record
-from groundplan.domain.runs import Run
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.base.records import DUE, Entry, Listing, Record
+from groundplan.domain.events.event import Event, FieldChange, Outcome, event
+from groundplan.domain.runs.plans import Summary
+from groundplan.domain.runs.run import Run
 
 BatchKind = Literal["cascade", "upgrade", "check"]
 BatchAction = Literal["update", "destroy", "dry_run", "check_drift"]

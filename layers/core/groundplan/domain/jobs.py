@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.ids import now, sortable
-from groundplan.domain.records import DUE, Claim, Entry, Listing, Record
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.base.records import DUE, Claim, Entry, Listing, Record
 
 QUEUED_JOBS = Listing("jobs-queued")
 ACTIVE_JOBS = Listing("jobs-active")

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.ids import now
-from groundplan.domain.plans import PolicyResult
-from groundplan.domain.records import Entry, Listing, Record
-from groundplan.domain.roles import Role
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.records import Entry, Listing, Record
+from groundplan.domain.identity.roles import Role
+from groundplan.domain.runs.plans import PolicyResult
 
 POLICIES = Listing("policies")
 POLICIES_ON = Listing("policies-on")

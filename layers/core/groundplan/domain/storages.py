@@ -8,12 +8,12 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field
 
-from groundplan.domain.configs import Config, Emulator, Region, shaped
-from groundplan.domain.ids import now
-from groundplan.domain.integrations import IntegrationKind
-from groundplan.domain.model import Json
-from groundplan.domain.records import Entry, Listing, Record
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.records import Entry, Listing, Record
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.integrations.configs import Config, Emulator, Region, shaped
+from groundplan.domain.integrations.integration import IntegrationKind
 
 STORAGES = Listing("storages")
 STORAGES_USING = Listing("storages-using")

@@ -7,14 +7,14 @@ import secrets
 from collections.abc import Iterable
 from datetime import datetime
 
-from groundplan.domain.errors import Forbidden, Unauthenticated
-from groundplan.domain.ids import new_id
-from groundplan.domain.lineage import Lineage, no_such_resource
-from groundplan.domain.people import Caller, Organization, Principal, Token, TokenKind
-from groundplan.domain.records import Record
-from groundplan.domain.resources import GRANTED, Resource
-from groundplan.domain.roles import ORGANIZATION, SYSTEM, Role, principal_subject
-from groundplan.domain.templates import PUBLISHED_BY, Version, version_id
+from groundplan.domain.base.errors import Forbidden, Unauthenticated
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.records import Record
+from groundplan.domain.identity.principals import Caller, Organization, Principal, Token, TokenKind
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Role, principal_subject
+from groundplan.domain.resources.lineage import Lineage, no_such_resource
+from groundplan.domain.resources.resource import GRANTED, Resource
+from groundplan.domain.templates.template import PUBLISHED_BY, Version, version_id
 from groundplan.services.platform import Platform
 
 

@@ -10,12 +10,12 @@ from pydantic import TypeAdapter
 
 from groundplan.adapters.states.contents import contents
 from groundplan.adapters.store import NEWEST_FIRST, retried
-from groundplan.domain.errors import Conflict, Invalid, NotFound, Refusal, Unavailable
-from groundplan.domain.people import Caller
-from groundplan.domain.plans import Change
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import RUNS_OF, Plan, Run
-from groundplan.domain.settings import DEFAULT_WORKSPACE
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Refusal, Unavailable
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import DEFAULT_WORKSPACE
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import RUNS_OF, Plan, Run
 from groundplan.domain.storages import Storage, check_path, check_workspace
 from groundplan.services import access, logs, rows, storages
 from groundplan.services.platform import Platform

@@ -1,8 +1,8 @@
 """Bringing one resource in line with its entry in a file. Nothing is ever destroyed by it."""
 
-from groundplan.domain.errors import Conflict, Faults, Refusal, Unavailable
-from groundplan.domain.people import Caller
-from groundplan.domain.runs import Run
+from groundplan.domain.base.errors import Conflict, Faults, Refusal, Unavailable
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.runs.run import Run
 from groundplan.services import access, rows
 from groundplan.services.platform import Platform
 from groundplan.services.resources import creating, editing, views

@@ -3,13 +3,13 @@
 from fnmatch import fnmatchcase
 
 from groundplan.adapters.store import Page, Span, retried
-from groundplan.domain.errors import Refusal
-from groundplan.domain.events import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event, event, resource_event
-from groundplan.domain.ids import sortable
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import SYSTEM
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.ids import sortable
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event, event, resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.people import AuditFilter, AuditItem

@@ -1,10 +1,10 @@
 """What a new platform starts with. Whoever may invoke the function may also regain a lost organization."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.approval import ApprovalRules
-from groundplan.domain.events import event
-from groundplan.domain.people import Organization, Principal
-from groundplan.domain.roles import ORGANIZATION, SYSTEM, principal_subject
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Organization, Principal
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, principal_subject
+from groundplan.domain.runs.approval_rules import ApprovalRules
 from groundplan.services import access, storages
 from groundplan.services.platform import Platform
 

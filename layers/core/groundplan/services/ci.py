@@ -4,10 +4,10 @@ from datetime import timedelta
 
 from groundplan.adapters import oidc
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Unauthenticated
-from groundplan.domain.events import event
-from groundplan.domain.ids import now
-from groundplan.domain.people import Principal, Trust
+from groundplan.domain.base.errors import Unauthenticated
+from groundplan.domain.base.ids import now
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Principal, Trust
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.people import IssuedToken, TokenExchange

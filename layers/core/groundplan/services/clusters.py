@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from groundplan.domain.errors import Conflict
-from groundplan.domain.integrations import Integration
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.resources import Resource
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.integrations.integration import Integration
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
 from groundplan.services.platform import Platform
 from groundplan.wire.jobs import NO_CLUSTER, EksCluster
 

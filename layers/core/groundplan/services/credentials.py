@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from groundplan.adapters.clouds.aws import AwsAccount, AwsLogin, platform_endpoint, state_role_login
 from groundplan.adapters.states import StateFile, s3
-from groundplan.domain import integration_kinds as kinds
-from groundplan.domain.errors import Conflict
-from groundplan.domain.integrations import Integration, IntegrationKind
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.integrations import kinds
+from groundplan.domain.integrations.integration import Integration, IntegrationKind
 from groundplan.domain.storages import GcsConfig, S3Config, Storage
 from groundplan.services.platform import Platform
 from groundplan.wire.jobs import Access, Backend, GitCredential, ProcessCredentials

@@ -4,11 +4,11 @@ import time
 
 from groundplan.adapters import dead_letters as queue
 from groundplan.adapters.store import retried
-from groundplan.domain.dead_letters import DEAD_LETTERS, DeadLetter, read_letter
-from groundplan.domain.errors import Conflict, NotFound
-from groundplan.domain.events import event
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
+from groundplan.domain.base.errors import Conflict, NotFound
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.dead_letters import DEAD_LETTERS, DeadLetter, read_letter
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Caller
 from groundplan.services.platform import Platform
 from groundplan.wire.notifications import DeadLetterView
 

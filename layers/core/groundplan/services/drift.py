@@ -3,11 +3,11 @@
 import logging
 
 from groundplan.adapters.store import Span, Transaction, retried
-from groundplan.domain.drift import DriftPass, DriftSchedule, rota_position
-from groundplan.domain.ids import now
+from groundplan.domain.base.ids import now
+from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import ACTIVE_JOBS, QUEUED_JOBS
-from groundplan.domain.resources import DRIFT_ROTA, Resource
-from groundplan.domain.roles import SYSTEM
+from groundplan.domain.resources.drift import DriftPass, DriftSchedule, rota_position
+from groundplan.domain.resources.resource import DRIFT_ROTA, Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.runs import starting

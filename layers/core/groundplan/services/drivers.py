@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import NamedTuple
 
 from groundplan.adapters.store import Span
-from groundplan.domain.ids import now, sortable
-from groundplan.domain.records import DUE
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.base.records import DUE
 from groundplan.services.platform import Platform
 
 # A turn adds about 15 events to an execution's history, which may hold 25,000.

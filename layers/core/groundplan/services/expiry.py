@@ -4,13 +4,13 @@ import logging
 from datetime import UTC, datetime, timedelta
 
 from groundplan.adapters.store import Span, Transaction, retried
-from groundplan.domain.errors import Conflict, Invalid
-from groundplan.domain.events import FieldChange, resource_event
-from groundplan.domain.ids import now, sortable
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.resources import EXPIRING, Resource
-from groundplan.domain.roles import SYSTEM
-from groundplan.domain.runs import Run
+from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import EXPIRING, Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.runs import starting

@@ -3,13 +3,13 @@
 from collections import Counter
 from itertools import islice
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict
-from groundplan.domain.events import FieldChange, differences
-from groundplan.domain.ids import canonical
-from groundplan.domain.model import Json
-from groundplan.domain.people import Caller
-from groundplan.domain.templates import Version
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.ids import canonical
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import FieldChange, differences
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.templates.template import Version
 from groundplan.services import access, templates, versions
 from groundplan.services.platform import Platform
 from groundplan.services.resources import listing

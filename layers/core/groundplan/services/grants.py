@@ -4,13 +4,13 @@ import base64
 from collections.abc import Callable
 
 from groundplan.adapters.store import Page, retried
-from groundplan.domain.errors import Conflict, Invalid, NotFound
-from groundplan.domain.events import FieldChange, event, resource_event
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller, Organization
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import ORGANIZATION, Role, group_subject, principal_subject
-from groundplan.domain.templates import Template
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import FieldChange, event, resource_event
+from groundplan.domain.identity.principals import Caller, Organization
+from groundplan.domain.identity.roles import ORGANIZATION, Role, group_subject, principal_subject
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.templates.template import Template
 from groundplan.services import access, people, templates
 from groundplan.services.platform import Platform
 from groundplan.wire.people import GrantView, NewGrant

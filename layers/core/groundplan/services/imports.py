@@ -1,10 +1,10 @@
 """The job that imports a version."""
 
-from groundplan.domain.errors import Faults, Refusal
-from groundplan.domain.events import FieldChange
+from groundplan.domain.base.errors import Faults, Refusal
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.roles import SYSTEM
-from groundplan.domain.templates import Version
+from groundplan.domain.templates.template import Version
 from groundplan.services import credentials, jobs, logs, rules, versions
 from groundplan.services.platform import Platform
 from groundplan.wire.jobs import Assignment, Engine, Imported, ImportTask, Report, Source

@@ -7,8 +7,8 @@ from typing import Protocol, cast
 
 from groundplan.adapters.compute import CannotStart, NoCapacity, Started
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain import limits
-from groundplan.domain.ids import new_id, now
+from groundplan.domain.base import limits
+from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.jobs import ACTIVE_JOBS, QUEUED_JOBS, Job, JobKind
 from groundplan.services.platform import Platform
 from groundplan.wire.jobs import Assignment, Report

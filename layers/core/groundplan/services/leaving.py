@@ -3,12 +3,12 @@
 from functools import cache
 
 from groundplan.adapters.store import retried
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.paging import Items
-from groundplan.domain.people import MEMBERS, Caller, Principal
-from groundplan.domain.resources import GRANTED, Resource
-from groundplan.domain.roles import granted, group_subject, includes, principal_subject
-from groundplan.domain.runs import APPROVED_BY, Run
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.principals import MEMBERS, Caller, Principal
+from groundplan.domain.identity.roles import granted, group_subject, includes, principal_subject
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import GRANTED, Resource
+from groundplan.domain.runs.run import APPROVED_BY, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.runs.progress import Progress

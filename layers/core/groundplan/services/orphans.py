@@ -2,12 +2,12 @@
 
 from groundplan.adapters.store import Page, retried
 from groundplan.adapters.store.pages import bad_cursor, from_cursor, to_cursor
-from groundplan.domain.errors import Conflict, Faults, Invalid, did_you_mean
-from groundplan.domain.events import FieldChange, resource_event
-from groundplan.domain.objects import Orphan
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
+from groundplan.domain.base.errors import Conflict, Faults, Invalid, did_you_mean
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.runs import leftovers

@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Conflict, Forbidden, Invalid, NotFound
-from groundplan.domain.events import differences, event
-from groundplan.domain.ids import now
-from groundplan.domain.paging import Items
-from groundplan.domain.people import PRINCIPALS, TOKENS, Caller, Organization, Principal, Token
-from groundplan.domain.preconditions import require_unchanged
-from groundplan.domain.roles import SYSTEM, granted
+from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, NotFound
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.preconditions import require_unchanged
+from groundplan.domain.events.event import differences, event
+from groundplan.domain.identity.principals import PRINCIPALS, TOKENS, Caller, Organization, Principal, Token
+from groundplan.domain.identity.roles import SYSTEM, granted
 from groundplan.services import access, leaving
 from groundplan.services.platform import Platform
 from groundplan.wire.people import (

@@ -2,9 +2,9 @@
 
 from groundplan.adapters import audit_archive, bus
 from groundplan.adapters.store import Span
-from groundplan.domain import limits
-from groundplan.domain.errors import Unavailable
-from groundplan.domain.events import AUDIT, Event
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Unavailable
+from groundplan.domain.events.event import AUDIT, Event
 from groundplan.services.platform import Platform
 from groundplan.wire.events import CloudEvent
 

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from pydantic import Field
 
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Conflict, Invalid
-from groundplan.domain.ids import digest, now
-from groundplan.domain.records import Record
+from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.domain.base.ids import digest, now
+from groundplan.domain.base.records import Record
 from groundplan.services.platform import Platform
 
 _KEPT = timedelta(hours=24)

@@ -4,11 +4,11 @@ import json
 import re
 
 from groundplan.adapters.store import Span
-from groundplan.domain.errors import Conflict, Faults, Invalid
-from groundplan.domain.model import Json
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import BY_NAME, Resource
-from groundplan.domain.templates import Template
+from groundplan.domain.base.errors import Conflict, Faults, Invalid
+from groundplan.domain.base.model import Json
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import BY_NAME, Resource
+from groundplan.domain.templates.template import Template
 from groundplan.services import access, templates, versions
 from groundplan.services.platform import Platform
 from groundplan.services.resources import creating

@@ -1,9 +1,9 @@
 """The rules that a publisher lays over a module's variables."""
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Faults, did_you_mean
-from groundplan.domain.templates import Rules, Template, Version
-from groundplan.domain.types import check_value, convert
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Faults, did_you_mean
+from groundplan.domain.hcl import check_value, convert
+from groundplan.domain.templates.template import Rules, Template, Version
 from groundplan.services import templates
 from groundplan.services.platform import Platform
 from groundplan.wire.templates import VariableRules

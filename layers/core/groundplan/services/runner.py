@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Conflict, Forbidden, Unauthenticated
-from groundplan.domain.ids import digest, now
+from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated
+from groundplan.domain.base.ids import digest, now
+from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.jobs import Job
-from groundplan.domain.objects import Orphan
 from groundplan.services import jobs, logs
 from groundplan.services.platform import Platform
 from groundplan.services.runs import tasks

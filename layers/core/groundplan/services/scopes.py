@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from groundplan.domain.errors import Conflict, StaleRevision
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.errors import Conflict, StaleRevision
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.resources.resource import Resource
 from groundplan.services.platform import Platform
 
 

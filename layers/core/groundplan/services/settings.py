@@ -1,12 +1,12 @@
 """The organization's settings, and the approval settings of subtrees."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.approval import SubtreeApproval, strictest
-from groundplan.domain.errors import Forbidden
-from groundplan.domain.events import differences, event, resource_event
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.preconditions import require_unchanged
+from groundplan.domain.base.errors import Forbidden
+from groundplan.domain.base.preconditions import require_unchanged
+from groundplan.domain.events.event import differences, event, resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.runs.approval_rules import SubtreeApproval, strictest
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.people import PlatformSettings, SettingsUpdate, SubtreeSettings, SubtreeUpdate

@@ -11,14 +11,14 @@ from urllib.parse import quote_plus, urlencode
 from groundplan.adapters import oidc
 from groundplan.adapters.aws import client
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Conflict, Forbidden, Unauthenticated
-from groundplan.domain.events import differences, event
-from groundplan.domain.ids import now
-from groundplan.domain.model import Json, Model
-from groundplan.domain.people import Principal, email_claim
-from groundplan.domain.resources import GRANTED
-from groundplan.domain.roles import SYSTEM, group_subject
-from groundplan.domain.templates import PUBLISHED_BY
+from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.events.event import differences, event
+from groundplan.domain.identity.principals import Principal, email_claim
+from groundplan.domain.identity.roles import SYSTEM, group_subject
+from groundplan.domain.resources.resource import GRANTED
+from groundplan.domain.templates.template import PUBLISHED_BY
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.sign_in_codes import begin_session

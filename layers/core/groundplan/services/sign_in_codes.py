@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain.errors import Conflict, Forbidden, Invalid, Unauthenticated
-from groundplan.domain.events import event
-from groundplan.domain.ids import now
-from groundplan.domain.people import Caller, Principal
-from groundplan.domain.records import Record
+from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Unauthenticated
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.records import Record
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Caller, Principal
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.people import IssuedToken

@@ -8,12 +8,12 @@ from groundplan.adapters.states import DOWNLOAD_SECONDS, StateFile
 from groundplan.adapters.states.contents import contents, with_serial
 from groundplan.adapters.store import retried
 from groundplan.adapters.store.pages import from_cursor, to_cursor
-from groundplan.domain.errors import Conflict, NotFound, Refusal
-from groundplan.domain.events import FieldChange, resource_event
-from groundplan.domain.ids import now
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
+from groundplan.domain.base.errors import Conflict, NotFound, Refusal
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access, storages
 from groundplan.services.platform import Platform
 from groundplan.services.runs.states import rescued_key

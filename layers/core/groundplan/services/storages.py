@@ -4,17 +4,17 @@ from collections.abc import Mapping
 
 from groundplan.adapters.states import StateFile
 from groundplan.adapters.store import retried
-from groundplan.domain import configs
-from groundplan.domain.errors import Conflict, Faults, NotFound, did_you_mean
-from groundplan.domain.events import Event, FieldChange, differences, event
-from groundplan.domain.ids import now
-from groundplan.domain.integrations import SANDBOX, Integration
-from groundplan.domain.model import Json
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.records import Record
-from groundplan.domain.resources import BY_STORAGE, Resource
-from groundplan.domain.roles import ORGANIZATION, SYSTEM
+from groundplan.domain.base.errors import Conflict, Faults, NotFound, did_you_mean
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.records import Record
+from groundplan.domain.events.event import Event, FieldChange, differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
+from groundplan.domain.integrations import configs
+from groundplan.domain.integrations.integration import SANDBOX, Integration
+from groundplan.domain.resources.resource import BY_STORAGE, Resource
 from groundplan.domain.storages import CONFIGS, DEFAULT, STORAGES, S3Config, Storage
 from groundplan.services import access, credentials, integrations, scopes
 from groundplan.services.integrations.writing import integration_event

@@ -8,16 +8,21 @@ from urllib.parse import urlsplit
 from pydantic import TypeAdapter, ValidationError
 
 from groundplan.adapters.store import retried
-from groundplan.domain import webhook_targets
-from groundplan.domain.errors import Conflict, Faults, NotFound
-from groundplan.domain.event_types import type_fault
-from groundplan.domain.events import PREFIX, Event, differences, event
-from groundplan.domain.ids import new_id
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller, Principal
-from groundplan.domain.roles import ORGANIZATION, SYSTEM
-from groundplan.domain.slack import APP, SlackApp
-from groundplan.domain.subscriptions import MOST_OF_A_PRINCIPAL, SUBSCRIBED_BY, SUBSCRIPTIONS, Subscription
+from groundplan.domain.base.errors import Conflict, Faults, NotFound
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import PREFIX, Event, differences, event
+from groundplan.domain.events.types import type_fault
+from groundplan.domain.identity.principals import Caller, Principal
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
+from groundplan.domain.notifications import webhook_targets
+from groundplan.domain.notifications.slack import APP, SlackApp
+from groundplan.domain.notifications.subscriptions import (
+    MOST_OF_A_PRINCIPAL,
+    SUBSCRIBED_BY,
+    SUBSCRIPTIONS,
+    Subscription,
+)
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.notifications import CreatedSubscription, NewSubscription, SubscriptionView

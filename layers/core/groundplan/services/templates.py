@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Conflict, Faults, NotFound, did_you_mean
-from groundplan.domain.events import differences, event
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.preconditions import require_unchanged
-from groundplan.domain.resources import BY_TEMPLATE, Resource
-from groundplan.domain.roles import granted, includes
-from groundplan.domain.templates import CHILD_TEMPLATES, TEMPLATES, VERSIONS, Template, Version
+from groundplan.domain.base.errors import Conflict, Faults, NotFound, did_you_mean
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.preconditions import require_unchanged
+from groundplan.domain.events.event import differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import granted, includes
+from groundplan.domain.resources.resource import BY_TEMPLATE, Resource
+from groundplan.domain.templates.template import CHILD_TEMPLATES, TEMPLATES, VERSIONS, Template, Version
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.templates import NewTemplate, TemplateChange, TemplateView

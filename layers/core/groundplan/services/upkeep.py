@@ -1,10 +1,10 @@
 """The sweep's sign of life, and the marks that an export and an import leave."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.events import Event, event
-from groundplan.domain.ids import now
-from groundplan.domain.roles import SYSTEM
-from groundplan.domain.upkeep import ARRIVAL, SWEEP, Arrival, Pulse
+from groundplan.domain.base.ids import now
+from groundplan.domain.events.event import Event, event
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.operations import ARRIVAL, SWEEP, Arrival, Pulse
 from groundplan.services.platform import Platform
 
 

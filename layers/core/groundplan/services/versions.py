@@ -1,17 +1,24 @@
 """Versions of templates."""
 
 from groundplan.adapters.store import NEWEST_FIRST, retried
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict, Faults, Forbidden, NotFound, TooLarge, did_you_mean
-from groundplan.domain.events import Event, FieldChange, Outcome, differences, event
-from groundplan.domain.ids import new_id
-from groundplan.domain.model import Json
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.preconditions import require_unchanged
-from groundplan.domain.resources import BY_VERSION, Resource
-from groundplan.domain.sources import check_source
-from groundplan.domain.templates import PUBLISHED_BY, VERSIONS, EngineSpec, Template, Version, version_id
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, NotFound, TooLarge, did_you_mean
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.preconditions import require_unchanged
+from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import BY_VERSION, Resource
+from groundplan.domain.templates.sources import check_source
+from groundplan.domain.templates.template import (
+    PUBLISHED_BY,
+    VERSIONS,
+    EngineSpec,
+    Template,
+    Version,
+    version_id,
+)
 from groundplan.services import access, integrations, jobs, logs, rules, templates
 from groundplan.services.platform import Platform
 from groundplan.wire.common import LogPage

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.model import Model
-from groundplan.domain.plans import Summary
+from groundplan.domain.base.model import Model
+from groundplan.domain.runs.plans import Summary
 
 
 class Adoption(Model):

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from groundplan.domain.base.model import Body, Model
 from groundplan.domain.batches import MOST_OPEN, BatchAction, BatchKind, BatchStatus, MemberStatus, Selection
-from groundplan.domain.events import FieldChange
-from groundplan.domain.model import Body, Model
-from groundplan.domain.plans import Summary
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.runs.plans import Summary
 from groundplan.wire.common import Comment
 from groundplan.wire.runs import Remark
 

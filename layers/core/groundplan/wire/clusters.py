@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from groundplan.domain.model import Body, Model
+from groundplan.domain.base.model import Body, Model
 from groundplan.wire.common import LogPage
 
 COMMAND_SECONDS = 20

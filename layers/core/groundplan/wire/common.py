@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from groundplan.domain.errors import FieldError
-from groundplan.domain.model import Model
+from groundplan.domain.base.errors import FieldError
+from groundplan.domain.base.model import Model
 
 # A name that stands in an address.
 Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=64)]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.model import Model
+from groundplan.domain.base.model import Model
 
 
 class Finding(Model):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from groundplan.domain.event_types import TYPES
-from groundplan.domain.events import PREFIX, Event, Facts, FieldChange
-from groundplan.domain.model import Json
-from groundplan.domain.plans import Summary
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import PREFIX, Event, Facts, FieldChange
+from groundplan.domain.events.types import TYPES
+from groundplan.domain.runs.plans import Summary
 from groundplan.wire.events import SOURCE, CloudEvent
 
 _RESOURCE, _RUN = "res_01j9zq4x7m2k8d5f3hbn", "run_01j9zr6w1c9t4e7g2pya"

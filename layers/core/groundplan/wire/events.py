@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
-from groundplan.domain.events import Event, Facts, FieldChange, Outcome
-from groundplan.domain.model import Model
+from groundplan.domain.base.model import Model
+from groundplan.domain.events.event import Event, Facts, FieldChange, Outcome
 
 SOURCE = "groundplan"
 # EventBridge refuses more than 256 KB, and one such event would hold up all that follow it.

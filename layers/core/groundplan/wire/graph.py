@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import ConfigDict, Field
 
-from groundplan.domain.model import Model
+from groundplan.domain.base.model import Model
 
 TextFormat = Literal["mermaid", "dot"]
 RESOURCE_PLANE = "groundplan"

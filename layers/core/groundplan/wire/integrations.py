@@ -5,9 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from groundplan.domain.integrations import Check, IntegrationKind
-from groundplan.domain.model import Body, Json, Model
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.integrations.integration import Check, IntegrationKind
 from groundplan.wire.common import Comment, Slug
 
 Scope = Annotated[str, Field(min_length=1, max_length=100)]

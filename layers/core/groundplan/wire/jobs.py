@@ -19,11 +19,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from groundplan.domain.model import Json, Model
-from groundplan.domain.objects import Orphan
-from groundplan.domain.plans import PolicyResult, Summary
-from groundplan.domain.repairs import Repairs
-from groundplan.domain.schema import ModuleSchema
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.runs.plans import PolicyResult, Summary
+from groundplan.domain.runs.repairs import Repairs
+from groundplan.domain.templates.module_schema import ModuleSchema
 
 LOG_CHUNK_BYTES = 512 * 1024
 PLAN_PAGE_CHANGES = 100

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from groundplan.domain.dead_letters import LetterKind
-from groundplan.domain.deliveries import Attempt, DeliveryStatus, Medium
-from groundplan.domain.model import Body, Model
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.model import Body, Model
+from groundplan.domain.events.dead_letters import LetterKind
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.notifications.deliveries import Attempt, DeliveryStatus, Medium
 
 _Secret = Annotated[str, Field(pattern=r"^[!-~]+$", max_length=500)]
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from groundplan.domain.model import Body
+from groundplan.domain.base.model import Body
 from groundplan.wire.common import Comment
 
 _Text = Annotated[str, Field(min_length=1, max_length=2000, pattern=r"^[^\x00-\x1f]+$")]

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from groundplan.domain.approval import ApprovalChange, ApprovalRules
-from groundplan.domain.drift import DriftChange, DriftSchedule
-from groundplan.domain.events import Facts, FieldChange, Outcome
-from groundplan.domain.model import Body, Model
-from groundplan.domain.people import Trust
-from groundplan.domain.roles import Role
+from groundplan.domain.base.model import Body, Model
+from groundplan.domain.events.event import Facts, FieldChange, Outcome
+from groundplan.domain.identity.principals import Trust
+from groundplan.domain.identity.roles import Role
+from groundplan.domain.resources.drift import DriftChange, DriftSchedule
+from groundplan.domain.runs.approval_rules import ApprovalChange, ApprovalRules
 from groundplan.wire.common import Label
 
 PrincipalName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._@+-]*$", max_length=128)]

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from groundplan.domain.model import Body, Model
-from groundplan.domain.plans import PolicyResult
+from groundplan.domain.base.model import Body, Model
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.policies import PolicyStatus
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.runs.plans import PolicyResult
 from groundplan.wire.common import Comment, Slug
 
 Rego = Annotated[str, Field(min_length=1, max_length=32_000)]

@@ -4,11 +4,11 @@ from datetime import datetime
 
 from pydantic import AwareDatetime, Field
 
-from groundplan.domain.events import FieldChange
-from groundplan.domain.model import Body, Json, Model
-from groundplan.domain.objects import Orphan
-from groundplan.domain.resources import RevisionCause, State, Status
-from groundplan.domain.settings import DependencyConfig, DependencyTag, Origin, Reference
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.resources.resource import RevisionCause, State, Status
+from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Origin, Reference
 
 
 class SettingsChange(Body):

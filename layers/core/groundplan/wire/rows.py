@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.model import Body, Model
+from groundplan.domain.base.model import Body, Model
 from groundplan.wire.resources import NewResource
 
 

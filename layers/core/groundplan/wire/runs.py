@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from groundplan.domain.model import Body, Json, Model
-from groundplan.domain.repairs import Repairs
-from groundplan.domain.resources import RunAction
-from groundplan.domain.runs import Decision, Phase, PlanFacts, RunStatus, Step
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.resources.resource import RunAction
+from groundplan.domain.runs.repairs import Repairs
+from groundplan.domain.runs.run import Decision, Phase, PlanFacts, RunStatus, Step
 from groundplan.wire.common import Comment
 
 _Address = Annotated[str, Field(min_length=1, max_length=2000)]

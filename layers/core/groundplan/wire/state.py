@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from groundplan.domain.model import Body, Model
+from groundplan.domain.base.model import Body, Model
 from groundplan.wire.common import Comment
 
 VersionId = Annotated[str, Field(pattern=r"^[!-~]+$", max_length=500)]

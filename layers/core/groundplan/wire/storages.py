@@ -4,8 +4,8 @@ from datetime import datetime
 
 from pydantic import Field
 
-from groundplan.domain.model import Body, Json, Model
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.storages import StorageKind
 from groundplan.wire.common import Comment, Slug
 from groundplan.wire.integrations import ConfigFields, FieldNames, Scope

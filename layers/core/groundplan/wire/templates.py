@@ -4,10 +4,10 @@ from datetime import datetime
 
 from pydantic import Field
 
-from groundplan.domain import limits
-from groundplan.domain.model import Body, Json, Model
-from groundplan.domain.schema import Output
-from groundplan.domain.templates import (
+from groundplan.domain.base import limits
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.templates.module_schema import Output
+from groundplan.domain.templates.template import (
     EngineSpec,
     Lifecycle,
     RuledVariable,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from aws_lambda_powertools.event_handler.openapi.params import Query
 
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
 from groundplan.services.platform import platform
 from groundplan.wire.clusters import (
     MOST_TAIL_LINES,

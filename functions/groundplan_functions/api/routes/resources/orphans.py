@@ -1,5 +1,5 @@
-from groundplan.domain.objects import Orphan
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
+from groundplan.domain.graph.objects import Orphan
 from groundplan.services import orphans
 from groundplan.services.platform import platform
 from groundplan.wire.orphans import Dismissal, Identification

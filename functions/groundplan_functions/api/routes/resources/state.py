@@ -1,4 +1,4 @@
-from groundplan.domain.paging import Items
+from groundplan.domain.base.paging import Items
 from groundplan.services import state
 from groundplan.services.platform import platform
 from groundplan.wire.state import (

@@ -2,7 +2,7 @@
 
 from pydantic import TypeAdapter
 
-from groundplan.domain.errors import Conflict, Forbidden, Refusal
+from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
 from groundplan.services import adoption
 from groundplan.services.platform import platform
 from groundplan.services.runs import deciding, reading

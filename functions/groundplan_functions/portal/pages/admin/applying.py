@@ -2,7 +2,7 @@
 
 from pydantic import TypeAdapter
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import applying
 from groundplan.services.platform import platform
 from groundplan.wire.rows import AppliedRow, RowToApply

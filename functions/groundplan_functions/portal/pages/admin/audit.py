@@ -3,8 +3,8 @@
 import time
 from datetime import UTC
 
-from groundplan.domain import limits
-from groundplan.domain.event_types import TYPES
+from groundplan.domain.base import limits
+from groundplan.domain.events.types import TYPES
 from groundplan.services import audit
 from groundplan.services.platform import platform
 from groundplan.wire.people import AuditFilter

@@ -1,6 +1,6 @@
 """Background work that was given up on."""
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import dead_letters
 from groundplan.services.platform import platform
 from groundplan_functions.portal.plain_forms import or_back_to

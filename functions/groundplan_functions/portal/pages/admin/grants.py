@@ -1,7 +1,7 @@
 """Roles on the organization, and who may publish a template. A resource has its own tab."""
 
-from groundplan.domain.errors import NotFound, Refusal
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.errors import NotFound, Refusal
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.services import grants
 from groundplan.services.platform import platform
 from groundplan.wire.people import NewGrant

@@ -2,10 +2,10 @@
 
 import json
 
-from groundplan.domain.errors import Invalid, Refusal
-from groundplan.domain.integration_kinds import SHAPES
-from groundplan.domain.integrations import SOURCE_KINDS
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.base.model import Json
+from groundplan.domain.integrations.integration import SOURCE_KINDS
+from groundplan.domain.integrations.kinds import SHAPES
 from groundplan.services import integrations
 from groundplan.services.platform import platform
 from groundplan.wire.integrations import IntegrationChange, NewIntegration

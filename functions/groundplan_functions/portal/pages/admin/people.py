@@ -1,7 +1,7 @@
 """People and services: what is known of them, what they trust, and their leaving."""
 
-from groundplan.domain.errors import Refusal
-from groundplan.domain.people import Trust
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.identity.principals import Trust
 from groundplan.services import people
 from groundplan.services.platform import platform
 from groundplan.wire.people import NewPrincipal, PrincipalChange

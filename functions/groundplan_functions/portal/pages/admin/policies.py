@@ -2,7 +2,7 @@
 
 import re
 
-from groundplan.domain.errors import Conflict, Forbidden, Invalid, Refusal
+from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Refusal
 from groundplan.domain.policies import Policy, Trial
 from groundplan.services import access
 from groundplan.services.platform import platform

@@ -1,8 +1,8 @@
 """The rules that a publisher lays over one variable."""
 
-from groundplan.domain.errors import Invalid, NotFound, Refusal
-from groundplan.domain.schema import Variable
-from groundplan.domain.templates import Rules, TemplateReference, Version
+from groundplan.domain.base.errors import Invalid, NotFound, Refusal
+from groundplan.domain.templates.module_schema import Variable
+from groundplan.domain.templates.template import Rules, TemplateReference, Version
 from groundplan.services import templates, versions
 from groundplan.services.platform import platform
 from groundplan.wire.templates import VariableRules, VersionChange

@@ -1,6 +1,6 @@
 """The organization's approval settings and its schedule of drift checks."""
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import settings
 from groundplan.services.platform import platform
 from groundplan.wire.people import SettingsUpdate

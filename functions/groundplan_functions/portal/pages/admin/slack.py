@@ -1,6 +1,6 @@
 """Connecting the Slack app."""
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services.notifications import slack_app
 from groundplan.services.platform import platform
 from groundplan.wire.notifications import SlackCredentials

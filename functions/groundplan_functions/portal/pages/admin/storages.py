@@ -1,6 +1,6 @@
 """The places where state files are kept."""
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.domain.storages import CONFIGS
 from groundplan.services import storages
 from groundplan.services.platform import platform

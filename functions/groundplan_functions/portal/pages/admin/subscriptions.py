@@ -1,7 +1,7 @@
 """Subscriptions, and what was sent for each."""
 
-from groundplan.domain.errors import Refusal
-from groundplan.domain.event_types import TYPES
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.events.types import TYPES
 from groundplan.services import subscriptions
 from groundplan.services.notifications import deliveries, slack_app
 from groundplan.services.platform import platform

@@ -1,7 +1,7 @@
 """Templates, with how many resources are on each version."""
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import fleet, grants, templates, versions
 from groundplan.services.platform import platform
 from groundplan.wire.templates import NewTemplate, TemplateChange

@@ -1,6 +1,6 @@
 """API tokens. A new one is shown in the reply that makes it, and never again."""
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import people
 from groundplan.services.platform import platform
 from groundplan.wire.people import IssuedToken, NewToken

@@ -1,8 +1,8 @@
 """Importing a version, and its life afterwards."""
 
-from groundplan.domain.errors import Invalid, Refusal
-from groundplan.domain.integrations import SOURCE_KINDS
-from groundplan.domain.templates import Version
+from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.integrations.integration import SOURCE_KINDS
+from groundplan.domain.templates.template import Version
 from groundplan.services import access, templates, versions
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing

@@ -1,9 +1,9 @@
 """A batch's progress, one decision on its plans, and steering it."""
 
-from groundplan.domain import limits
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Invalid, Refusal
 from groundplan.domain.batches import MOST_OPEN
-from groundplan.domain.errors import Conflict, Invalid, Refusal
-from groundplan.domain.runs import Run
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.batches import approving, reading, steering
 from groundplan.services.platform import platform

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from groundplan.domain.errors import Conflict, Invalid, Refusal
-from groundplan.domain.model import Json
-from groundplan.domain.paging import Items
+from groundplan.domain.base.errors import Conflict, Invalid, Refusal
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.paging import Items
 from groundplan.services import access, fleet, versions
 from groundplan.services.batches import starting
 from groundplan.services.platform import platform

@@ -4,9 +4,9 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid, Refusal
-from groundplan.domain.roles import ORGANIZATION, ROLES
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.identity.roles import ORGANIZATION, ROLES
 from groundplan.services import grants
 from groundplan.services.platform import platform
 from groundplan.wire.people import NewGrant

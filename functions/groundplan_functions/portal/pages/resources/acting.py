@@ -3,9 +3,9 @@
 from functools import partial
 from typing import Literal
 
-from groundplan.domain import lifecycle
-from groundplan.domain.errors import Conflict, Invalid, Refusal
-from groundplan.domain.resources import DESCENDANTS, Resource
+from groundplan.domain.base.errors import Conflict, Invalid, Refusal
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.resource import DESCENDANTS, Resource
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import deleting
@@ -37,7 +37,7 @@ def start(request: Request, id: str) -> Reply:
 
 def _ask(action: Grave, request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     resource, lineage = finding.resource(request, id)
-    lifecycle.require(lineage, request.caller, action)
+    actions.require(lineage, request.caller, action)
     below = platform().store.first(Resource, DESCENDANTS.of(id), _NAMED) if resource.child_count else []
     readable = access.readable(platform(), request.caller, (each.id for each in below))
     below = [each for each in below if each.id in readable]

@@ -1,6 +1,6 @@
 """The approval settings of a resource and all that is below it."""
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import settings
 from groundplan.services.platform import platform
 from groundplan.wire.people import SubtreeUpdate

@@ -4,7 +4,7 @@ import shlex
 from functools import partial
 from typing import Any
 
-from groundplan.domain.errors import Conflict, Invalid, NotFound, Unavailable
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Unavailable
 from groundplan.services.platform import platform
 from groundplan.services.workloads import commands, logs, reading, visits
 from groundplan.wire.clusters import TAIL_LINES, Command

@@ -1,6 +1,6 @@
 """A resource's draft and its revisions."""
 
-from groundplan.domain.errors import NotFound
+from groundplan.domain.base.errors import NotFound
 from groundplan.services.platform import platform
 from groundplan.services.resources import editing, revisions
 from groundplan_functions.portal import finding

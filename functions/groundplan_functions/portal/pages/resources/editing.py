@@ -1,6 +1,6 @@
 """The form, for a resource that exists."""
 
-from groundplan.domain import lifecycle
+from groundplan.domain.resources import actions
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import editing
@@ -16,7 +16,7 @@ pages = Pages()
 @pages.get("/resources/<id>/edit")
 def edit(request: Request, id: str) -> Reply:
     resource, lineage = finding.resource(request, id)
-    lifecycle.require(lineage, request.caller, "edit")
+    actions.require(lineage, request.caller, "edit")
     if request.wants_json:
         built = form.build(request.caller, lineage, request.query["version"] or None)
         return json_reply(built.model_dump(mode="json"))

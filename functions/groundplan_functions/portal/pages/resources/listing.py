@@ -1,7 +1,7 @@
 """The list of resources. Its filters are in the address, under the names that the API gives them."""
 
-from groundplan.domain.resources import Resource
-from groundplan.domain.templates import TEMPLATES
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.templates.template import TEMPLATES
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing

@@ -1,7 +1,7 @@
 """Resolving the objects that never reached a resource's state."""
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import orphans
 from groundplan.services.platform import platform
 from groundplan.wire.orphans import Dismissal, Identification, OrphanName

@@ -1,8 +1,8 @@
 """A resource's first page."""
 
-from groundplan.domain.ids import now
-from groundplan.domain.runs import Run
-from groundplan.domain.templates import CHILD_TEMPLATES
+from groundplan.domain.base.ids import now
+from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.template import CHILD_TEMPLATES
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing, reading
 from groundplan.wire.resources import ResourceFilter

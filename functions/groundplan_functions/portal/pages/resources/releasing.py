@@ -1,7 +1,7 @@
 """Letting a resource go while its infrastructure stays."""
 
-from groundplan.domain import lifecycle
-from groundplan.domain.errors import Invalid, Refusal
+from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.resources import actions
 from groundplan.services.platform import platform
 from groundplan.services.resources import deleting
 from groundplan_functions.portal import finding
@@ -16,7 +16,7 @@ pages = Pages()
 @pages.get("/resources/<id>/release")
 def form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     resource, lineage = finding.resource(request, id)
-    lifecycle.require(lineage, request.caller, "release")
+    actions.require(lineage, request.caller, "release")
     return render(request, "day_two/release.html", refusal, resource=resource)
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from groundplan.domain import lifecycle
-from groundplan.domain.errors import Invalid, Refusal
+from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.resources import actions
 from groundplan.services.graph import holdings
 from groundplan.services.platform import platform
 from groundplan.services.runs import starting
@@ -64,7 +64,7 @@ def repair(request: Request, id: str) -> Reply:
 @pages.get("/resources/<id>/dry-run")
 def dry_run_form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     resource, lineage = finding.resource(request, id)
-    lifecycle.require_role(lineage, request.caller, "dry_run")
+    actions.require_role(lineage, request.caller, "dry_run")
     labels = choices.ready_versions(request.caller, resource.template)
     return render(request, "day_two/dry_run.html", refusal, resource=resource, versions=labels)
 

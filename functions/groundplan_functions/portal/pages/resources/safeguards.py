@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from groundplan.domain import lifecycle
-from groundplan.domain.errors import Invalid, Refusal
-from groundplan.domain.ids import now
+from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.base.ids import now
+from groundplan.domain.resources import actions
 from groundplan.services.platform import platform
 from groundplan.services.resources import editing
 from groundplan.wire.resources import ResourceChange
@@ -29,7 +29,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         resource=resource,
         expiry=request.form["expires_at"] or (f"{expiry.astimezone(UTC):%Y-%m-%dT%H:%M}" if expiry else ""),
         is_admin=lineage.allows(request.caller, "admin"),
-        obstacles={action: lifecycle.obstacle(lineage.resource, action) for action in ("destroy", "delete")},
+        obstacles={action: actions.obstacle(lineage.resource, action) for action in ("destroy", "delete")},
     )
 
 

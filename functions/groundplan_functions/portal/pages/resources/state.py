@@ -1,6 +1,6 @@
 """A resource's state file: its versions and its lock."""
 
-from groundplan.domain.errors import Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.services import state
 from groundplan.services.platform import platform
 from groundplan.wire.state import DownloadRequest, RestoreRequest, StateDownload, UnlockRequest

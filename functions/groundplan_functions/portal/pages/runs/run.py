@@ -1,7 +1,7 @@
 """A run: its plan, its log, and the decision on it."""
 
-from groundplan.domain.errors import Conflict, Forbidden, Invalid, Refusal
-from groundplan.domain.lifecycle import decider_obstacle
+from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Refusal
+from groundplan.domain.resources.actions import decider_obstacle
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import views

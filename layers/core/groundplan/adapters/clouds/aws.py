@@ -15,10 +15,10 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import CONFIG, S3_CONFIG, client, error_code, new_client
 from groundplan.adapters.deployment import Deployment
-from groundplan.domain.errors import Conflict, Refusal, Unavailable
-from groundplan.domain.ids import now
-from groundplan.domain.integration_kinds import AwsConfig, AwsSecrets
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Conflict, Refusal, Unavailable
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
+from groundplan.domain.integrations.kinds import AwsConfig, AwsSecrets
 from groundplan.wire.jobs import ProcessCredentials
 
 # The most that a role may have when another role assumes it.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from groundplan.adapters.clouds.rest import Rest
-from groundplan.domain.integration_kinds import AzureConfig, AzureSecrets
+from groundplan.domain.integrations.kinds import AzureConfig, AzureSecrets
 
 
 class Hosts(NamedTuple):

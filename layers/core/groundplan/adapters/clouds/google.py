@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from groundplan.adapters.clouds.rest import Rest
-from groundplan.domain.errors import Conflict
-from groundplan.domain.integration_kinds import GoogleConfig, GoogleSecrets
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.integrations.kinds import GoogleConfig, GoogleSecrets
 
 
 @dataclass(frozen=True)

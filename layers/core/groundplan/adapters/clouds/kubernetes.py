@@ -2,7 +2,7 @@
 
 from groundplan.adapters.clouds.rest import Rest
 from groundplan.adapters.kubernetes.connection import tls_context
-from groundplan.domain.kubeconfigs import current
+from groundplan.domain.integrations.kubeconfigs import current
 
 _REVIEW = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
 

@@ -10,10 +10,10 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict, Refusal, TooLarge, Unavailable
-from groundplan.domain.model import Json
-from groundplan.domain.sources import is_loopback
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Refusal, TooLarge, Unavailable
+from groundplan.domain.base.model import Json
+from groundplan.domain.templates.sources import is_loopback
 
 _TIMEOUT = httpx2.Timeout(10, connect=4)
 

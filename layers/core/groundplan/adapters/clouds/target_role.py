@@ -1,8 +1,8 @@
 """What the owner of a target account installs, so that Groundplan may assume an integration's roles."""
 
 from groundplan.adapters.deployment import Deployment
-from groundplan.domain.integration_kinds import AwsConfig
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
+from groundplan.domain.integrations.kinds import AwsConfig
 
 
 def trust_policy(deployment: Deployment, external_id: str) -> dict[str, Json]:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from hcl2.api import parses_to_tree
 
-from groundplan.domain.model import Json
-from groundplan.domain.types import HclError
-from groundplan.domain.types.literals import Reader
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import HclError
+from groundplan.domain.hcl.literals import Reader
 
 
 @dataclass

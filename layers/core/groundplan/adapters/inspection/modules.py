@@ -7,10 +7,9 @@ from groundplan.adapters.inspection.declarations import Declaration, read_declar
 from groundplan.adapters.inspection.files import bundled_var_files, configuration_files
 from groundplan.adapters.opentofu import evaluate, show_module
 from groundplan.adapters.varfiles import read_bundled_var_file
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
-from groundplan.domain.schema import ModuleSchema, Output, Variable
-from groundplan.domain.types import (
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import (
     Attribute,
     Collection,
     HclError,
@@ -22,7 +21,8 @@ from groundplan.domain.types import (
     convert,
     parse_type,
 )
-from groundplan.domain.types.literals import Reader
+from groundplan.domain.hcl.literals import Reader
+from groundplan.domain.templates.module_schema import ModuleSchema, Output, Variable
 
 _SUGGESTIONS = 5
 

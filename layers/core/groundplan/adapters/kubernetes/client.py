@@ -10,10 +10,10 @@ from urllib.parse import quote, urlsplit
 import httpx2
 
 from groundplan.adapters.kubernetes.connection import Connection
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict, Invalid, TooLarge, Unavailable
-from groundplan.domain.model import Json
-from groundplan.domain.sources import is_loopback
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Invalid, TooLarge, Unavailable
+from groundplan.domain.base.model import Json
+from groundplan.domain.templates.sources import is_loopback
 
 CONNECT_SECONDS = 4
 REPLY_BYTES = 32 * limits.MB

@@ -17,9 +17,9 @@ from websockets.uri import parse_uri
 
 from groundplan.adapters.kubernetes.client import CONNECT_SECONDS, ClusterRefusal
 from groundplan.adapters.kubernetes.connection import Connection
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict, Unavailable
-from groundplan.domain.model import Json
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Unavailable
+from groundplan.domain.base.model import Json
 
 # Version 5 only adds a way to close the input, and older clusters lack it.
 _PROTOCOL = Subprotocol("v4.channel.k8s.io")

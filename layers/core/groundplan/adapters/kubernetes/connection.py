@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from groundplan.domain.configs import is_loopback_url
-from groundplan.domain.errors import Conflict
-from groundplan.domain.kubeconfigs import Section, current
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.integrations.configs import is_loopback_url
+from groundplan.domain.integrations.kubeconfigs import Section, current
 from groundplan.wire.jobs import ProcessCredentials
 
 # EKS takes a token for 15 minutes, but not after the credentials that signed it have expired.

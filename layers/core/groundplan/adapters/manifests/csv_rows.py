@@ -6,8 +6,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from groundplan.domain.errors import Faults, Invalid, did_you_mean
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Faults, Invalid, did_you_mean
+from groundplan.domain.base.model import Json
 
 _TEXTS = ("name", "template", "version", "description", "storage", "storage_path", "workspace")
 _LISTS = ("parents", "labels", "integrations")

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from groundplan.adapters.manifests.csv_rows import csv_rows
 from groundplan.adapters.manifests.yaml_rows import SECRETS, yaml_rows
-from groundplan.domain import limits
-from groundplan.domain.errors import Faults, Invalid, TooLarge, did_you_mean
-from groundplan.domain.model import Json
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Faults, Invalid, TooLarge, did_you_mean
+from groundplan.domain.base.model import Json
 from groundplan.wire.resources import NewResource
 
 FILE_BYTES = 8 * limits.MB

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import yaml
 
 from groundplan.adapters.yaml_values import read_yaml
-from groundplan.domain.errors import Faults, Invalid
-from groundplan.domain.model import Json
-from groundplan.domain.types import HclError
+from groundplan.domain.base.errors import Faults, Invalid
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import HclError
 
 SECRETS = "secrets_from_env"
 _NOT_TEXT = ("variables", "dependency_configs", "protected", "inherited_by_children")

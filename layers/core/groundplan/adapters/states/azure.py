@@ -23,8 +23,8 @@ from groundplan.adapters.states.files import (
     following,
     is_locked,
 )
-from groundplan.domain import limits
-from groundplan.domain.ids import now
+from groundplan.domain.base import limits
+from groundplan.domain.base.ids import now
 from groundplan.domain.storages import AzureBlobConfig
 from groundplan.wire.jobs import Backend
 

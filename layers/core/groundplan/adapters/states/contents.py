@@ -4,7 +4,7 @@ import json
 import re
 from typing import NamedTuple
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 
 _SERIAL = re.compile(rb'"serial"\s*:\s*(\d{1,18})')
 

@@ -9,10 +9,10 @@ from typing import Protocol, Self
 
 from pydantic import ValidationError
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict, TooLarge
-from groundplan.domain.ids import now
-from groundplan.domain.model import Model
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, TooLarge
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Model
 
 DOWNLOAD_SECONDS = 300
 UNREADABLE = "unreadable"

@@ -17,9 +17,9 @@ from groundplan.adapters.states.files import (
     following,
     is_locked,
 )
-from groundplan.domain import limits
-from groundplan.domain.ids import now
-from groundplan.domain.model import Json
+from groundplan.domain.base import limits
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
 from groundplan.domain.storages import GcsConfig
 from groundplan.wire.jobs import Backend
 

@@ -18,7 +18,7 @@ from groundplan.adapters.states.files import (
     empty_state,
     is_locked,
 )
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.domain.storages import S3Config
 
 Reply = dict[str, Any]

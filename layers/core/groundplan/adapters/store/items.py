@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from groundplan.adapters.artifacts import Artifacts
-from groundplan.domain.formats import ITEM, Document, Format
-from groundplan.domain.records import Entry, Listing, Record, Stored
+from groundplan.domain.base.formats import ITEM, Document, Format
+from groundplan.domain.base.records import Entry, Listing, Record, Stored
 
 R = TypeVar("R", bound=Record)
 Item = dict[str, Any]

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Model
-from groundplan.domain.paging import Items
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Model
+from groundplan.domain.base.paging import Items
 
 T = TypeVar("T")
 V = TypeVar("V", bound=Model)

@@ -14,8 +14,8 @@ from groundplan.adapters.store import items
 from groundplan.adapters.store.items import Item
 from groundplan.adapters.store.pages import Page, from_cursor, to_cursor
 from groundplan.adapters.store.transactions import Transaction
-from groundplan.domain.errors import Unavailable
-from groundplan.domain.records import Listing, Record
+from groundplan.domain.base.errors import Unavailable
+from groundplan.domain.base.records import Listing, Record
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")

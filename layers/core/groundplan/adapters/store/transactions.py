@@ -16,8 +16,8 @@ from groundplan.adapters.artifacts import Artifacts
 from groundplan.adapters.aws import client, error_code
 from groundplan.adapters.store import items
 from groundplan.adapters.store.items import FORMAT, Item
-from groundplan.domain.errors import Conflict, TooLarge, Unavailable
-from groundplan.domain.records import Record, Stored
+from groundplan.domain.base.errors import Conflict, TooLarge, Unavailable
+from groundplan.domain.base.records import Record, Stored
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -4,8 +4,8 @@ import hashlib
 import re
 from typing import Literal, NamedTuple
 
-from groundplan.domain.model import Json, Model
-from groundplan.domain.objects import Plane, plane_of
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.graph.objects import Plane, plane_of
 
 # The output of a generator that holds its Spec.
 GENERATED = "spec"

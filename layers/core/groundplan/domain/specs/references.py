@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 
 PREFIX = "$kusion_path."
 _LONGEST = 2000

@@ -11,8 +11,8 @@ from functools import cache
 from pkgutil import iter_modules, resolve_name
 from typing import Any
 
-from groundplan.domain.events import PREFIX, Event
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import PREFIX, Event
 from groundplan.services.platform import Platform
 
 

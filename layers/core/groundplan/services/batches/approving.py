@@ -2,9 +2,9 @@
 
 import time
 
-from groundplan.domain.errors import Forbidden, Refusal
-from groundplan.domain.people import Caller
-from groundplan.domain.runs import Channel
+from groundplan.domain.base.errors import Forbidden, Refusal
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.runs.run import Channel
 from groundplan.services import audit
 from groundplan.services.platform import Platform
 from groundplan.services.runs import deciding

@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Literal
 
 from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Forbidden, NotFound
+from groundplan.domain.base.ids import now
 from groundplan.domain.batches import (
     CHANGED,
     FAILED,
@@ -20,11 +22,9 @@ from groundplan.domain.batches import (
     BatchStatus,
     Member,
 )
-from groundplan.domain.errors import Conflict, Forbidden, NotFound
-from groundplan.domain.events import FieldChange, Outcome
-from groundplan.domain.ids import now
-from groundplan.domain.roles import SYSTEM
-from groundplan.domain.runs import Run
+from groundplan.domain.events.event import FieldChange, Outcome
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.batches import gathering, scheduling, tracking
 from groundplan.services.platform import Platform

@@ -1,11 +1,11 @@
 """Which resources a batch takes in."""
 
 from groundplan.adapters.store import Page
-from groundplan.domain import limits
+from groundplan.domain.base import limits
 from groundplan.domain.batches import MEMBERS, STOPPED, SUCCEEDED, Batch, Member, Pass, member_id, wave_of
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import DESCENDANTS, Resource
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import DESCENDANTS, Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import listing

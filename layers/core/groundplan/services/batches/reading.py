@@ -4,14 +4,15 @@ from itertools import chain, islice
 from typing import Literal
 
 from groundplan.adapters.store import NEWEST_FIRST
-from groundplan.domain import lifecycle, limits
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Forbidden, NotFound, Refusal
+from groundplan.domain.base.paging import Items
 from groundplan.domain.batches import BATCHES, MEMBERS, STOPPED, UNDER_WAY, Batch, Member, wave_of
-from groundplan.domain.errors import Conflict, Forbidden, NotFound, Refusal
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import Role, includes
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import Role, includes
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.batches import BatchView, MemberView
@@ -55,7 +56,7 @@ def _reads_a_member(platform: Platform, caller: Caller, batch: Batch) -> bool:
 
 
 def obstacle(batch: Batch, caller: Caller, role: Role | None, action: Steering) -> Refusal | None:
-    needed = lifecycle.TRANSITIONS["cancel" if action == "cancel" else batch.action].role
+    needed = actions.TRANSITIONS["cancel" if action == "cancel" else batch.action].role
     if not (includes(role, needed) or _is_own(batch, caller)):
         return Forbidden(f"You need the role {needed} on all that this {batch.kind} covers to {action} it.")
     if batch.status == "cancelling":
@@ -124,7 +125,6 @@ def _member_view(batch: Batch, member: Member, lineage: Lineage, caller: Caller)
     computed = {
         "status": status,
         "wave": member.rank if batch.kind == "upgrade" else None,
-        "may_approve": status == "approval_pending"
-        and "approve" in lifecycle.allowed_actions(lineage, caller),
+        "may_approve": status == "approval_pending" and "approve" in actions.allowed_actions(lineage, caller),
     }
     return MemberView(**{**dict(member), **computed})

@@ -5,6 +5,7 @@ has ended. So the work grows with the number of members, and no step reads them 
 """
 
 from groundplan.adapters.store import NEWEST_FIRST, Transaction
+from groundplan.domain.base.errors import Refusal, Unavailable
 from groundplan.domain.batches import (
     LEFT_BELOW,
     PARKED,
@@ -14,10 +15,9 @@ from groundplan.domain.batches import (
     Member,
     member_id,
 )
-from groundplan.domain.errors import Refusal, Unavailable
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import SYSTEM
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.batches import turns
 from groundplan.services.platform import Platform

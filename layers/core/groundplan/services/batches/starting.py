@@ -1,14 +1,14 @@
 """Previewing and starting a batch."""
 
-from groundplan.domain import lifecycle
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, Refusal, Unavailable
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.paging import Items
 from groundplan.domain.batches import Batch
-from groundplan.domain.errors import Conflict, Faults, Forbidden, Invalid, Refusal, Unavailable
-from groundplan.domain.events import differences
-from groundplan.domain.ids import new_id
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.templates import Version, version_id
+from groundplan.domain.events.event import differences
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access, templates, versions
 from groundplan.services.batches import gathering, reading, turns
 from groundplan.services.platform import Platform
@@ -117,14 +117,14 @@ def _check_shape(new: NewBatch) -> None:
 
 def _require_cascade(lineage: Lineage, caller: Caller, batch: Batch) -> None:
     """A root that will be refused is refused now, before all that is below it has been destroyed."""
-    lifecycle.require_role(lineage, caller, batch.action)
+    actions.require_role(lineage, caller, batch.action)
     root = lineage.resource
     if batch.action == "destroy" and root.protected:
         raise Conflict(
             f"Cannot destroy {root.title}: it is protected. Lift the protection first.", code="protected"
         )
     if not root.abstract and (batch.action == "update" or root.holds_infrastructure):
-        lifecycle.require(lineage, caller, batch.action)
+        actions.require(lineage, caller, batch.action)
 
 
 def require_target(platform: Platform, template: str, label: str) -> None:

@@ -1,11 +1,11 @@
 """Cancelling and resuming a batch."""
 
 from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.domain.base.ids import now
 from groundplan.domain.batches import OPEN, Batch, Pass
-from groundplan.domain.errors import Conflict, Invalid
-from groundplan.domain.events import differences
-from groundplan.domain.ids import now
-from groundplan.domain.people import Caller
+from groundplan.domain.events.event import differences
+from groundplan.domain.identity.principals import Caller
 from groundplan.services.batches import reading, starting
 from groundplan.services.platform import Platform
 from groundplan.wire.batches import BatchView, Resumption

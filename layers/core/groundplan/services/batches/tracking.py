@@ -3,12 +3,12 @@
 from pydantic import TypeAdapter
 
 from groundplan.adapters.store import retried
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.model import Json
 from groundplan.domain.batches import OPEN, Batch, Member, member_id, member_status
-from groundplan.domain.ids import digest
-from groundplan.domain.model import Json
-from groundplan.domain.plans import Change
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Plan, Run
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import Plan, Run
 from groundplan.services import logs
 from groundplan.services.platform import Platform
 

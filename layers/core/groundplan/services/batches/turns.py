@@ -1,14 +1,14 @@
 """What becomes of one resource when its turn comes. A preview asks the same question, and stores nothing."""
 
 from groundplan.adapters.store import Transaction
-from groundplan.domain import lifecycle
+from groundplan.domain.base.errors import Conflict, Faults
 from groundplan.domain.batches import Batch
-from groundplan.domain.errors import Conflict, Faults
-from groundplan.domain.inheritance import is_stale
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Draft, Resource
-from groundplan.domain.runs import Run
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.inheritance import is_stale
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Draft, Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services.platform import Platform
 from groundplan.services.resources import editing, views
 from groundplan.services.resources.changing import Changing
@@ -40,10 +40,10 @@ def begin(
 ) -> Run:
     """After a refusal, neither the transaction nor the lineage may be used again."""
     resource = lineage.resource
-    lifecycle.require_role(lineage, caller, batch.action)
+    actions.require_role(lineage, caller, batch.action)
     if batch.action == "update":
         # Staging a version would end somebody else's run.
-        lifecycle.require(lineage, caller, "update")
+        actions.require(lineage, caller, "update")
         if resource.draft and not _is_meant(batch, resource, resource.draft):
             raise Conflict(
                 f"{resource.title} has an open draft by {', '.join(resource.draft.editors)}, which this "

@@ -9,14 +9,14 @@ from functools import partial
 from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import client
-from groundplan.domain import limits
-from groundplan.domain.errors import Refusal
-from groundplan.domain.ids import now
-from groundplan.domain.integrations import INTEGRATIONS, Integration
-from groundplan.domain.people import Caller, Principal
-from groundplan.domain.roles import SYSTEM
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.ids import now
+from groundplan.domain.identity.principals import Caller, Principal
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
+from groundplan.domain.operations import SWEEP, Pulse
 from groundplan.domain.storages import DEFAULT, Storage
-from groundplan.domain.upkeep import SWEEP, Pulse
 from groundplan.services import credentials, dead_letters, upkeep
 from groundplan.services.bootstrap import ADMIN
 from groundplan.services.doctor import account

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from itertools import islice
 
 from groundplan.adapters.store import NEWEST_FIRST, Page
-from groundplan.domain.errors import Invalid
-from groundplan.domain.holdings import UNINDEXED, Apply, HeldObject, Holders, cloud_key
-from groundplan.domain.ids import digest
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource, stack_claim
-from groundplan.domain.runs import Run
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.paging import Items
+from groundplan.domain.graph.applied_objects import UNINDEXED, Apply, HeldObject, Holders, cloud_key
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource, stack_claim
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.graph.holdings import held
 from groundplan.services.graph.reading import urn_of

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from pydantic import TypeAdapter
 
-from groundplan.domain.holdings import Apply, Evidence, HeldObject, after
-from groundplan.domain.objects import ManagedObject
-from groundplan.domain.plans import Change
-from groundplan.domain.runs import Run
+from groundplan.domain.graph.applied_objects import Apply, Evidence, HeldObject, after
+from groundplan.domain.graph.objects import ManagedObject
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import Run
 from groundplan.services import logs
 from groundplan.services.platform import Platform
 from groundplan.services.runs import leftovers

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from groundplan.adapters.store import Span, retried
-from groundplan.domain.events import Event
-from groundplan.domain.holdings import UNINDEXED, Apply, Holders, cloud_keys
-from groundplan.domain.ids import now, sortable
-from groundplan.domain.resources import Resource
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.events.event import Event
+from groundplan.domain.graph.applied_objects import UNINDEXED, Apply, Holders, cloud_keys
+from groundplan.domain.resources.resource import Resource
 from groundplan.services.graph.holdings import held
 from groundplan.services.platform import Platform
 

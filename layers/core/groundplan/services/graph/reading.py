@@ -5,15 +5,15 @@ from itertools import islice
 
 from groundplan.adapters.store import Span
 from groundplan.adapters.store.pages import bad_cursor, from_cursor, to_cursor
-from groundplan.domain import limits
-from groundplan.domain.errors import TooLarge
-from groundplan.domain.holdings import Apply, HeldObject
-from groundplan.domain.inheritance import resolve
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.objects import ManagedObject
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import DESCENDANTS, Resource
-from groundplan.domain.runs import Plan, Run
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import TooLarge
+from groundplan.domain.graph.applied_objects import Apply, HeldObject
+from groundplan.domain.graph.objects import ManagedObject
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import DESCENDANTS, Resource
+from groundplan.domain.runs.run import Plan, Run
 from groundplan.services import access
 from groundplan.services.graph import holdings
 from groundplan.services.platform import Platform

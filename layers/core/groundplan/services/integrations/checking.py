@@ -1,10 +1,10 @@
 """Trying an integration's credentials, and noting whose they are."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Refusal
-from groundplan.domain.events import event
-from groundplan.domain.integrations import Check, Integration
-from groundplan.domain.people import Caller
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.integrations.integration import Check, Integration
 from groundplan.services import credentials
 from groundplan.services.integrations.reading import find
 from groundplan.services.platform import Platform

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
-from groundplan.domain.errors import Faults, did_you_mean
-from groundplan.domain.integrations import (
+from groundplan.domain.base.errors import Faults, did_you_mean
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.integrations.integration import (
     CLOUD_OF_PROVIDER,
     DEFAULT_IN,
     INTEGRATIONS,
@@ -11,10 +13,8 @@ from groundplan.domain.integrations import (
     TEMPLATE_SCOPE,
     Integration,
 )
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import ORGANIZATION
-from groundplan.domain.templates import Template
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.templates.template import Template
 from groundplan.services.platform import Platform
 from groundplan.services.templates import may_publish
 

@@ -1,12 +1,12 @@
 """Reading integrations. Members see enough to choose one, and nobody sees a secret."""
 
 from groundplan.adapters.clouds import target_role
-from groundplan.domain.errors import Conflict, NotFound
-from groundplan.domain.integration_kinds import AwsConfig
-from groundplan.domain.integrations import INTEGRATIONS, Integration
-from groundplan.domain.model import Json
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
+from groundplan.domain.base.errors import Conflict, NotFound
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
+from groundplan.domain.integrations.kinds import AwsConfig
 from groundplan.services import access
 from groundplan.services.integrations.choosing import unknown
 from groundplan.services.platform import Platform

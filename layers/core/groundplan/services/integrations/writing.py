@@ -5,17 +5,17 @@ from collections.abc import Iterator, Mapping
 
 from groundplan.adapters.clouds.aws import is_platform_role
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Conflict, Faults, did_you_mean
-from groundplan.domain.events import Event, FieldChange, differences, event
-from groundplan.domain.ids import now
-from groundplan.domain.integration_kinds import DESTINATIONS, cleaned
-from groundplan.domain.integrations import SOURCE_KINDS, TEMPLATE_SCOPE, Integration
-from groundplan.domain.model import Json
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import BY_INTEGRATION, Resource
-from groundplan.domain.roles import ORGANIZATION
+from groundplan.domain.base.errors import Conflict, Faults, did_you_mean
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import Event, FieldChange, differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.integrations.integration import SOURCE_KINDS, TEMPLATE_SCOPE, Integration
+from groundplan.domain.integrations.kinds import DESTINATIONS, cleaned
+from groundplan.domain.resources.resource import BY_INTEGRATION, Resource
 from groundplan.domain.storages import STORAGES_USING, Storage
-from groundplan.domain.templates import VERSIONS_USING, Template, Version
+from groundplan.domain.templates.template import VERSIONS_USING, Template, Version
 from groundplan.services import credentials, scopes, templates
 from groundplan.services.integrations.reading import find, view
 from groundplan.services.platform import Platform

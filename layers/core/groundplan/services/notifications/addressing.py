@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from groundplan.adapters.store import Span
-from groundplan.domain import lifecycle
-from groundplan.domain.deliveries import SLACK_REQUESTS, Delivery, Medium, Purpose, delivery_id
-from groundplan.domain.events import PREFIX, Event
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import MEMBERS, Caller, Organization, Principal
-from groundplan.domain.roles import ORGANIZATION
-from groundplan.domain.runs import Run
-from groundplan.domain.slack import APP, SlackApp
-from groundplan.domain.subscriptions import LISTENING, Subscription
+from groundplan.domain.events.event import PREFIX, Event
+from groundplan.domain.identity.principals import MEMBERS, Caller, Organization, Principal
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.notifications.deliveries import SLACK_REQUESTS, Delivery, Medium, Purpose, delivery_id
+from groundplan.domain.notifications.slack import APP, SlackApp
+from groundplan.domain.notifications.subscriptions import LISTENING, Subscription
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.runs.run import Run
 from groundplan.services import access, audit
 from groundplan.services.bootstrap import ADMIN
 from groundplan.services.notifications import deliveries
@@ -22,8 +22,8 @@ _REQUESTS = (PREFIX + "approval.requested", REMINDER)
 
 
 def may_approve(lineage: Lineage, caller: Caller) -> bool:
-    role = lifecycle.TRANSITIONS["approve"].role
-    return lineage.allows(caller, role) and not lifecycle.decider_obstacle(lineage, caller, "approve")
+    role = actions.TRANSITIONS["approve"].role
+    return lineage.allows(caller, role) and not actions.decider_obstacle(lineage, caller, "approve")
 
 
 def approvers(platform: Platform, lineage: Lineage, organization: Organization) -> list[Principal]:

@@ -6,14 +6,14 @@ from pydantic import Field, ValidationError
 
 from groundplan.adapters import slack
 from groundplan.adapters.store import retried
-from groundplan.domain.deliveries import Delivery, delivery_id
-from groundplan.domain.errors import Invalid, Refusal, Unauthenticated, Unavailable
-from groundplan.domain.ids import digest
-from groundplan.domain.model import Model
-from groundplan.domain.notices import plain
-from groundplan.domain.people import slack_claim
-from groundplan.domain.runs import Run
-from groundplan.domain.slack import APP, Click, SlackApp
+from groundplan.domain.base.errors import Invalid, Refusal, Unauthenticated, Unavailable
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.model import Model
+from groundplan.domain.identity.principals import slack_claim
+from groundplan.domain.notifications.deliveries import Delivery, delivery_id
+from groundplan.domain.notifications.notices import plain
+from groundplan.domain.notifications.slack import APP, Click, SlackApp
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.notifications import deciding, deliveries
 from groundplan.services.platform import Platform

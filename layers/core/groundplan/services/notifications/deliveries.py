@@ -3,13 +3,13 @@
 from datetime import timedelta
 
 from groundplan.adapters.store import NEWEST_FIRST, Span, retried
-from groundplan.domain.deliveries import LOGGED, Delivery, lane_of
-from groundplan.domain.errors import Conflict, Invalid, NotFound
-from groundplan.domain.events import event
-from groundplan.domain.ids import now, sortable
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.records import DUE
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.records import DUE
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.notifications.deliveries import LOGGED, Delivery, lane_of
 from groundplan.services import subscriptions
 from groundplan.services.platform import Platform
 from groundplan.services.runs import reading

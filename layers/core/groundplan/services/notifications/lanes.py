@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from groundplan.adapters.chores import MAX_DELAY_SECONDS
 from groundplan.adapters.store import Contention, Span, retried
-from groundplan.domain.deliveries import QUEUED, Delivery, Gone, Lane, Undelivered
-from groundplan.domain.ids import now, sortable
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.notifications.deliveries import QUEUED, Delivery, Gone, Lane, Undelivered
 from groundplan.services import subscriptions
 from groundplan.services.notifications import sending
 from groundplan.services.notifications.deliveries import wake

@@ -4,15 +4,16 @@ import hmac
 from dataclasses import dataclass, field
 from typing import Literal
 
-from groundplan.domain import approval_requests, lifecycle
-from groundplan.domain.approval_requests import Standing
-from groundplan.domain.deliveries import Delivery
-from groundplan.domain.errors import Refusal, Unavailable
-from groundplan.domain.ids import now, sortable
-from groundplan.domain.notices import Notice
-from groundplan.domain.people import Caller
-from groundplan.domain.plans import Change
-from groundplan.domain.runs import Run
+from groundplan.domain.base.errors import Refusal, Unavailable
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.notifications import approval_requests
+from groundplan.domain.notifications.approval_requests import Standing
+from groundplan.domain.notifications.deliveries import Delivery
+from groundplan.domain.notifications.notices import Notice
+from groundplan.domain.resources import actions
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.notifications import addressing, deciding
 from groundplan.services.platform import Platform
@@ -74,7 +75,7 @@ def look(platform: Platform, key: str) -> Visit:
     run = platform.store.must(Run, mail.run or "")
     lineage = access.load(platform, run.resource, history=True)
     caller = _holder(platform, mail)
-    if caller is None or not lineage.allows(caller, lifecycle.TRANSITIONS["approve"].role):
+    if caller is None or not lineage.allows(caller, actions.TRANSITIONS["approve"].role):
         return Visit("forbidden")
     plan = reading.plan_of(run, mail.plan_digest)
     standing = approval_requests.standing(run, plan.digest)
@@ -85,7 +86,7 @@ def look(platform: Platform, key: str) -> Visit:
         visit.verdict = "used"
     elif standing.stage != "waiting":
         visit.verdict = "decided"
-    elif obstacle := lifecycle.decider_obstacle(lineage, caller, "approve"):
+    elif obstacle := actions.decider_obstacle(lineage, caller, "approve"):
         visit.verdict, visit.refusal = "forbidden", obstacle.detail
     else:
         first = reading.changes(platform, caller, run.id, plan.digest, _CHANGES_SHOWN, None)

@@ -5,8 +5,8 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from groundplan.adapters.mail import Mail
-from groundplan.domain.approval_requests import Standing
-from groundplan.domain.notices import Notice, plain
+from groundplan.domain.notifications.approval_requests import Standing
+from groundplan.domain.notifications.notices import Notice, plain
 
 
 @cache

@@ -1,18 +1,18 @@
 """One attempt at a delivery. Rights are checked, and the message is written, at that moment."""
 
 from groundplan.adapters import mail
-from groundplan.domain import approval_requests, notices
-from groundplan.domain.approval_requests import Standing
-from groundplan.domain.deliveries import Delivery, Posted
-from groundplan.domain.events import Event
-from groundplan.domain.ids import digest
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.model import Json
-from groundplan.domain.notices import Notice
-from groundplan.domain.people import Caller
-from groundplan.domain.runs import Run
-from groundplan.domain.slack import APP, SlackApp
-from groundplan.domain.subscriptions import Subscription
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import Event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.notifications import approval_requests, notices
+from groundplan.domain.notifications.approval_requests import Standing
+from groundplan.domain.notifications.deliveries import Delivery, Posted
+from groundplan.domain.notifications.notices import Notice
+from groundplan.domain.notifications.slack import APP, SlackApp
+from groundplan.domain.notifications.subscriptions import Subscription
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.notifications import addressing, links, mails, slack_messages
 from groundplan.services.platform import Platform

@@ -1,12 +1,12 @@
 """Connecting the organization's Slack app."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain import webhook_targets
-from groundplan.domain.deliveries import Undelivered
-from groundplan.domain.errors import Invalid, Unavailable
-from groundplan.domain.events import event
-from groundplan.domain.people import Caller
-from groundplan.domain.slack import ACTIONS_PATH, APP, SlackApp
+from groundplan.domain.base.errors import Invalid, Unavailable
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.notifications import webhook_targets
+from groundplan.domain.notifications.deliveries import Undelivered
+from groundplan.domain.notifications.slack import ACTIONS_PATH, APP, SlackApp
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.notifications import SlackCredentials, SlackView

@@ -2,9 +2,9 @@
 
 import json
 
-from groundplan.domain.approval_requests import Stage, Standing
-from groundplan.domain.model import Json
-from groundplan.domain.notices import Notice, Section, plain
+from groundplan.domain.base.model import Json
+from groundplan.domain.notifications.approval_requests import Stage, Standing
+from groundplan.domain.notifications.notices import Notice, Section, plain
 
 Block = dict[str, Json]
 

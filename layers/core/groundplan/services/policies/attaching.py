@@ -1,16 +1,16 @@
 """Saving policies, and finding those in force."""
 
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain.errors import Conflict, Invalid, NotFound, StaleRevision
-from groundplan.domain.events import Event, FieldChange, Outcome, differences, event
-from groundplan.domain.ids import new_id
-from groundplan.domain.model import Json
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound, StaleRevision
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.policies import POLICIES, POLICIES_ON, Policy, Trial
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import ORGANIZATION
-from groundplan.domain.runs import Run
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services import access, jobs
 from groundplan.services.platform import Platform
 from groundplan.wire.jobs import PolicySource

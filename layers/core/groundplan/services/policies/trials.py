@@ -1,16 +1,16 @@
 """Checking a policy and trying it on a past run. Both are jobs, since only the runner has opa."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Invalid, NotFound
-from groundplan.domain.events import event
-from groundplan.domain.ids import new_id
+from groundplan.domain.base.errors import Invalid, NotFound
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.events.event import event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.people import Caller
-from groundplan.domain.plans import PolicyResult
 from groundplan.domain.policies import Policy, Trial
-from groundplan.domain.resources import Resource
-from groundplan.domain.roles import SYSTEM
-from groundplan.domain.runs import Run
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.plans import PolicyResult
+from groundplan.domain.runs.run import Run
 from groundplan.services import access, jobs, logs
 from groundplan.services.platform import Platform
 from groundplan.services.policies import attaching

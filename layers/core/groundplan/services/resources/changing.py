@@ -3,19 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from groundplan.domain import limits, naming
-from groundplan.domain.errors import Faults, TooLarge, did_you_mean
-from groundplan.domain.ids import canonical, now
-from groundplan.domain.inheritance import resolve
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.model import Json
-from groundplan.domain.people import Caller
-from groundplan.domain.records import Record
-from groundplan.domain.roles import ORGANIZATION
-from groundplan.domain.settings import Authorship, DependencyConfig, DependencyTag, Reference, Settings
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Faults, TooLarge, did_you_mean
+from groundplan.domain.base.ids import canonical, now
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.records import Record
+from groundplan.domain.base.values import Value
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.resources import names as resource_names
+from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.settings import (
+    Authorship,
+    DependencyConfig,
+    DependencyTag,
+    Reference,
+    Settings,
+)
 from groundplan.domain.storages import check_workspace
-from groundplan.domain.templates import Version, version_id
-from groundplan.domain.values import Value
+from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import integrations, versions
 from groundplan.services.platform import Platform
 from groundplan.services.resources import checking
@@ -61,13 +68,13 @@ class Changing:
     def _describe(self, settings: Settings, change: SettingsChange) -> None:
         if change.labels is not None:
             settings.labels = list(dict.fromkeys(change.labels))
-            naming.check_labels(settings.labels, self.faults)
+            resource_names.check_labels(settings.labels, self.faults)
         before = _passed_down(settings)
         if change.dependency_tags is not None:
-            naming.check_tags(change.dependency_tags, self.faults)
+            resource_names.check_tags(change.dependency_tags, self.faults)
             settings.dependency_tags = change.dependency_tags
         if change.dependency_configs is not None:
-            naming.check_configs(change.dependency_configs, self.faults)
+            resource_names.check_configs(change.dependency_configs, self.faults)
             settings.dependency_configs = change.dependency_configs
         mine = Authorship(by=self.caller.name, at=now())
         settings.authors = {

@@ -1,11 +1,11 @@
 """The one validation of values, for creating, editing, restoring and starting a run."""
 
-from groundplan.domain.errors import Faults
-from groundplan.domain.inheritance import Resolution, resolve
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.settings import Input, Settings
-from groundplan.domain.templates import Version
-from groundplan.domain.types import canonical, check_value
+from groundplan.domain.base.errors import Faults
+from groundplan.domain.hcl import canonical, check_value
+from groundplan.domain.resources.inheritance import Resolution, resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.settings import Input, Settings
+from groundplan.domain.templates.template import Version
 from groundplan.services.platform import Platform
 
 

@@ -3,18 +3,19 @@
 from datetime import datetime
 
 from groundplan.adapters.store import retried
-from groundplan.domain import limits, naming
-from groundplan.domain.errors import Conflict, Faults, Forbidden, Invalid
-from groundplan.domain.events import FieldChange, resource_event
-from groundplan.domain.ids import new_id, now
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.records import Record
-from groundplan.domain.resources import Resource, Revision, stack_claim
-from groundplan.domain.roles import principal_subject
-from groundplan.domain.settings import Settings
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid
+from groundplan.domain.base.ids import new_id, now
+from groundplan.domain.base.records import Record
+from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import principal_subject
+from groundplan.domain.resources import names
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource, Revision, stack_claim
+from groundplan.domain.resources.settings import Settings
 from groundplan.domain.storages import check_path
-from groundplan.domain.templates import Template
+from groundplan.domain.templates.template import Template
 from groundplan.services import access, integrations, storages, templates, versions
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views
@@ -30,8 +31,8 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
         raise Invalid.field("template", templates.unknown(platform, new.template))
     lineage = _placed(platform, caller, new, template, parents)
     resource = lineage.resource
-    naming.check_name(new.name, faults)
-    naming.check_description(new.description, faults)
+    names.check_name(new.name, faults)
+    names.check_description(new.description, faults)
     check_expiry(resource, new.expires_at, faults)
     _check_parents(template, [parent.resource for parent in parents], faults)
     changing = Changing(platform, caller, lineage, faults, [template])

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from groundplan.adapters.store import retried
-from groundplan.domain import lifecycle
-from groundplan.domain.events import resource_event
-from groundplan.domain.people import Caller
+from groundplan.domain.events.event import resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions
 from groundplan.services import access
 from groundplan.services.platform import Platform
 
@@ -16,7 +16,7 @@ def delete(
 ) -> None:
     """A release does so while the infrastructure still exists, and leaves it alone."""
     lineage = access.load(platform, resource_id)
-    lifecycle.require(lineage, caller, action)
+    actions.require(lineage, caller, action)
     resource = lineage.resource
     resource.deleted, resource.outputs, resource.used, resource.draft = True, {}, None, None
     with platform.store.transaction() as transaction:

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import islice
 
 from groundplan.adapters.store import retried
-from groundplan.domain import limits
-from groundplan.domain.events import Event, FieldChange, resource_event
-from groundplan.domain.ids import new_id
-from groundplan.domain.inheritance import is_stale, resolve
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.resources import DESCENDANTS, Resource
-from groundplan.domain.roles import SYSTEM
-from groundplan.domain.runs import Reached
-from groundplan.domain.values import Value
+from groundplan.domain.base import limits
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.values import Value
+from groundplan.domain.events.event import Event, FieldChange, resource_event
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.resources.inheritance import is_stale, resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import DESCENDANTS, Resource
+from groundplan.domain.runs.run import Reached
 from groundplan.services import access
 from groundplan.services.platform import Platform
 

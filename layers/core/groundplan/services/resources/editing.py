@@ -1,14 +1,14 @@
 """Editing a resource or its draft."""
 
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain import lifecycle, naming
-from groundplan.domain.errors import Conflict, Faults, FieldError, Invalid, StaleRevision
-from groundplan.domain.events import FieldChange, differences, resource_event
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Draft, Resource
-from groundplan.domain.runs import Run
-from groundplan.domain.settings import Settings
+from groundplan.domain.base.errors import Conflict, Faults, FieldError, Invalid, StaleRevision
+from groundplan.domain.events.event import FieldChange, differences, resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions, names
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Draft, Resource
+from groundplan.domain.resources.settings import Settings
+from groundplan.domain.runs.run import Run
 from groundplan.domain.storages import Storage
 from groundplan.services import access, storages
 from groundplan.services.platform import Platform
@@ -33,7 +33,7 @@ def edit(
 ) -> ResourceView:
     """`secrets` names variables that stay secret whatever the version says."""
     lineage = access.load(platform, resource_id)
-    lifecycle.require(lineage, caller, "edit")
+    actions.require(lineage, caller, "edit")
     resource, faults = lineage.resource, Faults()
     if revision not in (None, resource.revision):
         raise StaleRevision(
@@ -64,11 +64,11 @@ def _change_at_once(
 ) -> None:
     resource = lineage.resource
     if change.name is not None and change.name != resource.name:
-        naming.check_name(change.name, faults)
+        names.check_name(change.name, faults)
         resource.name = change.name
         creating.choose_stack(platform, resource)
     if change.description is not None:
-        naming.check_description(change.description, faults)
+        names.check_description(change.description, faults)
         resource.description = change.description
     if change.protected is not None and change.protected != resource.protected:
         lineage.require(caller, "admin", "change its protection")
@@ -154,7 +154,7 @@ def _void_run(
 @retried
 def discard_draft(platform: Platform, caller: Caller, resource_id: str) -> None:
     lineage = access.lineage(
-        platform, caller, resource_id, lifecycle.TRANSITIONS["discard_draft"].role, "discard its draft"
+        platform, caller, resource_id, actions.TRANSITIONS["discard_draft"].role, "discard its draft"
     )
     resource = lineage.resource
     changes = views.settings_changes(revisions.draft_of(resource).settings, resource.settings)
@@ -168,7 +168,7 @@ def discard_draft(platform: Platform, caller: Caller, resource_id: str) -> None:
 def restore(platform: Platform, caller: Caller, resource_id: str, number: int) -> ResourceView:
     """An edit like any other, with the same checks."""
     lineage = access.load(platform, resource_id)
-    lifecycle.require(lineage, caller, "edit")
+    actions.require(lineage, caller, "edit")
     resource, old = lineage.resource, revisions.find(platform, resource_id, number).settings
     change = ResourceChange(
         **old.model_dump(include={"labels", "dependency_tags", "dependency_configs", "integrations"})

@@ -1,13 +1,13 @@
 """Lists of resources. A page reads from the narrowest list that it can, so its cost is that of the page."""
 
 from groundplan.adapters.store import Page, Span
-from groundplan.domain import resources as lists
-from groundplan.domain.inheritance import is_stale
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.records import Listing
-from groundplan.domain.resources import Resource
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.records import Listing
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import resource as lists
+from groundplan.domain.resources.inheritance import is_stale
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views

@@ -1,9 +1,9 @@
 """Reading one resource."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import NotFound, did_you_mean
-from groundplan.domain.events import FieldChange, resource_event
-from groundplan.domain.people import Caller
+from groundplan.domain.base.errors import NotFound, did_you_mean
+from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.identity.principals import Caller
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views

@@ -1,11 +1,11 @@
 """Reading a resource's draft and revisions."""
 
 from groundplan.adapters.store import NEWEST_FIRST
-from groundplan.domain.errors import NotFound
-from groundplan.domain.events import differences
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import REVISIONS, Draft, Resource, Revision, revision_id
+from groundplan.domain.base.errors import NotFound
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import differences
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import REVISIONS, Draft, Resource, Revision, revision_id
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views

@@ -1,16 +1,16 @@
 """A resource as its reader sees it. A secret's `plain` is None, so nothing here can show one."""
 
-from groundplan.domain import limits
-from groundplan.domain.events import FieldChange, differences
-from groundplan.domain.ids import canonical
-from groundplan.domain.inheritance import Resolution, is_stale, resolve
-from groundplan.domain.lifecycle import allowed_actions
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.model import Json
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import CHILDREN, Resource
-from groundplan.domain.settings import DEFAULT_WORKSPACE, Input, Settings
-from groundplan.domain.values import Value
+from groundplan.domain.base import limits
+from groundplan.domain.base.ids import canonical
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.values import Value
+from groundplan.domain.events.event import FieldChange, differences
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.actions import allowed_actions
+from groundplan.domain.resources.inheritance import Resolution, is_stale, resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import CHILDREN, Resource
+from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Input, Settings
 from groundplan.services.platform import Platform
 from groundplan.wire.resources import (
     Comparison,

@@ -3,16 +3,16 @@
 from contextlib import suppress
 from datetime import datetime
 
-from groundplan.domain.errors import Refusal
-from groundplan.domain.events import FieldChange
-from groundplan.domain.ids import now
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.values import Value
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.jobs import Job
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.objects import Orphan
-from groundplan.domain.resources import LeftLock, Resource
-from groundplan.domain.runs import Run
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import LeftLock, Resource
+from groundplan.domain.runs.run import Run
 from groundplan.domain.specs import GENERATED
-from groundplan.domain.values import Value
 from groundplan.services.platform import Platform
 from groundplan.services.resources import descendants, views
 from groundplan.services.runs import leftovers, snapshots, states

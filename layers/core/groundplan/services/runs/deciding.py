@@ -1,13 +1,13 @@
 """Approving, rejecting and cancelling. Every channel comes through here."""
 
 from groundplan.adapters.store import Contention, retried
-from groundplan.domain import lifecycle
-from groundplan.domain.errors import Conflict
-from groundplan.domain.ids import now
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller, Principal
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Channel, Run, Vote
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.ids import now
+from groundplan.domain.identity.principals import Caller, Principal
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Channel, Run, Vote
 from groundplan.services.platform import Platform
 from groundplan.services.runs import reading, snapshots
 from groundplan.services.runs.progress import Progress
@@ -63,7 +63,7 @@ def reject(
 @retried
 def cancel(platform: Platform, caller: Caller, run_id: str, comment: str | None = None) -> RunView:
     run, lineage = reading.load(platform, caller, run_id)
-    lifecycle.require_role(lineage, caller, "cancel")
+    actions.require_role(lineage, caller, "cancel")
     if run.ended:
         raise Conflict(f"The run has already ended as {run.status}.", code="run_ended")
     if not run.cancel_requested_by:
@@ -96,9 +96,9 @@ def _require_open(
     run: Run,
     lineage: Lineage,
     digest: str | None,
-    action: lifecycle.Action,
+    action: actions.Action,
 ) -> None:
-    lifecycle.require_role(lineage, caller, action)
+    actions.require_role(lineage, caller, action)
     if run.status == "approval_pending":
         _require_same_moment(run, lineage.resource)
         keep_time(platform, run, lineage.resource)
@@ -113,7 +113,7 @@ def _require_open(
         raise Conflict(
             "That is not the digest of the plan that waits. Read the run again.", code="plan_mismatch"
         )
-    if refusal := lifecycle.decider_obstacle(lineage, caller, action):
+    if refusal := actions.decider_obstacle(lineage, caller, action):
         raise refusal.denying(run.resource) if refusal.code != "already_approved" else refusal
 
 

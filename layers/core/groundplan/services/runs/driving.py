@@ -4,8 +4,8 @@ from typing import Literal
 
 from groundplan.adapters.store import retried
 from groundplan.domain.jobs import Job
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Run
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services import jobs
 from groundplan.services.batches import tracking
 from groundplan.services.platform import Platform

@@ -2,11 +2,11 @@
 
 from pydantic import TypeAdapter
 
-from groundplan.domain import limits
-from groundplan.domain.model import Json
-from groundplan.domain.objects import ManagedObject, Orphan
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Run
+from groundplan.domain.base import limits
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import ManagedObject, Orphan
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services import logs
 from groundplan.services.platform import Platform
 from groundplan.services.runs import predecessors, states

@@ -2,11 +2,11 @@
 
 from datetime import timedelta
 
-from groundplan.domain import limits
-from groundplan.domain.events import FieldChange
-from groundplan.domain.ids import now
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.runs import Plan
+from groundplan.domain.base import limits
+from groundplan.domain.base.ids import now
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.runs.run import Plan
 from groundplan.services import access
 from groundplan.services.resources import descendants
 from groundplan.services.runs import snapshots

@@ -5,10 +5,10 @@ import re
 import secrets
 
 from groundplan.adapters.states.files import is_locked
-from groundplan.domain.model import Json
-from groundplan.domain.objects import Orphan
-from groundplan.domain.resources import Predecessor, Resource
-from groundplan.domain.runs import Run
+from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.resources.resource import Predecessor, Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services import logs
 from groundplan.services.platform import Platform
 from groundplan.services.runs import states

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from groundplan.adapters.store import Transaction
-from groundplan.domain.events import FieldChange, Outcome, differences, resource_event
-from groundplan.domain.ids import now
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import FieldChange, Outcome, differences, resource_event
+from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.model import Json
-from groundplan.domain.resources import ActiveRun, Resource, State
-from groundplan.domain.roles import SYSTEM
-from groundplan.domain.runs import Run, RunStatus, Step, resource_status
+from groundplan.domain.resources.resource import ActiveRun, Resource, State
+from groundplan.domain.runs.run import Run, RunStatus, Step, resource_status
 from groundplan.services import jobs
 from groundplan.services.platform import Platform
 

@@ -7,14 +7,14 @@ from pydantic import TypeAdapter
 
 from groundplan.adapters.store import NEWEST_FIRST, Page
 from groundplan.adapters.store.pages import bad_cursor, from_cursor, to_cursor
-from groundplan.domain.errors import Conflict, NotFound
-from groundplan.domain.lifecycle import allowed_actions
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
-from groundplan.domain.plans import Change
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import RUNS_OF, WAITING, Decision, Plan, PlanFacts, Run
+from groundplan.domain.base.errors import Conflict, NotFound
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.actions import allowed_actions
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Plan, PlanFacts, Run
 from groundplan.services import access, logs
 from groundplan.services.platform import Platform
 from groundplan.wire.common import LogPage

@@ -1,10 +1,10 @@
 """Fixing the values that a run's plans are made from."""
 
-from groundplan.domain.errors import Conflict, Faults
-from groundplan.domain.inheritance import Resolution, resolve
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.runs import Run
-from groundplan.domain.settings import Input, Origin, Settings, Snapshot
+from groundplan.domain.base.errors import Conflict, Faults
+from groundplan.domain.resources.inheritance import Resolution, resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot
+from groundplan.domain.runs.run import Run
 from groundplan.services import clusters, integrations
 from groundplan.services.platform import Platform
 from groundplan.services.resources import checking

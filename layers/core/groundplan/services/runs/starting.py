@@ -1,16 +1,16 @@
 """Starting a run."""
 
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain import lifecycle
-from groundplan.domain.errors import Conflict, Faults, TooLarge
-from groundplan.domain.ids import new_id
-from groundplan.domain.inheritance import inherited_editors
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.people import Caller
-from groundplan.domain.repairs import Repairs, address_fault
-from groundplan.domain.resources import HOLDING, READ_ONLY, Resource
-from groundplan.domain.runs import Phase, Run
-from groundplan.domain.settings import Settings, Snapshot
+from groundplan.domain.base.errors import Conflict, Faults, TooLarge
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.inheritance import inherited_editors
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import HOLDING, READ_ONLY, Resource
+from groundplan.domain.resources.settings import Settings, Snapshot
+from groundplan.domain.runs.repairs import Repairs, address_fault
+from groundplan.domain.runs.run import Phase, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources.changing import Changing
@@ -42,10 +42,10 @@ def begin(
 ) -> Run:
     """Adds the start of a run to a transaction, or refuses before it has added anything."""
     resource, action = lineage.resource, new.action
-    lifecycle.require_role(lineage, caller, action)
+    actions.require_role(lineage, caller, action)
     repairs = _repairs(lineage, caller, new)
     speculative |= new.version is not None or new.variables is not None
-    if refusal := lifecycle.obstacle(
+    if refusal := actions.obstacle(
         resource.model_copy(update={"run": None}) if speculative else resource, action
     ):
         raise refusal

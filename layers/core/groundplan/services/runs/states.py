@@ -6,11 +6,11 @@ from datetime import timedelta
 from groundplan.adapters.states import StateFile
 from groundplan.adapters.states.contents import contents
 from groundplan.adapters.states.files import is_locked
-from groundplan.domain.errors import Conflict
-from groundplan.domain.model import Json
-from groundplan.domain.resources import LeftLock, Resource
-from groundplan.domain.runs import Run
-from groundplan.domain.settings import DEFAULT_WORKSPACE
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.model import Json
+from groundplan.domain.resources.resource import LeftLock, Resource
+from groundplan.domain.resources.settings import DEFAULT_WORKSPACE
+from groundplan.domain.runs.run import Run
 from groundplan.services import storages
 from groundplan.services.platform import Platform
 

@@ -2,14 +2,14 @@
 
 from typing import Literal
 
-from groundplan.domain import limits
-from groundplan.domain.errors import Conflict, Forbidden
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Forbidden
+from groundplan.domain.base.model import Json
 from groundplan.domain.jobs import Job
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.model import Json
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Run
-from groundplan.domain.templates import Version, version_id
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import clusters, credentials
 from groundplan.services.platform import Platform
 from groundplan.services.policies import attaching

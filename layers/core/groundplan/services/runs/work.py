@@ -5,12 +5,12 @@ import re
 from datetime import timedelta
 
 from groundplan.adapters.store import Contention
-from groundplan.domain.errors import Conflict, Refusal, Unavailable
-from groundplan.domain.ids import now
+from groundplan.domain.base.errors import Conflict, Refusal, Unavailable
+from groundplan.domain.base.ids import now
 from groundplan.domain.jobs import QUEUED_JOBS, Job
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.resources import Resource
-from groundplan.domain.runs import Before, Run
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Before, Run
 from groundplan.services import access, logs
 from groundplan.services.graph import holdings
 from groundplan.services.platform import Platform

@@ -5,9 +5,9 @@ import time
 
 from groundplan.adapters.kubernetes import commands
 from groundplan.adapters.store import retried
-from groundplan.domain.errors import Conflict, Forbidden, Invalid, Unavailable
-from groundplan.domain.events import FieldChange, resource_event
-from groundplan.domain.people import Caller
+from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Unavailable
+from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.identity.principals import Caller
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.workloads import views, visits

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from groundplan.adapters.kubernetes import ClusterRefusal
 from groundplan.adapters.kubernetes.client import segment
-from groundplan.domain.model import Json
+from groundplan.domain.base.model import Json
 from groundplan.services.platform import Platform
 from groundplan.services.workloads.visits import Visit
 

@@ -8,10 +8,10 @@ from typing import TypeVar
 from groundplan.adapters.kubernetes import ClusterRefusal
 from groundplan.adapters.store import Page
 from groundplan.adapters.store.pages import bad_cursor
-from groundplan.domain import limits
-from groundplan.domain.model import Model
-from groundplan.domain.paging import Items
-from groundplan.domain.people import Caller
+from groundplan.domain.base import limits
+from groundplan.domain.base.model import Model
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.principals import Caller
 from groundplan.services.platform import Platform
 from groundplan.services.workloads import views
 from groundplan.services.workloads.masking import mask_for

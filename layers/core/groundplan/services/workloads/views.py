@@ -1,7 +1,7 @@
 """From the cluster's own objects to what a reader is shown. Only fields that are named here get out."""
 
-from groundplan.domain.errors import Invalid
-from groundplan.domain.model import Json
+from groundplan.domain.base.errors import Invalid
+from groundplan.domain.base.model import Json
 from groundplan.wire.clusters import ContainerView, PodEvent, PodView, ServicePort, ServiceView, WorkloadView
 
 Raw = dict[str, Json]

@@ -7,12 +7,12 @@ from urllib.parse import urlsplit
 
 from groundplan.adapters.kubernetes import Cluster, Connection, from_eks, from_kubeconfig
 from groundplan.adapters.kubernetes.client import segment
-from groundplan.domain.errors import Conflict, NotFound
-from groundplan.domain.integrations import Integration
-from groundplan.domain.lineage import Lineage
-from groundplan.domain.model import Json
-from groundplan.domain.people import Caller
-from groundplan.domain.resources import Resource
+from groundplan.domain.base.errors import Conflict, NotFound
+from groundplan.domain.base.model import Json
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.integrations.integration import Integration
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access, clusters, credentials
 from groundplan.services.clusters import ClusterSource
 from groundplan.services.graph import holdings

@@ -1,0 +1,1 @@
+"""What every entity is built from: models, errors, ids, records and limits."""

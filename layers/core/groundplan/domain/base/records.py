@@ -1,0 +1,71 @@
+"""What every stored entity declares: the lists it appears in, and the names it holds exclusively.
+
+The store compares both with what was last written, and changes them in the record's own transaction. So
+every list is as consistent as the records, and a new entity needs no new index.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import ClassVar, NamedTuple
+
+from pydantic import PrivateAttr
+
+from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.model import Model
+
+
+class Listing(NamedTuple):
+    name: str
+    # A wide list is spread over several partitions, because a large share of all writes may reach it.
+    wide: bool = False
+
+    def of(self, *values: str) -> "Listing":
+        return Listing(":".join((self.name, *values)), self.wide)
+
+
+class Entry(NamedTuple):
+    """A record's place in a list. Entries sort by `order`, then by the record's id."""
+
+    listing: Listing
+    order: str = ""
+
+
+class Claim(NamedTuple):
+    name: str
+    # None when losing the claim only means that the use case should look again.
+    refusal: Conflict | None = None
+
+
+@dataclass
+class Stored:
+    """How a record stood in the table when it was read."""
+
+    lock: int
+    touch: str | None = None
+    entries: frozenset[tuple[str, str]] = frozenset()
+    claims: frozenset[str] = frozenset()
+    blobs: dict[str, str] = field(default_factory=dict)
+
+
+class Record(Model):
+    KIND: ClassVar[str]
+    # Whether large fields may move to S3.
+    SPILLS: ClassVar[bool] = True
+
+    id: str
+    _stored: Stored | None = PrivateAttr(default=None)
+
+    def entries(self) -> Iterable[Entry]:
+        return ()
+
+    def claims(self) -> Iterable[Claim]:
+        return ()
+
+    def discard_after(self) -> datetime | None:
+        """When the table may drop this record. It stays readable for days longer, so check the time too."""
+        return None
+
+
+# Runs, imports and the like that the sweep must look at, ordered by when.
+DUE = Listing("due", wide=True)

@@ -1,0 +1,61 @@
+"""Work that AWS has given up on, kept until somebody sends it again or discards it."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Literal
+
+from groundplan.domain.base.ids import sortable
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.records import Entry, Listing, Record
+
+DEAD_LETTERS = Listing("dead-letters")
+LetterKind = Literal["stream", "event", "chore", "unknown"]
+
+# An event is dated before it is stored, by at most the time that a function may run.
+_BEFORE, _AFTER = timedelta(minutes=3), timedelta(minutes=1)
+
+
+class DeadLetter(Record):
+    KIND = "dead-letter"
+
+    kind: LetterKind
+    about: str
+    failed_at: datetime
+    # The chore that does the work again.
+    chore: str | None = None
+    arguments: dict[str, Json] = {}
+
+    def entries(self) -> Iterator[Entry]:
+        yield Entry(DEAD_LETTERS, sortable(self.failed_at))
+
+
+def read_letter(id: str, body: str, failed_at: datetime) -> DeadLetter:
+    try:
+        kind, about, chore, arguments = _contents(json.loads(body))
+        return DeadLetter(
+            id=id, kind=kind, about=about, failed_at=failed_at, chore=chore, arguments=arguments
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
+        return DeadLetter(id=id, kind="unknown", about=ascii(body[:500]), failed_at=failed_at)
+
+
+def _contents(message: Json) -> tuple[LetterKind, str, str, dict[str, Json]]:
+    if batch := message.get("DDBStreamBatchInfo"):
+        # Its shard positions lapse with the stream after a day. The table has the events for good.
+        first, last = (
+            datetime.fromisoformat(batch[f"approximateArrivalOf{end}Record"]) for end in ("First", "Last")
+        )
+        span = {"since": sortable(first - _BEFORE), "until": sortable(last + _AFTER)}
+        return "stream", f"Events stored from {first.isoformat()} to {last.isoformat()}", "republish", span
+    if "chore" in message:
+        return (
+            "chore",
+            f"{message['chore']} {json.dumps(message['arguments'])[:300]}",
+            message["chore"],
+            message["arguments"],
+        )
+    # Lambda wraps an event that the function failed on. EventBridge leaves bare one it could not hand over.
+    event = message.get("requestPayload", message)
+    type, id = event["detail-type"], event["detail"]["id"]
+    return "event", f"{type} {id}"[:300], "react", {"type": type, "event_id": id}

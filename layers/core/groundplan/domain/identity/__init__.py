@@ -1,0 +1,1 @@
+"""Principals, their tokens and their roles."""

@@ -1,0 +1,1 @@
+"""Integrations, and what each kind takes."""

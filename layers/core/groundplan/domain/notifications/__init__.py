@@ -1,0 +1,1 @@
+"""Subscriptions, deliveries and the messages that people get."""

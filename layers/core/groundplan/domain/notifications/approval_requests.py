@@ -1,0 +1,116 @@
+"""The request to approve a plan, and what has become of it. Neither reads a variable or an output."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from groundplan.domain.base.ids import now
+from groundplan.domain.notifications.notices import Notice, Section, clock, facts_of, plain
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.runs.run import Plan, Run
+
+Stage = Literal["waiting", "applying", "applied", "failed", "rejected", "cancelled", "expired", "outdated"]
+
+_CHANNELS = {"api": "through the API", "portal": "in the portal", "slack": "in Slack", "mail": "by mail"}
+_VERDICTS = {"deny": "denies", "warn": "warns", "auto_approve": "would let it through", "pass": "passes"}
+
+
+def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
+    resource, summary = lineage.resource, plan.summary
+    reached = (f"{each.template}/{each.name}" for each in plan.reaches)
+    unsure = [each.address for each in resource.orphans if not each.awaits_import]
+    sections = [
+        Section.of(f"Destroys {summary.destroy:,}", plan.destroyed, summary.destroy, alarming=True),
+        Section.of(f"Replaces {summary.replace:,}", plan.replaced, summary.replace, alarming=True),
+        Section.of("Repair by hand", _repairs(run), alarming=True),
+        Section.of("May exist already, so look before they are made twice", unsure, alarming=True),
+        Section.of("Policies", _verdicts(plan)),
+        Section.of(f"Reaches {plan.reach_count:,} below it", reached, plan.reach_count),
+    ]
+    editors = [name for name in run.requesters if name != run.requester]
+    return Notice(
+        headline=plain(f"{run.requester} wants to {run.action} {resource.title}"),
+        summary=str(summary),
+        sections=[section for section in sections if section.lines],
+        facts=facts_of(
+            {
+                "Step": _step(run, plan),
+                "Batch": run.batch,
+                "Under": " › ".join(each.title for each in reversed(lineage.ancestors)),
+                "Uses": ", ".join(run.snapshot.integrations),
+                "Labels": ", ".join(resource.proposed.labels),
+                "Version": run.snapshot.version,
+                "Edited by": ", ".join(editors),
+                "Reason": None if run.repairs else run.reason,
+                "Description": resource.description,
+                "Plan": plan.digest.rpartition(":")[2][:12],
+            }
+        ),
+        path=f"/runs/{run.id}",
+    )
+
+
+def _step(run: Run, plan: Plan) -> str | None:
+    if run.action != "recreate":
+        return None
+    first = run.phase == "destroy" or plan in run.earlier_plans
+    return "1 of 2: destroy. The plan that creates needs its own approval." if first else "2 of 2: create"
+
+
+def _repairs(run: Run) -> Iterator[str]:
+    if not (repairs := run.repairs):
+        return
+    yield f"Reason: {run.reason}"
+    yield from (f"forget {address}" for address in repairs.forget)
+    yield from (f"replace {address}" for address in repairs.replace)
+    yield from (f"import {id} as {address}" for address, id in repairs.imports.items())
+    yield from (f"move {old} to {new}" for old, new in repairs.moves.items())
+    yield from (f"only {address}" for address in repairs.targets)
+
+
+def _verdicts(plan: Plan) -> Iterator[str]:
+    for outcome, verdict in _VERDICTS.items():
+        for result in (each for each in plan.policies if each.outcome == outcome):
+            yield from [f"{result.policy} {verdict}: {text}" for text in result.messages] or [
+                f"{result.policy} {verdict}"
+            ]
+
+
+class Standing(NamedTuple):
+    stage: Stage
+    text: str
+    decisions: list[str]
+
+
+def standing(run: Run, digest: str) -> Standing:
+    votes = [vote for vote in run.votes if vote.plan_digest == digest]
+    decisions = [
+        plain(
+            f"{vote.decision.capitalize()} by {vote.by} {_CHANNELS.get(vote.channel, '')}"
+            + (f": {vote.comment}" if vote.comment else "")
+        )
+        for vote in votes
+    ]
+    stage, text = _stage(run, digest)
+    return Standing(stage, plain(text, 500), decisions)
+
+
+def _stage(run: Run, digest: str) -> tuple[Stage, str]:
+    if run.plan is None or run.plan.digest != digest or run.status in ("queued", "planning"):
+        return "outdated", "This plan has been applied, and the run has gone on to its next plan."
+    waits = run.status == "approval_pending"
+    if run.ended_as == "expired" or (waits and run.expires_at and run.expires_at <= now()):
+        return "expired", "The plan expired before it was approved. Start a new run."
+    if waits:
+        until = f" until {clock(run.expires_at)}" if run.expires_at else ""
+        count = f" It has {len(run.approvals)} of {run.approvers_needed}." if run.approvers_needed > 1 else ""
+        return "waiting", f"Waits for approval{until}.{count}"
+    match run.status:
+        case "applying":
+            return "applying", "The plan is being applied."
+        case "done":
+            return "applied", "The plan has been applied."
+        case "error":
+            return "failed", f"The run failed. {run.error or ''}"
+        case "rejected":
+            return "rejected", "The plan was rejected. Nothing of it was applied."
+    return "outdated" if run.ended_as else "cancelled", run.error or "The run was cancelled."

@@ -1,0 +1,84 @@
+"""What a person is told, before a channel gives it a form. All of its text is plain and on one line."""
+
+import json
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from groundplan.domain.base.model import Model
+from groundplan.domain.events.event import PREFIX, Event, FieldChange
+
+# Control characters, line separators, the marks that reorder text, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
+_LINES = 25
+
+
+def plain(text: str, most: int = 300) -> str:
+    """Cuts out the middle of a long text, since it is the end that tells two addresses apart."""
+    line = _UNSAFE.sub(" ", text).strip()
+    return line if len(line) <= most else f"{line[: most // 2]}…{line[-(most - most // 2 - 1) :]}"
+
+
+def clock(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+class Section(Model):
+    heading: str
+    lines: list[str]
+    # How many lines were left out.
+    more: int = 0
+    alarming: bool = False
+
+    @classmethod
+    def of(cls, heading: str, lines: Iterable[str], total: int = 0, alarming: bool = False) -> "Section":
+        every = list(lines)
+        shown = [plain(line) for line in every[:_LINES]]
+        return cls(heading=heading, lines=shown, more=max(total, len(every)) - len(shown), alarming=alarming)
+
+
+class Notice(Model):
+    headline: str
+    summary: str = ""
+    sections: list[Section] = []
+    facts: dict[str, str] = {}
+    # Where in the portal to read more.
+    path: str = "/"
+
+
+def facts_of(pairs: dict[str, str | None]) -> dict[str, str]:
+    return {name: plain(value) for name, value in pairs.items() if value}
+
+
+def of_event(event: Event) -> Notice:
+    facts = event.facts
+    about = f"{facts.template}/{facts.name}" if facts.template and facts.name else event.subject
+    what = re.sub(r"[._]", " ", event.type.removeprefix(PREFIX))
+    if what.endswith("status changed") and (status := event.changes.get("status")):
+        what = f"{facts.action} run is {status.after}" if facts.action else f"status is {status.after}"
+    changes = [_line(name, change) for name, change in event.changes.items()]
+    return Notice(
+        headline=plain(f"{about}: {what}"),
+        summary=str(facts.summary or ""),
+        sections=[
+            *([Section.of("Error", [facts.error], alarming=True)] if facts.error else []),
+            *([Section.of("Changes", changes)] if changes else []),
+        ],
+        facts=facts_of(
+            {
+                "By": event.actor,
+                "At": clock(event.time),
+                "Outcome": None if event.outcome == "success" else event.outcome,
+                "Reason": facts.reason,
+                "Comment": facts.comment,
+            }
+        ),
+        path=f"/runs/{facts.run}" if facts.run else f"/resources/{event.resource}" if event.resource else "/",
+    )
+
+
+def _line(name: str, change: FieldChange) -> str:
+    if change.sensitive:
+        return f"{name}: (sensitive)"
+    before, after = (json.dumps(value, ensure_ascii=False) for value in (change.before, change.after))
+    return f"{name}: {after}" if change.before is None else f"{name}: {before} → {after}"

@@ -1,0 +1,46 @@
+"""A principal's standing wish to have events sent somewhere."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from fnmatch import fnmatchcase
+
+from pydantic import Field
+
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.records import Entry, Listing, Record
+from groundplan.domain.base.values import Sealed
+from groundplan.domain.events.event import Event
+from groundplan.domain.notifications.deliveries import Medium
+
+SUBSCRIPTIONS = Listing("subscriptions")
+SUBSCRIBED_BY = Listing("subscriptions-by")
+# Those that have not ended, ordered by scope.
+LISTENING = Listing("subscriptions-listening")
+
+MOST_OF_A_PRINCIPAL = 100
+
+
+class Subscription(Record):
+    KIND = "subscription"
+
+    principal: str
+    epoch: int
+    channel: Medium
+    target: str
+    scope: str
+    # Whole types, in which `*` stands for anything. None at all means every type.
+    types: list[str] = []
+    secret: Sealed | None = None
+    # Why nothing more is sent.
+    ended: str | None = None
+    created_at: datetime = Field(default_factory=now)
+
+    def wants(self, event: Event) -> bool:
+        listed = not self.types or any(fnmatchcase(event.type, pattern) for pattern in self.types)
+        return listed and event.time >= self.created_at
+
+    def entries(self) -> Iterator[Entry]:
+        yield Entry(SUBSCRIPTIONS)
+        yield Entry(SUBSCRIBED_BY.of(self.principal))
+        if not self.ended:
+            yield Entry(LISTENING, self.scope)

@@ -1,0 +1,1 @@
+"""Resources, their settings and what they inherit."""

@@ -1,0 +1,230 @@
+"""What a resource's next run will use, and where each value comes from. Nothing here is copied or stored."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from groundplan.domain.base.errors import Faults
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.values import Value
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot, SourceKind
+from groundplan.domain.templates.template import RuledVariable, Version
+
+TAGS_VARIABLE = "tags"
+_TAG_TYPES = ("map(string)", "map(any)", "map")
+
+Offer = tuple[Value, Origin]
+
+
+class _Unresolved(Exception):
+    """A value has a source, and that source cannot give it."""
+
+
+class _Disagreement(_Unresolved):
+    pass
+
+
+@dataclass
+class Resolution:
+    inputs: dict[str, Input] = field(default_factory=dict)
+    tags: dict[str, Input] = field(default_factory=dict)
+    missing: list[str] = field(default_factory=list)
+    # Equally near ancestors that disagree: the resource must choose before it can be saved.
+    disagreements: Faults = field(default_factory=Faults)
+    # Outputs that are not there, or may not be used: these stop a run, and may mend themselves.
+    gaps: Faults = field(default_factory=Faults)
+
+    @property
+    def inherited(self) -> str:
+        """A hash of all that comes from ancestors."""
+        parts = [
+            {name: item.value.fingerprint for name, item in items.items() if item.source.is_inherited}
+            for items in (self.inputs, self.tags)
+        ]
+        return digest([*parts, sorted(e.field for e in self.disagreements.errors + self.gaps.errors)])
+
+    def snapshot(self, settings: Settings) -> Snapshot:
+        return Snapshot(
+            version=settings.version or "",
+            inputs={n: item for n, item in self.inputs.items() if item.source.kind != "module_default"},
+            tags={name: tag.value.plain for name, tag in self.tags.items()},
+            integrations=settings.integrations,
+            workspace=settings.workspace,
+            inherited=self.inherited,
+        )
+
+
+def resolve(lineage: Lineage, settings: Settings) -> Resolution:
+    found = Resolution()
+    generations = list(lineage.generations())
+    _resolve_tags(lineage, settings, generations, found)
+    if settings.version is None:
+        return found
+    version = lineage.version(settings.version)
+    configs = [_configs(generation) for generation in generations]
+    for name, variable in version.variables.items():
+        try:
+            offer = (
+                _own(lineage, settings, name)
+                or _version_reference(generations, variable)
+                or _nearest_config(configs, name)
+                or _default(version, name, variable)
+            )
+        except _Unresolved as cause:
+            faults = found.disagreements if isinstance(cause, _Disagreement) else found.gaps
+            faults.add(f"variables.{name}", str(cause))
+            continue
+        if name == TAGS_VARIABLE and found.tags and variable.type in _TAG_TYPES:
+            offer = _with_tags(offer, found.tags)
+        if offer is None:
+            found.missing.append(name)
+        else:
+            value, origin = offer
+            found.inputs[name] = Input(value=value, sensitive=variable.secret or value.secret, source=origin)
+    return found
+
+
+def is_stale(lineage: Lineage) -> bool:
+    resource = lineage.resource
+    if resource.abstract or resource.state != "provisioned" or not resource.ancestors:
+        return False
+    return resolve(lineage, resource.settings).inherited != resource.settled
+
+
+def inherited_editors(lineage: Lineage, resolution: Resolution) -> set[str]:
+    """Who changed an ancestor's tag or config that this resource has not applied yet."""
+    since = lineage.resource.applied_at or lineage.resource.created_at
+    used = [(f"tag:{name}", tag.source) for name, tag in resolution.tags.items()]
+    used += [
+        (f"config:{name}", i.source) for name, i in resolution.inputs.items() if i.source.kind == "config"
+    ]
+    authors = (
+        lineage.resources[source.resource].settings.authors.get(key)
+        for key, source in used
+        if source.is_inherited and source.resource
+    )
+    return {author.by for author in authors if author and author.at > since}
+
+
+def _resolve_tags(
+    lineage: Lineage, settings: Settings, generations: list[list[Resource]], found: Resolution
+) -> None:
+    own = Origin(kind="own", resource=lineage.resource.id)
+    for tag in settings.dependency_tags:
+        found.tags[tag.name] = Input(value=Value(plain=tag.value), source=own)
+    decided = set(found.tags)
+    for generation in generations:
+        offers: dict[str, list[tuple[Resource, Offer]]] = {}
+        for ancestor in generation:
+            origin = Origin(kind="inherited", resource=ancestor.id)
+            for tag in ancestor.settings.dependency_tags:
+                if tag.inherited_by_children and tag.name not in decided:
+                    offers.setdefault(tag.name, []).append((ancestor, (Value(plain=tag.value), origin)))
+        decided.update(offers)
+        for name, candidates in offers.items():
+            try:
+                value, origin = _agreed(candidates, f"the tag {name}")
+                found.tags[name] = Input(value=value, source=origin)
+            except _Disagreement as cause:
+                found.disagreements.add(f"dependency_tags.{name}", str(cause))
+
+
+def _agreed(candidates: Iterable[tuple[Resource, Offer]], about: str) -> Offer:
+    (first, offer), *others = candidates
+    for other, (value, _) in others:
+        if value.fingerprint != offer[0].fingerprint:
+            raise _Disagreement(
+                f"{first.title} ({first.id}) and {other.title} ({other.id}) are equally near and disagree "
+                f"on {about}. Set it on this resource, or make them agree."
+            )
+    return offer
+
+
+def _output(ancestor: Resource, output: str, kind: SourceKind) -> Offer:
+    if output not in ancestor.outputs:
+        raise _Unresolved(
+            f"It comes from the output {output} of {ancestor.title}, which has no such output now."
+        )
+    return ancestor.outputs[output], Origin(kind=kind, resource=ancestor.id, output=output)
+
+
+def _own(lineage: Lineage, settings: Settings, name: str) -> Offer | None:
+    if name in settings.variables:
+        return settings.variables[name], Origin(kind="own", resource=lineage.resource.id)
+    if reference := settings.references.get(name):
+        source = lineage.resources[reference.resource]
+        offer = _output(source, reference.output, "reference")
+        if offer[0].secret and name not in settings.trusted_references:
+            raise _Unresolved(
+                f"The output {reference.output} of {source.title} is sensitive, so an admin of that "
+                "resource must set this reference."
+            )
+        return offer
+    return None
+
+
+def _version_reference(generations: list[list[Resource]], variable: RuledVariable) -> Offer | None:
+    if (reference := variable.reference) is None:
+        return None
+    for generation in generations:
+        if matching := [ancestor for ancestor in generation if ancestor.template == reference.template]:
+            offers = [(each, _output(each, reference.output, "version_reference")) for each in matching]
+            return _agreed(offers, f"the output {reference.output}")
+    raise _Unresolved(f"It comes from an ancestor of the template {reference.template}, and there is none.")
+
+
+_Configs = dict[str, list[tuple[Resource, str | None, Value]]]
+
+
+def _configs(generation: list[Resource]) -> _Configs:
+    configs: _Configs = {}
+    for ancestor in generation:
+        for config in ancestor.settings.dependency_configs:
+            if config.inherited_by_children:
+                configs.setdefault(config.name, []).append(
+                    (ancestor, config.from_output, Value(plain=config.value))
+                )
+    return configs
+
+
+def _nearest_config(generations: list[_Configs], name: str) -> Offer | None:
+    candidates = next((configs[name] for configs in generations if name in configs), None)
+    if candidates is None:
+        return None
+    offers = []
+    for ancestor, output, value in candidates:
+        offer = (
+            _output(ancestor, output, "config")
+            if output
+            else (value, Origin(kind="config", resource=ancestor.id))
+        )
+        if offer[0].secret:
+            raise _Unresolved(
+                f"The output {output} of {ancestor.title} is sensitive, so it cannot feed a config. "
+                "Use a reference."
+            )
+        offers.append((ancestor, offer))
+    return _agreed(offers, f"the config {name}")
+
+
+def _default(version: Version, name: str, variable: RuledVariable) -> Offer | None:
+    rules = version.rules.get(name)
+    if rules and rules.default is not None:
+        return rules.default, Origin(kind="version_default")
+    if variable.required:
+        return None
+    return Value(plain=variable.default), Origin(kind="module_default")
+
+
+def _with_tags(offer: Offer | None, tags: dict[str, Input]) -> Offer | None:
+    """Dependency tags beat a default's keys, and give way to keys that someone chose."""
+    values = {name: tag.value.plain for name, tag in tags.items()}
+    if offer is None:
+        return Value(plain=values), Origin(kind="tags")
+    value, origin = offer
+    if value.secret or not isinstance(value.plain, dict | None):
+        return offer
+    if origin.kind in ("module_default", "version_default"):
+        return Value(plain={**(value.plain or {}), **values}), Origin(kind="tags")
+    return Value(plain={**values, **(value.plain or {})}), origin

@@ -1,0 +1,84 @@
+"""A resource with its ancestors, and the roles and approval rules that flow down to it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import TypeVar
+
+from groundplan.domain.base.errors import Forbidden, NotFound
+from groundplan.domain.identity.principals import Caller, Organization
+from groundplan.domain.identity.roles import Role, granted, includes, strongest
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.approval_rules import ApprovalRules, strictest
+from groundplan.domain.templates.template import Version, version_id
+
+T = TypeVar("T")
+
+
+def no_such_resource(resource_id: str) -> NotFound:
+    return NotFound(f"There is no resource {resource_id[:100]} that you may read.")
+
+
+@dataclass
+class Lineage:
+    resource: Resource
+    # At least the resource's ancestors, and the versions that it names.
+    resources: Mapping[str, Resource] = field(default_factory=dict)
+    versions: dict[str, Version] = field(default_factory=dict)
+
+    def version(self, label: str | None) -> Version:
+        return self.versions[version_id(self.resource.template, label or "")]
+
+    @property
+    def ancestors(self) -> list[Resource]:
+        """Nearest first."""
+        distances = self.resource.ancestors
+        return [self.resources[id] for id in sorted(distances, key=lambda id: (distances[id], id))]
+
+    def generations(self) -> Iterator[list[Resource]]:
+        """The ancestors in groups that are equally near, nearest first."""
+        for _, group in groupby(self.ancestors, lambda ancestor: self.resource.ancestors[ancestor.id]):
+            yield list(group)
+
+    def _fold(self, step: Callable[[Resource, list[T]], T]) -> T:
+        """Computes a value for the resource from those of its parents, each ancestor once."""
+        known: dict[str, T] = {}
+
+        def of(resource: Resource) -> T:
+            if resource.id not in known:
+                known[resource.id] = step(resource, [of(self.resources[id]) for id in resource.parents])
+            return known[resource.id]
+
+        return of(self.resource)
+
+    def role(self, caller: Caller) -> Role | None:
+        def step(resource: Resource, above: list[Role | None]) -> Role | None:
+            inherited = strongest(above) if above else caller.role
+            # Otherwise the owner of any one parent could approve changes under all the others.
+            if inherited == "owner" and any(role != "owner" for role in above):
+                inherited = "admin"
+            return strongest([inherited, granted(resource.grants, caller.subjects)])
+
+        return self._fold(step)
+
+    def allows(self, caller: Caller, role: Role) -> bool:
+        return includes(self.role(caller), role)
+
+    def require(self, caller: Caller, role: Role, to: str = "do that") -> None:
+        held = self.role(caller)
+        if held is None:
+            raise no_such_resource(self.resource.id).denying(self.resource.id)
+        if not includes(held, role):
+            raise Forbidden(
+                f"You need the role {role} on {self.resource.title} to {to}, and you have {held}. "
+                "Ask one of its owners."
+            ).denying(self.resource.id)
+
+    def approval(self, organization: Organization) -> ApprovalRules:
+        def step(resource: Resource, above: list[ApprovalRules]) -> ApprovalRules:
+            return resource.approval.over(strictest(above or [organization.approval]))
+
+        return self._fold(step)
+
+    def of(self, ancestor: Resource) -> "Lineage":
+        return Lineage(ancestor, self.resources, self.versions)

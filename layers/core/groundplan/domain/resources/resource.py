@@ -1,0 +1,300 @@
+"""A resource: one instance of a template."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Literal
+
+from pydantic import Field
+
+from groundplan.domain.base.errors import Conflict, FieldError
+from groundplan.domain.base.ids import digest, now, sortable
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.base.records import Claim, Entry, Listing, Record
+from groundplan.domain.base.values import Value
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.identity.roles import SYSTEM, Grants
+from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Settings, Snapshot
+from groundplan.domain.runs.approval_rules import SubtreeApproval
+
+State = Literal["provision", "provisioned", "destroy", "destroyed"]
+Status = Literal["ready", "queued", "in_progress", "approval_pending", "done", "error", "rejected"]
+RunAction = Literal["provision", "dry_run", "update", "recreate", "destroy", "check_drift"]
+READ_ONLY: tuple[RunAction, ...] = ("dry_run", "check_drift")
+EXPIRY_WARNING = timedelta(hours=24)
+# Every read below a parent pays for the ids that it keeps.
+_KEPT_CHILDREN = 20
+
+RESOURCES = Listing("resources", wide=True)
+BY_NAME = Listing("resources-by-name", wide=True)
+BY_TEMPLATE = Listing("resources-of", wide=True)
+BY_VERSION = Listing("resources-at", wide=True)
+BY_STATE = Listing("resources-in-state", wide=True)
+BY_STATUS = Listing("resources-in-status", wide=True)
+BY_LABEL = Listing("resources-labelled", wide=True)
+BY_INTEGRATION = Listing("resources-using", wide=True)
+BY_STORAGE = Listing("resources-stored-in", wide=True)
+STALE = Listing("resources-stale", wide=True)
+DRIFTED = Listing("resources-drifted", wide=True)
+# Provisioned resources in a fixed, even order, which spreads their scheduled checks over time.
+DRIFT_ROTA = Listing("resources-by-rota", wide=True)
+EXPIRING = Listing("resources-expiring", wide=True)
+ROOTS = Listing("resources-without-parent", wide=True)
+CHILDREN = Listing("children")
+DESCENDANTS = Listing("descendants", wide=True)
+HOLDING = Listing("descendants-holding")
+GRANTED = Listing("resources-granted")
+GRANTED_PARENTS = Listing("parents-granted")
+GRANTED_ROOTS = Listing("roots-granted")
+REVISIONS = Listing("revisions")
+
+
+class Draft(Model):
+    settings: Settings
+    editors: list[str] = []
+
+
+class ActiveRun(Model):
+    """Enough of the current run to tell what the resource allows without reading the run."""
+
+    id: str
+    action: RunAction
+    requesters: list[str] = []
+    approvers: list[str] = []
+
+
+class LeftLock(Model):
+    """How to know a lock that an ended apply may have left. A whole machine shares one `who`."""
+
+    who: str
+    since: datetime
+    until: datetime
+
+
+class Predecessor(Model):
+    """An object that the state still holds at the address of the orphan that replaced it."""
+
+    identity: Json
+    # It was destroyed before the orphan was begun.
+    gone: bool
+
+
+class Expiry(Model):
+    """What has become of `expires_at` so far."""
+
+    # Who set it. They count as a requester of the destroy.
+    author: str | None = None
+    # The code of the last refusal that was announced.
+    obstacle: str | None = None
+    run: str | None = None
+
+
+def stack_claim(template: str, stack: str) -> str:
+    return f"stack:{template}:{stack}"
+
+
+class Resource(Record):
+    KIND = "resource"
+
+    name: str
+    # The name in its objects' URNs: `name`, with a suffix if another version of the template has that.
+    stack: str
+    description: str = ""
+    template: str
+    abstract: bool = False
+    parents: list[str] = []
+    # The length of the shortest way up to each ancestor.
+    ancestors: dict[str, int] = {}
+    concrete_ancestors: list[str] = []
+    child_count: int = 0
+    # Where these are all of them, a read need not ask the list of children.
+    some_children: list[str] = []
+    storage: str | None = None
+    storage_path: str | None = None
+    # The physical state file of each workspace that it has named. None is given up before the delete.
+    state_files: dict[str, str] = {}
+    # The workspace whose state file is the true one: that of the last apply, even a failed one.
+    workspace: str = DEFAULT_WORKSPACE
+    adopted: bool = False
+    settings: Settings
+    draft: Draft | None = None
+    # Who changed `settings` since the last successful apply.
+    editors: list[str] = []
+    grants: Grants = {}
+    approval: SubtreeApproval = Field(default_factory=SubtreeApproval)
+    protected: bool = False
+    expires_at: datetime | None = None
+    # When the sweep next has something to do about the expiry.
+    expiry_due_at: datetime | None = None
+    expiry: Expiry = Field(default_factory=Expiry)
+
+    state: State = "provision"
+    status: Status = "ready"
+    run: ActiveRun | None = None
+    last_run: str | None = None
+    # What the last apply was given, even a failed one: the state may hold objects made from it.
+    used: Snapshot | None = None
+    # `Snapshot.inherited` of the last whole and successful apply.
+    settled: str | None = None
+    applied_at: datetime | None = None
+    has_objects: bool = False
+    # The task of the last apply that may have touched something; see `holdings.Apply`.
+    objects_task: str | None = None
+    orphans: list[Orphan] = []
+    predecessors: dict[str, Predecessor] = {}
+    # The task whose `errored.tfstate` is newer than the state file.
+    rescued_task: str | None = None
+    # Kept while its storage cannot be reached.
+    left_lock: LeftLock | None = None
+    outputs: dict[str, Value] = {}
+    # For lists and events only, and a moment behind. A read computes it.
+    stale: bool = False
+    drifted: bool = False
+    drift_checked_at: datetime | None = None
+
+    revision: int = 1
+    sequence: int = 0
+    creator: str
+    created_at: datetime = Field(default_factory=now)
+    updated_at: datetime = Field(default_factory=now)
+    # A deleted resource stays as a marker, so that its history keeps its readers.
+    deleted: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.template}/{self.name}"
+
+    @property
+    def proposed(self) -> Settings:
+        return self.draft.settings if self.draft else self.settings
+
+    @property
+    def stages_edits(self) -> bool:
+        return not self.abstract and (self.state == "provisioned" or self.draft is not None)
+
+    @property
+    def holds_infrastructure(self) -> bool:
+        return not self.abstract and (self.has_objects or self.state in ("provisioned", "destroy"))
+
+    @property
+    def is_changing(self) -> bool:
+        return self.run is not None and self.run.action not in READ_ONLY
+
+    @property
+    def is_going_away(self) -> bool:
+        return self.run is not None and self.run.action in ("destroy", "recreate")
+
+    @property
+    def is_expiring(self) -> bool:
+        return self.run is not None and self.run.action == "destroy" and SYSTEM in self.run.requesters
+
+    def add_child(self, id: str) -> None:
+        self.child_count += 1
+        self.some_children = sorted([*self.some_children, id])[:_KEPT_CHILDREN]
+
+    def remove_child(self, id: str) -> None:
+        self.child_count -= 1
+        self.some_children = [each for each in self.some_children if each != id]
+
+    def expire_at(self, moment: datetime | None, author: str | None = None) -> None:
+        self.expiry = Expiry(author=author)
+        self.expires_at, self.expiry_due_at = moment, moment and moment - EXPIRY_WARNING
+
+    def revise(self, cause: "RevisionCause", author: str) -> "Revision":
+        self.revision, self.updated_at = self.revision + 1, now()
+        return Revision.of(self, cause, author)
+
+    def _in_use(self) -> list[Settings | Snapshot]:
+        return [self.settings, self.proposed, *([self.used] if self.used else [])]
+
+    def entries(self) -> Iterator[Entry]:
+        if self.deleted:
+            return
+        yield Entry(BY_NAME, self.name.lower())
+        if self.state == "provisioned" and not self.abstract:
+            yield Entry(DRIFT_ROTA, digest(self.id)[:8])
+        if self.expiry_due_at:
+            yield Entry(EXPIRING, sortable(self.expiry_due_at))
+        yield from map(Entry, self._listings())
+
+    def _listings(self) -> Iterator[Listing]:
+        yield from (RESOURCES, BY_TEMPLATE.of(self.template))
+        yield from (BY_STATE.of(self.state), BY_STATUS.of(self.status))
+        yield from map(BY_LABEL.of, self.settings.labels)
+        yield from map(CHILDREN.of, self.parents) if self.parents else [ROOTS]
+        yield from map(DESCENDANTS.of, self.ancestors)
+        yield from map(GRANTED.of, self.grants)
+        for source in self._in_use():
+            yield from map(BY_INTEGRATION.of, source.integrations)
+            if source.version:
+                yield BY_VERSION.of(self.template, source.version)
+        if self.child_count:
+            yield from map(GRANTED_PARENTS.of, self.grants)
+        if not self.parents:
+            yield from map(GRANTED_ROOTS.of, self.grants)
+        if self.holds_infrastructure or self.is_changing or (self.adopted and self.applied_at is None):
+            yield from map(HOLDING.of, self.concrete_ancestors)
+        if self.storage:
+            yield BY_STORAGE.of(self.storage)
+        if self.stale:
+            yield STALE
+        if self.drifted:
+            yield DRIFTED
+
+    def claims(self) -> Iterator[Claim]:
+        if self.deleted:
+            return
+        for version in {self.settings.version or "", self.proposed.version or ""}:
+            where = f"{self.template} {version}".strip()
+            message = f'A resource of {where} is already named "{self.name}". Choose another name.'
+            yield Claim(f"name:{self.template}:{version}:{self.name}", _taken("name_taken", "name", message))
+        for location in self.state_files.values():
+            message = f"Another resource keeps its state in {location}. Choose another path or workspace."
+            yield Claim(f"state:{location}", _taken("state_path_taken", "storage_path", message))
+        for source in self._in_use():
+            for name, value in source.unique.items():
+                message = f"{name} must be unique, and another resource of {self.template} has this value."
+                refusal = _taken("value_taken", f"variables.{name}", message)
+                yield Claim(f"unique:{self.template}:{name}:{value}", refusal)
+        yield Claim(stack_claim(self.template, self.stack))
+
+
+def _taken(code: str, field: str, message: str) -> Conflict:
+    return Conflict(message, code=code, errors=[FieldError(field=field, message=message)])
+
+
+RevisionCause = Literal["created", "edited", "staged", "discarded", "merged"]
+
+
+def revision_id(resource: str, number: int) -> str:
+    return f"{resource}.{number:08d}"
+
+
+class Revision(Record):
+    """A resource's settings after one change; for a staged change, those of the draft."""
+
+    KIND = "revision"
+
+    resource: str
+    number: int
+    cause: RevisionCause
+    name: str
+    description: str
+    settings: Settings
+    author: str
+    created_at: datetime = Field(default_factory=now)
+
+    @classmethod
+    def of(cls, resource: Resource, cause: RevisionCause, author: str) -> "Revision":
+        return cls(
+            id=revision_id(resource.id, resource.revision),
+            resource=resource.id,
+            number=resource.revision,
+            cause=cause,
+            name=resource.name,
+            description=resource.description,
+            settings=resource.proposed if cause == "staged" else resource.settings,
+            author=author,
+        )
+
+    def entries(self) -> Iterator[Entry]:
+        yield Entry(REVISIONS.of(self.resource))

@@ -1,0 +1,102 @@
+"""A resource's settings: what a person edits, and what a run takes from them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.base.values import Value
+
+DEFAULT_WORKSPACE = "default"
+
+
+class Reference(Body):
+    resource: str
+    output: str
+
+
+class DependencyTag(Body):
+    name: str
+    value: str
+    inherited_by_children: bool = False
+
+
+class DependencyConfig(Body):
+    """Has a `value`, or takes it `from_output`."""
+
+    name: str
+    value: Json = None
+    from_output: str | None = None
+    inherited_by_children: bool = False
+
+
+class Authorship(Model):
+    by: str
+    at: datetime
+
+
+class Settings(Model):
+    """Everything that a draft can stage."""
+
+    version: str | None = None
+    labels: list[str] = []
+    variables: dict[str, Value] = {}
+    references: dict[str, Reference] = {}
+    dependency_tags: list[DependencyTag] = []
+    dependency_configs: list[DependencyConfig] = []
+    integrations: list[str] = []
+    workspace: str = DEFAULT_WORKSPACE
+    # The references that an admin of their source set, and that may therefore carry a secret.
+    trusted_references: list[str] = []
+    # Keyed hashes of the values of unique variables.
+    unique: dict[str, str] = {}
+    # Who last changed each `tag:NAME` and `config:NAME`; they count as requesters of descendants' runs.
+    authors: dict[str, Authorship] = {}
+
+    @property
+    def fingerprint(self) -> str:
+        shown = self.model_dump(mode="json", exclude={"variables", "unique", "authors"})
+        return digest([shown, {name: value.fingerprint for name, value in self.variables.items()}])
+
+
+SourceKind = Literal[
+    "own",
+    "reference",
+    "version_reference",
+    "config",
+    "version_default",
+    "module_default",
+    "inherited",
+    "tags",
+]
+
+
+class Origin(Model):
+    kind: SourceKind
+    resource: str | None = None
+    output: str | None = None
+
+    @property
+    def is_inherited(self) -> bool:
+        return self.kind in ("reference", "version_reference", "config", "inherited")
+
+
+class Input(Model):
+    value: Value
+    sensitive: bool = False
+    source: Origin
+
+
+class Snapshot(Model):
+    """All that one plan is made from. The module's own defaults are left to the module."""
+
+    version: str
+    inputs: dict[str, Input] = {}
+    tags: dict[str, str] = {}
+    integrations: list[str] = []
+    workspace: str = DEFAULT_WORKSPACE
+    unique: dict[str, str] = {}
+    # A hash of the part that comes from ancestors.
+    inherited: str = Field(default="")

@@ -1,0 +1,1 @@
+"""Runs, their plans and the rules of approval."""

@@ -1,0 +1,64 @@
+"""A plan as people read it: redacted, attribute by attribute."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from groundplan.domain.base.model import Json, Model
+
+ChangeAction = Literal["destroy", "replace", "forget", "change", "add", "import", "move", "read"]
+
+
+class Summary(Model):
+    """A replaced object counts under `replace` alone; one that is imported and changed counts under both."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    add: int = 0
+    change: int = 0
+    destroy: int = 0
+    replace: int = 0
+    imports: int = Field(default=0, alias="import")
+    move: int = 0
+    forget: int = 0
+    outputs: int = 0
+
+    @property
+    def changes_nothing(self) -> bool:
+        return not any(self.model_dump().values())
+
+    def __str__(self) -> str:
+        counts = self.model_dump()
+        outputs = counts.pop("outputs")
+        parts = [f"{count} to {verb}" for verb, count in counts.items() if count]
+        if outputs:
+            parts.append(f"{outputs} output{'s' if outputs > 1 else ''} to change")
+        return ", ".join(parts) or "no changes"
+
+
+class AttributeChange(Model):
+    path: str
+    before: Json = None
+    after: Json = None
+    sensitive: bool = Field(default=False, description="Both values are withheld and read as null.")
+    unknown: bool = Field(default=False, description="The new value is known only after the apply.")
+    forces_replacement: bool = False
+    truncated: bool = Field(default=False, description="A value was too long to show whole.")
+
+
+class Change(Model):
+    address: str = Field(description="An object's address, or `output.NAME`.")
+    kind: Literal["object", "output"] = "object"
+    type: str = ""
+    action: ChangeAction
+    reason: str | None = None
+    previous_address: str | None = None
+    import_id: str | None = None
+    attributes: list[AttributeChange] = []
+    attributes_omitted: int = 0
+
+
+class PolicyResult(Model):
+    policy: str
+    outcome: Literal["pass", "warn", "deny", "auto_approve"]
+    messages: list[str] = []

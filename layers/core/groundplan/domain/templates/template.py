@@ -1,0 +1,151 @@
+"""Templates and their versions."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from pydantic import Field
+
+from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.base.records import Entry, Listing, Record
+from groundplan.domain.base.values import Value
+from groundplan.domain.identity.roles import Grants
+from groundplan.domain.templates.module_schema import ModuleSchema, Variable
+
+TEMPLATES = Listing("templates")
+CHILD_TEMPLATES = Listing("child-templates")
+PUBLISHED_BY = Listing("published-by")
+VERSIONS = Listing("versions")
+VERSIONS_USING = Listing("versions-using")
+
+VersionStatus = Literal["importing", "ready", "failed"]
+Lifecycle = Literal["active", "deprecated", "archived"]
+VersionKind = Literal["module", "spec"]
+
+
+class Template(Record):
+    """Its name is its id."""
+
+    KIND = "template"
+
+    description: str = ""
+    parents: list[str] = []
+    abstract: bool = False
+    labels: list[str] = []
+    grants: Grants = {}
+    creator: str
+    created_at: datetime = Field(default_factory=now)
+
+    def entries(self) -> Iterator[Entry]:
+        yield Entry(TEMPLATES)
+        yield from (Entry(CHILD_TEMPLATES.of(parent)) for parent in self.parents)
+        yield from (Entry(PUBLISHED_BY.of(subject)) for subject in self.grants)
+
+
+class SourceSpec(Body):
+    """A git repository or an upload, and the folder or file in it."""
+
+    git: str | None = Field(default=None, max_length=2000)
+    ref: str | None = Field(default=None, max_length=255)
+    upload: str | None = Field(default=None, max_length=100)
+    path: str | None = Field(default=None, max_length=1000)
+    include: list[str] = Field(
+        default=[], max_length=100, description="Folders of a large repository to keep besides `path`."
+    )
+
+
+class EngineSpec(Body):
+    """Terraform needs an exact `version`, or the `url` and `sha256` of a binary."""
+
+    name: Literal["opentofu", "terraform"] = "opentofu"
+    version: str | None = Field(default=None, pattern=r"^\d{1,3}\.\d{1,3}\.\d{1,3}$")
+    url: str | None = Field(default=None, max_length=2000)
+    sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
+
+
+class TemplateReference(Body):
+    """An output of the nearest ancestor that was made from a template."""
+
+    template: str
+    output: str
+
+
+class Rules(Model):
+    """What the publisher adds to a module's variable."""
+
+    required: bool | None = None
+    default: Value | None = None
+    frozen: bool = False
+    unique: bool = False
+    sensitive: bool = False
+    options: list[Json] | None = None
+    reference: TemplateReference | None = None
+
+
+class RuledVariable(Variable):
+    frozen: bool = False
+    unique: bool = False
+    reference: TemplateReference | None = None
+
+    @property
+    def secret(self) -> bool:
+        return self.sensitive or self.ephemeral
+
+
+def version_id(template: str, label: str) -> str:
+    return f"{template}/{label}"
+
+
+class Version(Record):
+    KIND = "version"
+
+    template: str
+    label: str
+    kind: VersionKind = "module"
+    source: SourceSpec
+    engine: EngineSpec = Field(default_factory=EngineSpec)
+    integrations: list[str] = []
+    rules: dict[str, Rules] = {}
+    status: VersionStatus = "importing"
+    lifecycle: Lifecycle = "active"
+    error: str | None = None
+    job: str
+    commit: str | None = None
+    sha256: str = ""
+    path: str = "."
+    module: ModuleSchema = Field(default_factory=ModuleSchema)
+    providers: list[str] = []
+    generator: bool = False
+    # A Spec with Kubernetes resources. What a generator needs is known only when it runs.
+    needs_cluster: bool = False
+    creator: str
+    created_at: datetime = Field(default_factory=now)
+
+    @cached_property
+    def variables(self) -> dict[str, RuledVariable]:
+        """The module's variables with the rules laid over them, in source order."""
+        ordered = sorted(self.module.variables.items(), key=lambda item: item[1].order)
+        return {name: _ruled(variable, self.rules.get(name)) for name, variable in ordered}
+
+    def entries(self) -> Iterator[Entry]:
+        yield Entry(VERSIONS.of(self.template), sortable(self.created_at))
+        yield from (Entry(VERSIONS_USING.of(name)) for name in self.integrations)
+
+
+def _ruled(variable: Variable, rules: Rules | None) -> RuledVariable:
+    ruled = RuledVariable.model_construct(**variable.__dict__)
+    if rules is None:
+        return ruled
+    ruled.frozen, ruled.unique, ruled.reference = rules.frozen, rules.unique, rules.reference
+    ruled.sensitive = variable.sensitive or rules.sensitive
+    if rules.options is not None:
+        ruled.options = rules.options
+    if rules.default is not None:
+        ruled.required, ruled.default = False, rules.default.plain
+    elif rules.required:
+        ruled.required, ruled.default = True, None
+    if ruled.secret:
+        ruled.default = None
+    return ruled
