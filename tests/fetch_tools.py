@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from support.browser import find_chromium
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from bench import large, reads, report, runs, starts, usage
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from support.isolation import isolate
 
 PARTS = {

@@ -6,8 +6,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from groundplan.adapters import toolchain
-from groundplan.adapters.states.s3 import backend_config
+from groundplan.adapters.state_backends.s3 import backend_config
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.storages import S3Config
 from groundplan_runner.environment import GO_SETTINGS
 from support.api import unique

@@ -12,7 +12,7 @@ import psutil
 
 from bench.bare import Bare
 from bench.figures import ROUNDS, Figure, alternating, seconds
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from support.api import ENDED, Api
 from support.platform import LocalPlatform, eventually
 from support.receiver import Call, Receiver

@@ -17,7 +17,7 @@ import psutil
 from bench.estate import Estate
 from bench.figures import Figure, alternating, seconds
 from bench.runs import VPC, VPC_VARIABLES, as_users_run_it, provision
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.limits import MB
 from groundplan_infra import bundles
 from support.api import Api, unique

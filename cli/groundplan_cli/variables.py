@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from groundplan.adapters.text_files import read_text
+from groundplan.adapters.files.text import read_text
 from groundplan.client import Client, GroundplanError
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid, did_you_mean
@@ -51,7 +51,7 @@ class Variables:
     def read(self, client: Client, template: str, version: str | None) -> dict[str, Json]:
         if not self:
             return {}
-        from groundplan.adapters.varfiles import parse_var, read_var_file
+        from groundplan.adapters.files.variables import parse_var, read_var_file
 
         values: dict[str, Json] = {}
         for path in self.files or []:

@@ -8,7 +8,7 @@ import urllib.request
 import zipfile
 from pathlib import Path
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base import limits
 from groundplan.wire.jobs import Engine
 from groundplan_runner.archives import sha256_of

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.model import Json
 from groundplan.domain.runs.plans import PolicyResult
 from groundplan.wire.jobs import PolicySource, PolicyTask

@@ -2,7 +2,7 @@
 
 import os
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 
 
 def use_node() -> None:

@@ -16,7 +16,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.errors import Unavailable
 from groundplan_local import cloud, endpoint, environment, folder, logs, ports
 from groundplan_local.account import Account

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from groundplan.adapters.varfiles import read_var_file
+from groundplan.adapters.files.variables import read_var_file
 from groundplan_cli.demo.scenes import NEXT
 from support.platform import eventually
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from support.api import ECHO, unique
 from support.platform import eventually
 

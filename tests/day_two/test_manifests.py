@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.adapters.manifests import read_manifest
+from groundplan.adapters.files.manifests import read_manifest
 from groundplan.domain.base.errors import Invalid
 
 TABLE = [

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from groundplan.adapters.states.s3 import session_policy
+from groundplan.adapters.state_backends.s3 import session_policy
 from groundplan.domain.storages import S3Config
 from support.platform import LocalPlatform
 from support.privileges import Need, stack

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.wire.jobs import Imported, ImportTask, Pulse, Source
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext

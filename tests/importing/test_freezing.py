@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from groundplan.adapters.toolchain import PROVIDERS
+from groundplan.adapters.tools.toolchain import PROVIDERS
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.importing.providers import satisfies
 

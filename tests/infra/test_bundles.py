@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan_infra import bundles, local_template
 
 ROOT = Path(__file__).parents[2]
@@ -70,7 +70,9 @@ def test_the_layer_holds_all_that_any_module_imports(built):
 
 def test_the_runners_bundle_holds_all_that_it_imports(built):
     python(
-        [built / "runner/python"], IMPORT_ALL + "import groundplan.adapters.conda_forge", "groundplan_runner"
+        [built / "runner/python"],
+        IMPORT_ALL + "import groundplan.adapters.tools.conda_forge",
+        "groundplan_runner",
     )
 
 

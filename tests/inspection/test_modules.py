@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from groundplan.adapters.inspection import inspect_module
+from groundplan.adapters.files.modules import inspect_module
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.hcl import check_value, convert
 from support.git_server import write_files

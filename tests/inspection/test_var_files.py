@@ -1,6 +1,6 @@
 import pytest
 
-from groundplan.adapters.varfiles import FILE_BYTES, parse_var, read_var_file
+from groundplan.adapters.files.variables import FILE_BYTES, parse_var, read_var_file
 from groundplan.domain.base.errors import Invalid, TooLarge
 from groundplan.domain.templates.module_schema import Variable
 

@@ -1,6 +1,6 @@
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from integrations.emulators import SignIn, serving
 from support.api import Api
 from support.module_registry import ModuleRegistry

@@ -23,7 +23,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from gcp_storage_emulator.server import create_server
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from support.platform import eventually
 
 TENANT, CLIENT, SUBSCRIPTION = (f"{digit * 8}-0000-0000-0000-000000000000" for digit in "123")

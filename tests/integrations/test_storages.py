@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.adapters.states.s3 import session_policy
+from groundplan.adapters.state_backends.s3 import session_policy
 from groundplan.domain.storages import LONGEST_PATH, AzureBlobConfig, S3Config, check_path, check_workspace
 from integrations.making import aws, bucket, git, messages, storage
 from support.api import fields, unique

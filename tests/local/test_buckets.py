@@ -9,7 +9,7 @@ import psutil
 import pytest
 from botocore.exceptions import ClientError
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from local.harness import unique
 
 

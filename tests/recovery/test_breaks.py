@@ -3,7 +3,7 @@ import signal
 
 import psutil
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from recovery.scenes import events, held_at_the_gate, killed_at_the_gate, lock_of, orphans
 from support.api import Api
 from support.failures import inject, invoke, runner_pid, sweep_until

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from support.api import ECHO, fields, unique
 from support.gates import GATED
 from support.races import at_once, statuses

@@ -4,7 +4,7 @@ import sys
 import boto3
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from runner.stand_in import Platform
 
 MOTO = """

@@ -11,7 +11,7 @@ import uuid
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.wire import jobs
 from groundplan_runner import archives
 

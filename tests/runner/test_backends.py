@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.wire import jobs
 
 MODULE = """

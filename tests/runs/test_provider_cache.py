@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from support.api import Api
 from support.platform import LocalPlatform
 

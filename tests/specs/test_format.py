@@ -8,7 +8,7 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.adapters.spec_files import parse_spec, read_spec
+from groundplan.adapters.files.specs import parse_spec, read_spec
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid, TooLarge
 from groundplan.domain.specs import check_spec

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import NameOID
 
-from groundplan.adapters import toolchain
 from groundplan.adapters.kubernetes import Cluster, from_kubeconfig
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.errors import Refusal
 from support.platform import eventually
 

@@ -5,7 +5,7 @@ import random
 import re
 import subprocess
 
-from groundplan.adapters.toolchain import executable
+from groundplan.adapters.tools.toolchain import executable
 from groundplan.domain.hcl import (
     ANY,
     BOOL,

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from groundplan.adapters.manifests import FILE_BYTES, Row, read_manifest
-from groundplan.adapters.text_files import read_text
+from groundplan.adapters.files.manifests import FILE_BYTES, Row, read_manifest
+from groundplan.adapters.files.text import read_text
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import Adoption, ManifestRow
 from groundplan.client.waiting import polls

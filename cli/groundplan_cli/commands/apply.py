@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from groundplan.adapters.manifests import FILE_BYTES, Row, read_manifest
-from groundplan.adapters.text_files import read_text
+from groundplan.adapters.files.manifests import FILE_BYTES, Row, read_manifest
+from groundplan.adapters.files.text import read_text
 from groundplan.client import Client
 from groundplan.client.models import AppliedRow, RowToApply
 from groundplan.domain.runs.run import ENDED

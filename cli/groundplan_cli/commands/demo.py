@@ -7,7 +7,7 @@ import sys
 from contextlib import chdir
 from pathlib import Path
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan_cli import output
 from groundplan_cli.extras import require_local_extra
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from groundplan.adapters.text_files import read_text
+from groundplan.adapters.files.text import read_text
 from groundplan.client import Client
 from groundplan.client.models import NewPolicy, NewPolicyTest, PolicyChange
 from groundplan.domain.base.errors import Invalid

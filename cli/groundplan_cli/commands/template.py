@@ -108,7 +108,7 @@ def inspect(
     path: Annotated[Path, typer.Argument(metavar="PATH", help="A module's folder, or a Spec's file.")],
 ) -> None:
     """Show what users of a module will see, or a Spec's objects. It needs no platform."""
-    from groundplan.adapters.inspection import inspect_module
+    from groundplan.adapters.files.modules import inspect_module
 
     if path.is_file():
         objects = [{"id": each.id, "plane": each.plane} for each in spec_in(path).resources]

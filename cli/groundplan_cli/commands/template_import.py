@@ -116,7 +116,7 @@ def import_version(
 
 
 def spec_in(file: Path) -> Spec:
-    from groundplan.adapters.spec_files import read_spec
+    from groundplan.adapters.files.specs import read_spec
 
     if file.name.endswith((".tf", ".tofu", ".tf.json", ".tofu.json", ".tfvars")):
         raise Invalid(f"{file} is a file. Give the module's folder.")
@@ -137,7 +137,7 @@ def _rules(
     file: Path | None, marks: dict[str, Texts], defaults: Texts, options: Texts, references: Texts
 ) -> dict[str, dict[str, Json]]:
     """Flags win over the file."""
-    from groundplan.adapters.varfiles import read_var_file
+    from groundplan.adapters.files.variables import read_var_file
 
     rules: dict[str, dict[str, Json]] = defaultdict(dict)
     for name, own in read_var_file(file).items() if file else []:

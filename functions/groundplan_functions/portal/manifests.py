@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from pydantic import BaseModel, TypeAdapter
 
-from groundplan.adapters.manifests import Row, read_manifest
+from groundplan.adapters.files.manifests import Row, read_manifest
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.ids import digest

@@ -5,9 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-from groundplan.adapters import toolchain
-from groundplan.adapters.inspection import inspect_module
-from groundplan.adapters.opentofu import explain, show_module
+from groundplan.adapters.files.modules import inspect_module
+from groundplan.adapters.tools import toolchain
+from groundplan.adapters.tools.opentofu import explain, show_module
 from groundplan.domain.specs import GENERATED
 from groundplan.wire.jobs import ImportTask
 from groundplan_runner import archives

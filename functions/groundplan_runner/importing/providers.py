@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from groundplan.adapters.opentofu import show_module
-from groundplan.adapters.toolchain import PROVIDERS, REGISTRIES
+from groundplan.adapters.tools.opentofu import show_module
+from groundplan.adapters.tools.toolchain import PROVIDERS, REGISTRIES
 
 _LOCKED = re.compile(r'^provider\s+"([^/"]+)/([^"]+)"\s*\{[^{}]*\}[ \t\r]*\n?', re.M)
 _CONSTRAINT = re.compile(r"\s*(=|!=|>=|<=|>|<|~>)?\s*v?(\d+(?:\.\d+){0,2})\s*")

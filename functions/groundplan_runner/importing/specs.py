@@ -4,8 +4,8 @@ import json
 import shutil
 from pathlib import Path
 
-from groundplan.adapters import toolchain
-from groundplan.adapters.spec_files import read_spec
+from groundplan.adapters.files.specs import read_spec
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.specs import Provider
 from groundplan.domain.templates.module_schema import ModuleSchema
 from groundplan.wire.jobs import ImportTask

@@ -4,7 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 
-from groundplan.adapters.spec_files import parse_spec
+from groundplan.adapters.files.specs import parse_spec
 from groundplan.domain.runs.repairs import Repairs
 from groundplan.domain.specs import GENERATED
 from groundplan.wire.jobs import OutputValue, PlanTask

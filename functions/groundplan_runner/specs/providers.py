@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterable
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.specs import Provider
 from groundplan_runner.context import JobContext
 

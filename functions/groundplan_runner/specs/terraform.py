@@ -5,7 +5,7 @@ import re
 import shutil
 from contextlib import suppress
 
-from groundplan.adapters.spec_files import read_spec
+from groundplan.adapters.files.specs import read_spec
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.graph.objects import ManagedObject

@@ -6,7 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.model import Json
 from groundplan.wire.jobs import RunTask
 from groundplan_runner.aws_profiles import BACKEND_PROFILE, with_aws_profiles

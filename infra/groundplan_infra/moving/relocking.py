@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from groundplan.adapters import toolchain
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.errors import Unavailable
 from groundplan.domain.templates.template import Version
 from groundplan_runner import archives

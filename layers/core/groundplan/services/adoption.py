@@ -8,7 +8,7 @@ import re
 
 from pydantic import TypeAdapter
 
-from groundplan.adapters.states.contents import contents
+from groundplan.adapters.state_backends.contents import contents
 from groundplan.adapters.store import NEWEST_FIRST, retried
 from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Refusal, Unavailable
 from groundplan.domain.identity.principals import Caller

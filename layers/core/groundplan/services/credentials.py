@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from groundplan.adapters.clouds.aws import AwsAccount, AwsLogin, platform_endpoint, state_role_login
-from groundplan.adapters.states import StateFile, s3
+from groundplan.adapters.state_backends import StateFile, s3
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.integrations import kinds
 from groundplan.domain.integrations.integration import Integration, IntegrationKind
@@ -47,12 +47,12 @@ def backend(platform: Platform, storage: str, path: str, workspace: str, write: 
         )
         return Backend(type="s3", config=s3.backend_config(config, path, endpoint), workspace=workspace)
     if isinstance(config, GcsConfig):
-        from groundplan.adapters.states import gcs
+        from groundplan.adapters.state_backends import gcs
 
         return gcs.backend(
             config, google_account(platform, _integration_of(platform, found)), path, workspace
         )
-    from groundplan.adapters.states import azure
+    from groundplan.adapters.state_backends import azure
 
     principal = azure_principal(platform, _integration_of(platform, found))
     return azure.backend(config, principal, path, workspace, write)
@@ -77,10 +77,10 @@ def open_state(platform: Platform, storage: Storage, path: str, workspace: str) 
             lambda: _state_login(platform, storage, config, key, "state", write=True, history=True),
         )
     if isinstance(config, GcsConfig):
-        from groundplan.adapters.states.gcs import GcsStateFile
+        from groundplan.adapters.state_backends.gcs import GcsStateFile
 
         return GcsStateFile(config, key, google_account(platform, _integration_of(platform, storage)))
-    from groundplan.adapters.states.azure import AzureStateFile
+    from groundplan.adapters.state_backends.azure import AzureStateFile
 
     return AzureStateFile(config, key, azure_principal(platform, _integration_of(platform, storage)))
 

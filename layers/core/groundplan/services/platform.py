@@ -3,11 +3,11 @@
 from functools import cache
 
 from groundplan.adapters.artifacts import Artifacts
-from groundplan.adapters.chores import Chores
 from groundplan.adapters.compute import compute_for
 from groundplan.adapters.deployment import Deployment
 from groundplan.adapters.keyring import Keyring
 from groundplan.adapters.store import Store
+from groundplan.adapters.task_queue import Chores
 from groundplan.adapters.workflow import Workflow
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
-from groundplan.adapters.states import DOWNLOAD_SECONDS, StateFile
-from groundplan.adapters.states.contents import contents, with_serial
+from groundplan.adapters.state_backends import DOWNLOAD_SECONDS, StateFile
+from groundplan.adapters.state_backends.contents import contents, with_serial
 from groundplan.adapters.store import retried
 from groundplan.adapters.store.pages import from_cursor, to_cursor
 from groundplan.domain.base.errors import Conflict, NotFound, Refusal

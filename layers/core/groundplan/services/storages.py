@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from groundplan.adapters.states import StateFile
+from groundplan.adapters.state_backends import StateFile
 from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Faults, NotFound, did_you_mean
 from groundplan.domain.base.ids import now

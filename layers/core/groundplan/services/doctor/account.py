@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from groundplan.adapters.allowances import FUNCTION_QUOTA, JOB_QUOTAS, Quota, may_send_as, quota_value
+from groundplan.adapters.quotas import FUNCTION_QUOTA, JOB_QUOTAS, Quota, may_send_as, quota_value
 from groundplan.wire.doctor import Finding
 
 # Each job polls the API, and each run has steps and events. A new account starts with 10.

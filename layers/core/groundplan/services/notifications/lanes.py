@@ -5,8 +5,8 @@ import math
 import time
 from datetime import timedelta
 
-from groundplan.adapters.chores import MAX_DELAY_SECONDS
 from groundplan.adapters.store import Contention, Span, retried
+from groundplan.adapters.task_queue import MAX_DELAY_SECONDS
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.notifications.deliveries import QUEUED, Delivery, Gone, Lane, Undelivered
 from groundplan.services import subscriptions

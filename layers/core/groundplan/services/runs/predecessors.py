@@ -4,7 +4,7 @@ import json
 import re
 import secrets
 
-from groundplan.adapters.states.files import is_locked
+from groundplan.adapters.state_backends.files import is_locked
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.resources.resource import Predecessor, Resource

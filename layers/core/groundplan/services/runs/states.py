@@ -3,9 +3,9 @@
 import json
 from datetime import timedelta
 
-from groundplan.adapters.states import StateFile
-from groundplan.adapters.states.contents import contents
-from groundplan.adapters.states.files import is_locked
+from groundplan.adapters.state_backends import StateFile
+from groundplan.adapters.state_backends.contents import contents
+from groundplan.adapters.state_backends.files import is_locked
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.model import Json
 from groundplan.domain.resources.resource import LeftLock, Resource

@@ -1,5 +1,5 @@
 """State files, read and locked the way OpenTofu's own backends do it."""
 
-from groundplan.adapters.states.files import DOWNLOAD_SECONDS, Lock, StateFile, StateVersion
+from groundplan.adapters.state_backends.files import DOWNLOAD_SECONDS, Lock, StateFile, StateVersion
 
 __all__ = ["DOWNLOAD_SECONDS", "Lock", "StateFile", "StateVersion"]

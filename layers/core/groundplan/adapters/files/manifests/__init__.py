@@ -1,5 +1,5 @@
 """Files that describe many resources: YAML, or a spreadsheet's CSV."""
 
-from groundplan.adapters.manifests.rows import FILE_BYTES, Row, read_manifest
+from groundplan.adapters.files.manifests.rows import FILE_BYTES, Row, read_manifest
 
 __all__ = ["FILE_BYTES", "Row", "read_manifest"]

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from groundplan.adapters.text_files import read_text
-from groundplan.adapters.yaml_values import read_yaml
+from groundplan.adapters.files.text import read_text
+from groundplan.adapters.files.yaml_values import read_yaml
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid, TooLarge
 from groundplan.domain.base.model import Json

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import yaml
 
-from groundplan.adapters.yaml_values import read_yaml
+from groundplan.adapters.files.yaml_values import read_yaml
 from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from groundplan.adapters.inspection.declarations import Declaration, read_declarations
-from groundplan.adapters.inspection.files import bundled_var_files, configuration_files
-from groundplan.adapters.opentofu import evaluate, show_module
-from groundplan.adapters.varfiles import read_bundled_var_file
+from groundplan.adapters.files.modules.declarations import Declaration, read_declarations
+from groundplan.adapters.files.modules.files import bundled_var_files, configuration_files
+from groundplan.adapters.files.variables import read_bundled_var_file
+from groundplan.adapters.tools.opentofu import evaluate, show_module
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import (

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from groundplan.adapters.clouds.google import GoogleAccount
 from groundplan.adapters.clouds.rest import Reply, Rest
-from groundplan.adapters.states.files import (
+from groundplan.adapters.state_backends.files import (
     DOWNLOAD_SECONDS,
     Lock,
     StateVersion,

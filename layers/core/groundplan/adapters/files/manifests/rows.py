@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from groundplan.adapters.manifests.csv_rows import csv_rows
-from groundplan.adapters.manifests.yaml_rows import SECRETS, yaml_rows
+from groundplan.adapters.files.manifests.csv_rows import csv_rows
+from groundplan.adapters.files.manifests.yaml_rows import SECRETS, yaml_rows
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid, TooLarge, did_you_mean
 from groundplan.domain.base.model import Json

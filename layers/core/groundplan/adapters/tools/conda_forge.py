@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rattler
 
-from groundplan.adapters.tool_hashes import SHA256
+from groundplan.adapters.tools.hashes import SHA256
 
 
 async def install(package: str, version: str, platform: str, here: str, prefix: str, downloads: str) -> None:

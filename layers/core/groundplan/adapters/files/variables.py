@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from groundplan.adapters.opentofu import evaluate
-from groundplan.adapters.text_files import read_text
+from groundplan.adapters.files.text import read_text
+from groundplan.adapters.tools.opentofu import evaluate
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
@@ -38,7 +38,7 @@ def read_var_file(path: Path) -> dict[str, Json]:
             return _assignments(_StrictReader(text, evaluate))
         if form == "json":
             return _json_variables(text)
-        from groundplan.adapters.yaml_values import read_yaml
+        from groundplan.adapters.files.yaml_values import read_yaml
 
         found = read_yaml(text)
         return {} if found is None else _variables(found)

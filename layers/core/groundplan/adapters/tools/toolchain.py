@@ -183,7 +183,7 @@ def _install(package: str, version: str, platform: str, prefix: Path) -> None:
     """In a process of its own: the caller may have an event loop, and rattler's threads outlive a call."""
     arguments = [package, version, platform, _this_platform(), str(prefix), str(cache_folder() / "downloads")]
     done = subprocess.run(
-        [sys.executable, "-m", "groundplan.adapters.conda_forge", *arguments],
+        [sys.executable, "-m", "groundplan.adapters.tools.conda_forge", *arguments],
         env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         stdin=subprocess.DEVNULL,
         capture_output=True,

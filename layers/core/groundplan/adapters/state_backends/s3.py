@@ -10,7 +10,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import error_code
 from groundplan.adapters.clouds.aws import AwsLogin, refusal
-from groundplan.adapters.states.files import (
+from groundplan.adapters.state_backends.files import (
     DOWNLOAD_SECONDS,
     Lock,
     StateVersion,

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from groundplan.adapters.toolchain import executable
+from groundplan.adapters.tools.toolchain import executable
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError

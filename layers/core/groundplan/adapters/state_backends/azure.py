@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 
 from groundplan.adapters.clouds.azure import AzurePrincipal
 from groundplan.adapters.clouds.rest import Reply, Rest
-from groundplan.adapters.states.files import (
+from groundplan.adapters.state_backends.files import (
     DOWNLOAD_SECONDS,
     UNREADABLE,
     Lock,

@@ -1,0 +1,1 @@
+"""The programs that Groundplan runs, and how they are fetched."""
