@@ -9,8 +9,8 @@ import typer
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import RunView
+from groundplan.client.polls import polls
 from groundplan.client.runs import needs_approval
-from groundplan.client.waiting import polls
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.runs.run import ENDED
 from groundplan_cli import output

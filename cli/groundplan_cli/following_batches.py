@@ -5,7 +5,7 @@ from typing import NoReturn
 import typer
 
 from groundplan.client import Client, GroundplanError
-from groundplan.client.waiting import polls
+from groundplan.client.polls import polls
 from groundplan.domain.batches import BATCH_ENDED
 from groundplan.wire.batches import BatchView, MemberView
 from groundplan_cli import output

@@ -151,7 +151,7 @@ class Job:
             case ApplyTask():
                 self._runs.apply(task, job, report)
             case ImportTask():
-                from groundplan_runner.importing import run_import
+                from groundplan_runner.imports import run_import
 
                 report.imported = run_import(task, job)
             case PolicyTask():

@@ -10,7 +10,7 @@ from groundplan.adapters.tools import toolchain
 from groundplan.wire.jobs import Imported, ImportTask, Pulse, Source
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext
-from groundplan_runner.importing import run_import
+from groundplan_runner.imports import run_import
 from support.git_server import GitServer, write_files
 
 

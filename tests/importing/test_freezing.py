@@ -5,7 +5,7 @@ import pytest
 
 from groundplan.adapters.tools.toolchain import PROVIDERS
 from groundplan_runner.context import TaskFailed
-from groundplan_runner.importing.providers import satisfies
+from groundplan_runner.imports.providers import satisfies
 
 MODULES = Path(__file__).parent.parent / "modules"
 NEEDS_RANDOM = """

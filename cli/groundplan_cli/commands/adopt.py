@@ -11,7 +11,7 @@ from groundplan.adapters.files.manifests import FILE_BYTES, Row, read_manifest
 from groundplan.adapters.files.text import read_text
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import Adoption, ManifestRow
-from groundplan.client.waiting import polls
+from groundplan.client.polls import polls
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 

@@ -8,7 +8,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import Command, PodView
 from groundplan.domain.base.errors import Invalid
-from groundplan.wire.clusters import COMMAND_SECONDS, MOST_TAIL_LINES, TAIL_LINES
+from groundplan.wire.kubernetes import COMMAND_SECONDS, MOST_TAIL_LINES, TAIL_LINES
 from groundplan_cli import output, streams
 from groundplan_cli.arguments import ResourceName
 from groundplan_cli.output import Part

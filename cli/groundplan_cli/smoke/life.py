@@ -10,13 +10,13 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from groundplan.client import Client, GroundplanError
-from groundplan.client.waiting import polls
+from groundplan.client.polls import polls
 from groundplan.domain.resources.resource import RunAction
 from groundplan.domain.resources.settings import DependencyConfig
 from groundplan.domain.runs.approval_rules import ApprovalChange
 from groundplan.domain.runs.run import ENDED
 from groundplan.domain.templates.template import SourceSpec
-from groundplan.wire.people import SubtreeUpdate
+from groundplan.wire.identity import SubtreeUpdate
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceFilter
 from groundplan.wire.runs import NewRun, RunView
 from groundplan.wire.templates import NewTemplate, NewVersion

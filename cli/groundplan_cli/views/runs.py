@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from groundplan.client import Client
 from groundplan.client.models import RunView
-from groundplan.client.waiting import Log
+from groundplan.client.polls import Log
 from groundplan_cli import output, streams
 from groundplan_cli.arguments import title
 from groundplan_cli.views.resources import coloured, show_outputs

@@ -3,12 +3,12 @@
 from groundplan.domain.graph.objects import ManagedObject
 from groundplan.wire.jobs import Applied, ApplyTask, PlanTask, Report
 from groundplan_runner.context import TaskFailed
-from groundplan_runner.kubernetes.applying import Applying, outdated
-from groundplan_runner.kubernetes.connecting import connect
+from groundplan_runner.kubernetes.apply import Applying, outdated
+from groundplan_runner.kubernetes.connection import connect
 from groundplan_runner.kubernetes.documents import resource_change
 from groundplan_runner.kubernetes.model import Entry, Holdings, SavedPlan, Step
 from groundplan_runner.kubernetes.objects import Objects
-from groundplan_runner.kubernetes.planning import Planning
+from groundplan_runner.kubernetes.plan import Planning
 from groundplan_runner.kubernetes.survey import Survey, survey_cluster
 from groundplan_runner.runtime import Proposal
 from groundplan_runner.specs.run import SpecRun

@@ -11,7 +11,7 @@ from groundplan.wire.jobs import OutputValue, PlanTask
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.specs.run import SpecRun
 from groundplan_runner.tofu import setup
-from groundplan_runner.tofu.planning import Planning
+from groundplan_runner.tofu.plan import Planning
 from groundplan_runner.tofu.redaction import has_mark, marked_values, prior_resources
 
 

@@ -15,7 +15,7 @@ from groundplan_runner.context import TaskFailed
 from groundplan_runner.environment import write_private
 from groundplan_runner.runtime import Proposal
 from groundplan_runner.specs.attributes import Attributes
-from groundplan_runner.specs.compiling import Compiler
+from groundplan_runner.specs.compiler import Compiler
 from groundplan_runner.specs.generators import generate
 from groundplan_runner.specs.inventory import read_inventory
 from groundplan_runner.specs.providers import alias_of, choose_versions

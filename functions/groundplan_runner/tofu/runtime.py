@@ -9,10 +9,10 @@ from groundplan_runner.context import Cancelled, JobContext, TaskFailed
 from groundplan_runner.runtime import Proposal
 from groundplan_runner.tofu import changes, graph, setup, tags
 from groundplan_runner.tofu.addresses import INVENTORY
-from groundplan_runner.tofu.applying import Applying
+from groundplan_runner.tofu.apply import Applying
 from groundplan_runner.tofu.commands import Outcome
-from groundplan_runner.tofu.leftovers import plan_leftovers
-from groundplan_runner.tofu.planning import Planning, importable_orphans
+from groundplan_runner.tofu.orphans import plan_leftovers
+from groundplan_runner.tofu.plan import Planning, importable_orphans
 from groundplan_runner.tofu.redaction import prior_resources, redacted
 from groundplan_runner.tofu.state import State, check_outputs
 from groundplan_runner.working_folder import WorkingFolder

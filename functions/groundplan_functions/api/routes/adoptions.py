@@ -1,7 +1,7 @@
 from groundplan.services import adoption
 from groundplan.services.platform import platform
 from groundplan.wire.adoptions import Adoption
-from groundplan.wire.rows import ManifestRow
+from groundplan.wire.manifests import ManifestRow
 from groundplan_functions.api.routing import Routes, caller
 
 routes = Routes()

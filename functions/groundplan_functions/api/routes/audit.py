@@ -5,7 +5,7 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import Outcome
 from groundplan.services import audit
 from groundplan.services.platform import platform
-from groundplan.wire.people import AuditFilter, AuditItem
+from groundplan.wire.identity import AuditFilter, AuditItem
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
 
 routes = Routes()

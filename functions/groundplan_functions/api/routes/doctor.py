@@ -1,6 +1,6 @@
 from groundplan.services import doctor
 from groundplan.services.platform import platform
-from groundplan.wire.doctor import Checkup
+from groundplan.wire.operations import Checkup
 from groundplan_functions.api.routing import Routes, caller
 
 routes = Routes()

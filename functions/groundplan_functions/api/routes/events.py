@@ -6,7 +6,7 @@ from groundplan.domain.events.event import Outcome
 from groundplan.services import audit
 from groundplan.services.platform import platform
 from groundplan.wire.events import CloudEvent
-from groundplan.wire.people import AuditFilter
+from groundplan.wire.identity import AuditFilter
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
 
 routes = Routes()

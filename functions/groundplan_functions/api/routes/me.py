@@ -1,5 +1,5 @@
 from groundplan.services import people
-from groundplan.wire.people import PrincipalView
+from groundplan.wire.identity import PrincipalView
 from groundplan_functions.api.routing import Routes, caller
 
 routes = Routes()

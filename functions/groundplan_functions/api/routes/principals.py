@@ -1,7 +1,7 @@
 from groundplan.domain.base.paging import Items
 from groundplan.services import people
 from groundplan.services.platform import platform
-from groundplan.wire.people import NewPrincipal, Ownerless, PrincipalChange, PrincipalView
+from groundplan.wire.identity import NewPrincipal, Ownerless, PrincipalChange, PrincipalView
 from groundplan_functions.api.revisions import expected_tag, hashed
 from groundplan_functions.api.routing import Cursor, Limit, Routes, caller
 

@@ -1,6 +1,6 @@
 from groundplan.services import settings
 from groundplan.services.platform import platform
-from groundplan.wire.people import PlatformSettings, SettingsUpdate
+from groundplan.wire.identity import PlatformSettings, SettingsUpdate
 from groundplan_functions.api.revisions import expected_tag, hashed
 from groundplan_functions.api.routing import Routes, caller
 

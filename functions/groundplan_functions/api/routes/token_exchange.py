@@ -1,6 +1,6 @@
 from groundplan.services import ci
 from groundplan.services.platform import platform
-from groundplan.wire.people import IssuedToken, TokenExchange
+from groundplan.wire.identity import IssuedToken, TokenExchange
 from groundplan_functions.api.routing import Routes, exchange
 
 routes = Routes("ci")

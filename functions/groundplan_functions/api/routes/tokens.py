@@ -1,7 +1,7 @@
 from groundplan.domain.base.paging import Items
 from groundplan.services import people
 from groundplan.services.platform import platform
-from groundplan.wire.people import IssuedToken, NewToken, TokenView
+from groundplan.wire.identity import IssuedToken, NewToken, TokenView
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
 
 routes = Routes()

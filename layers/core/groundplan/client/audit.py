@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from groundplan.client.transport import Transport, route
-from groundplan.wire.people import AuditFilter, AuditItem
+from groundplan.wire.identity import AuditFilter, AuditItem
 
 
 class Audit:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from groundplan.client.polls import polls
 from groundplan.client.transport import Transport, route
-from groundplan.client.waiting import polls
 from groundplan.domain.base.paging import Items
 from groundplan.domain.batches import BATCH_ENDED, MOST_OPEN
 from groundplan.domain.events.event import FieldChange

@@ -2,17 +2,17 @@
 
 from typing import Self
 
-from groundplan.client.adoptions import Adoptions
 from groundplan.client.audit import Audit
 from groundplan.client.batches import Batches, Fleet
-from groundplan.client.clusters import Clusters
 from groundplan.client.connection import find_connection
 from groundplan.client.events import Events
 from groundplan.client.graph import Graphs, Objects
+from groundplan.client.identity import Grants, Principals, Tokens
 from groundplan.client.integrations import Integrations
+from groundplan.client.kubernetes import Clusters
+from groundplan.client.manifests import Adoptions
 from groundplan.client.notifications import DeadLetters, Deliveries, Slack, Subscriptions
 from groundplan.client.orphans import Orphans
-from groundplan.client.people import Grants, Principals, Tokens
 from groundplan.client.policies import Policies
 from groundplan.client.resources import Drafts, Resources, Revisions
 from groundplan.client.runs import Runs
@@ -22,8 +22,8 @@ from groundplan.client.storages import Storages
 from groundplan.client.templates import Templates, Versions
 from groundplan.client.transport import Transport, route
 from groundplan.wire.common import Health
-from groundplan.wire.doctor import Checkup
-from groundplan.wire.people import PrincipalView
+from groundplan.wire.identity import PrincipalView
+from groundplan.wire.operations import Checkup
 
 
 class Client:

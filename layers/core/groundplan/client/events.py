@@ -9,7 +9,7 @@ from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
 from groundplan.domain.base.ids import now
 from groundplan.wire.events import CloudEvent
-from groundplan.wire.people import AuditFilter
+from groundplan.wire.identity import AuditFilter
 
 # An event is dated before it is stored: mostly by milliseconds, at worst by the time that a function may
 # run. So each look goes back a little, and now and then one goes back all the way.

@@ -11,30 +11,10 @@ from groundplan.domain.runs.plans import Change, PolicyResult
 from groundplan.domain.templates.template import EngineSpec, SourceSpec, TemplateReference
 from groundplan.wire.adoptions import Adoption
 from groundplan.wire.batches import ApprovalResult, BatchView, MemberView, NewBatch, Prospect
-from groundplan.wire.clusters import (
-    ClusterView,
-    Command,
-    CommandResult,
-    NamespaceView,
-    PodDetails,
-    PodView,
-    ServiceView,
-    WorkloadView,
-)
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
 from groundplan.wire.graph_text import as_text
-from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration, RoleTemplate
-from groundplan.wire.notifications import (
-    CreatedSubscription,
-    DeadLetterView,
-    DeliveryView,
-    NewSubscription,
-    SlackCredentials,
-    SlackView,
-    SubscriptionView,
-)
-from groundplan.wire.people import (
+from groundplan.wire.identity import (
     AuditFilter,
     AuditItem,
     GrantView,
@@ -51,6 +31,27 @@ from groundplan.wire.people import (
     SubtreeUpdate,
     TokenView,
 )
+from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration, RoleTemplate
+from groundplan.wire.kubernetes import (
+    ClusterView,
+    Command,
+    CommandResult,
+    NamespaceView,
+    PodDetails,
+    PodView,
+    ServiceView,
+    WorkloadView,
+)
+from groundplan.wire.manifests import AppliedRow, ManifestRow, RowToApply
+from groundplan.wire.notifications import (
+    CreatedSubscription,
+    DeadLetterView,
+    DeliveryView,
+    NewSubscription,
+    SlackCredentials,
+    SlackView,
+    SubscriptionView,
+)
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange, PolicyView
 from groundplan.wire.resources import (
     Comparison,
@@ -61,7 +62,6 @@ from groundplan.wire.resources import (
     ResourceView,
     RevisionView,
 )
-from groundplan.wire.rows import AppliedRow, ManifestRow, RowToApply
 from groundplan.wire.runs import NewRun, RunView
 from groundplan.wire.state import StateLock, StateVersionView, StateView
 from groundplan.wire.storages import NewStorage, StorageChange, StorageView

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from groundplan.client.errors import GroundplanError
+from groundplan.client.polls import polls
 from groundplan.client.transport import Transport, route
-from groundplan.client.waiting import polls
 from groundplan.domain.runs.plans import PolicyResult
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange, PolicyTestView, PolicyView
 

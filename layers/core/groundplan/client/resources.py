@@ -7,6 +7,7 @@ from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
 from groundplan.domain.base.errors import did_you_mean
 from groundplan.domain.base.model import Json
+from groundplan.wire.manifests import AppliedRow, RowToApply
 from groundplan.wire.resources import (
     Comparison,
     DraftView,
@@ -17,7 +18,6 @@ from groundplan.wire.resources import (
     Revealed,
     RevisionView,
 )
-from groundplan.wire.rows import AppliedRow, RowToApply
 
 _CANDIDATES_SHOWN = 10
 

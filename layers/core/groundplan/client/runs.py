@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from groundplan.client.polls import Log, polls
 from groundplan.client.transport import Transport, route
-from groundplan.client.waiting import Log, polls
 from groundplan.domain.runs.plans import Change
 from groundplan.domain.runs.run import ENDED
 from groundplan.wire.common import LogPage

@@ -1,7 +1,7 @@
 """The settings of the organization, and of the subtree below a resource."""
 
 from groundplan.client.transport import Transport, route
-from groundplan.wire.people import PlatformSettings, SettingsUpdate, SubtreeSettings, SubtreeUpdate
+from groundplan.wire.identity import PlatformSettings, SettingsUpdate, SubtreeSettings, SubtreeUpdate
 
 
 class Settings:

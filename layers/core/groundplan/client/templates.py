@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 
+from groundplan.client.polls import Log, polls
 from groundplan.client.transport import Transport, route
 from groundplan.client.uploads import pack
-from groundplan.client.waiting import Log, polls
 from groundplan.wire.common import LogPage
 from groundplan.wire.templates import (
     NewTemplate,

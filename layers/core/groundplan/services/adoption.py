@@ -22,8 +22,8 @@ from groundplan.services.platform import Platform
 from groundplan.services.resources import creating, editing
 from groundplan.services.runs import starting
 from groundplan.wire.adoptions import Adoption
+from groundplan.wire.manifests import ManifestRow
 from groundplan.wire.resources import NewResource, ResourceChange, SettingsChange
-from groundplan.wire.rows import ManifestRow
 from groundplan.wire.runs import NewRun
 
 _TAGS = re.compile(r"(tags|tags_all|labels|effective_labels|terraform_labels)($|[.\[])")

@@ -8,8 +8,8 @@ from groundplan.services.platform import Platform
 from groundplan.services.resources import creating, editing, views
 from groundplan.services.resources.changing import Changing
 from groundplan.services.runs import starting
+from groundplan.wire.manifests import AppliedRow, RowToApply
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
-from groundplan.wire.rows import AppliedRow, RowToApply
 from groundplan.wire.runs import NewRun
 
 _DIRECT = ("description", "protected", "expires_at")

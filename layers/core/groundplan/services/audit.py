@@ -12,7 +12,7 @@ from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.wire.people import AuditFilter, AuditItem
+from groundplan.wire.identity import AuditFilter, AuditItem
 
 
 def view(event: Event) -> AuditItem:

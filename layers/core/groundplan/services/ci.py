@@ -10,7 +10,7 @@ from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Principal, Trust
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.wire.people import IssuedToken, TokenExchange
+from groundplan.wire.identity import IssuedToken, TokenExchange
 
 _LIFE = timedelta(hours=1)
 

@@ -13,7 +13,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import Template
 from groundplan.services import access, people, templates
 from groundplan.services.platform import Platform
-from groundplan.wire.people import GrantView, NewGrant
+from groundplan.wire.identity import GrantView, NewGrant
 
 _TEMPLATE = "template:"
 _MOST_ON_ORGANIZATION = 5000

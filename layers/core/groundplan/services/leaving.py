@@ -12,7 +12,7 @@ from groundplan.domain.runs.run import APPROVED_BY, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.runs.progress import Progress
-from groundplan.wire.people import Ownerless
+from groundplan.wire.identity import Ownerless
 
 _MOST_WITHDRAWN = 200
 

@@ -12,7 +12,7 @@ from groundplan.domain.identity.principals import PRINCIPALS, TOKENS, Caller, Or
 from groundplan.domain.identity.roles import SYSTEM, granted
 from groundplan.services import access, leaving
 from groundplan.services.platform import Platform
-from groundplan.wire.people import (
+from groundplan.wire.identity import (
     IssuedToken,
     NewPrincipal,
     NewToken,

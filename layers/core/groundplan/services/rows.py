@@ -12,8 +12,8 @@ from groundplan.domain.templates.template import Template
 from groundplan.services import access, templates, versions
 from groundplan.services.platform import Platform
 from groundplan.services.resources import creating
+from groundplan.wire.manifests import ManifestRow
 from groundplan.wire.resources import NewResource
-from groundplan.wire.rows import ManifestRow
 
 # What a preview can judge while the row's parents do not exist yet.
 _OWN_FIELDS = ("name", "description", "version", "labels", "variables", "dependency_")

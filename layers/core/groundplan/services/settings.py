@@ -9,7 +9,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.approval_rules import SubtreeApproval, strictest
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.wire.people import PlatformSettings, SettingsUpdate, SubtreeSettings, SubtreeUpdate
+from groundplan.wire.identity import PlatformSettings, SettingsUpdate, SubtreeSettings, SubtreeUpdate
 
 
 def read(platform: Platform, caller: Caller) -> PlatformSettings:

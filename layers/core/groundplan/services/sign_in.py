@@ -22,7 +22,7 @@ from groundplan.domain.templates.template import PUBLISHED_BY
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.sign_in_codes import begin_session
-from groundplan.wire.people import MAX_GROUPS
+from groundplan.wire.identity import MAX_GROUPS
 
 # Longer than a session, since a decision by mail or Slack needs the groups too.
 GROUPS_LAST = timedelta(days=7)

@@ -14,7 +14,7 @@ from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller, Principal
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.wire.people import IssuedToken
+from groundplan.wire.identity import IssuedToken
 
 SESSION = timedelta(hours=12)
 CLI_TOKEN = timedelta(days=7)

@@ -25,8 +25,8 @@ from groundplan.domain.notifications.subscriptions import (
 )
 from groundplan.services import access
 from groundplan.services.platform import Platform
+from groundplan.wire.identity import Email
 from groundplan.wire.notifications import CreatedSubscription, NewSubscription, SubscriptionView
-from groundplan.wire.people import Email
 
 
 def _view(subscription: Subscription) -> SubscriptionView:

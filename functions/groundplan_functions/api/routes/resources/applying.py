@@ -1,6 +1,6 @@
 from groundplan.services import applying
 from groundplan.services.platform import platform
-from groundplan.wire.rows import AppliedRow, RowToApply
+from groundplan.wire.manifests import AppliedRow, RowToApply
 from groundplan_functions.api.routing import Routes, caller
 
 routes = Routes()

@@ -7,7 +7,7 @@ from aws_lambda_powertools.event_handler.openapi.params import Query
 
 from groundplan.domain.base.paging import Items
 from groundplan.services.platform import platform
-from groundplan.wire.clusters import (
+from groundplan.wire.kubernetes import (
     MOST_TAIL_LINES,
     TAIL_LINES,
     ClusterView,

@@ -5,7 +5,7 @@ from groundplan.domain.resources.resource import State, Status
 from groundplan.services import settings
 from groundplan.services.platform import platform
 from groundplan.services.resources import deleting, listing, reading
-from groundplan.wire.people import SubtreeSettings, SubtreeUpdate
+from groundplan.wire.identity import SubtreeSettings, SubtreeUpdate
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceFilter, ResourceView, Revealed
 from groundplan_functions.api.revisions import expected_revision, expected_tag, hashed, tagged
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller

@@ -7,7 +7,7 @@ from groundplan.services import adoption
 from groundplan.services.platform import platform
 from groundplan.services.runs import deciding, reading
 from groundplan.wire.adoptions import Adoption
-from groundplan.wire.rows import ManifestRow
+from groundplan.wire.manifests import ManifestRow
 from groundplan_functions.portal.manifests import Walk, walk_of
 from groundplan_functions.portal.plain_forms import or_back_to
 from groundplan_functions.portal.rendering import render

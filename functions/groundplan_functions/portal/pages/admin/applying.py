@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 from groundplan.domain.base.errors import Refusal
 from groundplan.services import applying
 from groundplan.services.platform import platform
-from groundplan.wire.rows import AppliedRow, RowToApply
+from groundplan.wire.manifests import AppliedRow, RowToApply
 from groundplan_functions.portal.manifests import Walk, walk_of
 from groundplan_functions.portal.plain_forms import or_back_to
 from groundplan_functions.portal.rendering import render

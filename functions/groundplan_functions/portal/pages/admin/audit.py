@@ -7,7 +7,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.events.types import TYPES
 from groundplan.services import audit
 from groundplan.services.platform import platform
-from groundplan.wire.people import AuditFilter
+from groundplan.wire.identity import AuditFilter
 from groundplan_functions.portal import choices
 from groundplan_functions.portal.plain_forms import filled
 from groundplan_functions.portal.rendering import render

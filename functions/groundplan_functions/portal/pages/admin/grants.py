@@ -4,7 +4,7 @@ from groundplan.domain.base.errors import NotFound, Refusal
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.services import grants
 from groundplan.services.platform import platform
-from groundplan.wire.people import NewGrant
+from groundplan.wire.identity import NewGrant
 from groundplan_functions.portal import choices
 from groundplan_functions.portal.plain_forms import or_back_to, text
 from groundplan_functions.portal.rendering import render

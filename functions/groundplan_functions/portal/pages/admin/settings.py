@@ -3,7 +3,7 @@
 from groundplan.domain.base.errors import Refusal
 from groundplan.services import settings
 from groundplan.services.platform import platform
-from groundplan.wire.people import SettingsUpdate
+from groundplan.wire.identity import SettingsUpdate
 from groundplan_functions.portal.approval_settings import approval_change, numbers
 from groundplan_functions.portal.plain_forms import or_back_to
 from groundplan_functions.portal.rendering import render

@@ -9,7 +9,7 @@ from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.identity.roles import ORGANIZATION, ROLES
 from groundplan.services import grants
 from groundplan.services.platform import platform
-from groundplan.wire.people import NewGrant
+from groundplan.wire.identity import NewGrant
 from groundplan_functions.portal import finding
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages

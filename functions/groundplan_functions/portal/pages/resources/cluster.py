@@ -7,7 +7,7 @@ from typing import Any
 from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Unavailable
 from groundplan.services.platform import platform
 from groundplan.services.workloads import commands, logs, reading, visits
-from groundplan.wire.clusters import TAIL_LINES, Command
+from groundplan.wire.kubernetes import TAIL_LINES, Command
 from groundplan_functions.portal import finding
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages

@@ -21,7 +21,7 @@ from groundplan.services import credentials, dead_letters, upkeep
 from groundplan.services.bootstrap import ADMIN
 from groundplan.services.doctor import account
 from groundplan.services.platform import Platform
-from groundplan.wire.doctor import Checkup, Finding
+from groundplan.wire.operations import Checkup, Finding
 
 # API Gateway allows 30.
 _SECONDS = 20

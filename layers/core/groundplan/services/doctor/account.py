@@ -3,7 +3,7 @@
 from typing import Any
 
 from groundplan.adapters.quotas import FUNCTION_QUOTA, JOB_QUOTAS, Quota, may_send_as, quota_value
-from groundplan.wire.doctor import Finding
+from groundplan.wire.operations import Finding
 
 # Each job polls the API, and each run has steps and events. A new account starts with 10.
 _FUNCTIONS_PER_JOB = 5

@@ -12,7 +12,7 @@ from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.workloads import views, visits
 from groundplan.services.workloads.masking import mask_for
-from groundplan.wire.clusters import Command, CommandResult
+from groundplan.wire.kubernetes import Command, CommandResult
 
 _STREAM_BYTES = 256 * 1024
 # A secret that the limit would cut in two is read to its end, so that it is still recognized.

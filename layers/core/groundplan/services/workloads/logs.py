@@ -15,7 +15,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.workloads import views
 from groundplan.services.workloads.masking import mask_for
 from groundplan.services.workloads.visits import Visit
-from groundplan.wire.clusters import ContainerLog
+from groundplan.wire.kubernetes import ContainerLog
 
 _PAGE_BYTES = 256 * 1024
 _LINE_BYTES = 256 * 1024

@@ -16,7 +16,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.workloads import views
 from groundplan.services.workloads.masking import mask_for
 from groundplan.services.workloads.visits import Visit
-from groundplan.wire.clusters import (
+from groundplan.wire.kubernetes import (
     ClusterView,
     Condition,
     NamespaceView,

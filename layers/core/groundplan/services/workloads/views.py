@@ -2,7 +2,14 @@
 
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
-from groundplan.wire.clusters import ContainerView, PodEvent, PodView, ServicePort, ServiceView, WorkloadView
+from groundplan.wire.kubernetes import (
+    ContainerView,
+    PodEvent,
+    PodView,
+    ServicePort,
+    ServiceView,
+    WorkloadView,
+)
 
 Raw = dict[str, Json]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from time import sleep
 
 from groundplan.client.transport import Transport, route
-from groundplan.wire.clusters import (
+from groundplan.wire.kubernetes import (
     TAIL_LINES,
     ClusterView,
     Command,

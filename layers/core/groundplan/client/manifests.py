@@ -2,7 +2,7 @@
 
 from groundplan.client.transport import Transport, route
 from groundplan.wire.adoptions import Adoption
-from groundplan.wire.rows import ManifestRow
+from groundplan.wire.manifests import ManifestRow
 
 
 class Adoptions:

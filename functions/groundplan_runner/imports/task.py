@@ -9,10 +9,10 @@ from groundplan.domain.templates.sources import check_source, clean_path
 from groundplan.wire.jobs import Imported, ImportTask
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.importing.git import check_out
-from groundplan_runner.importing.modules import freeze_module
-from groundplan_runner.importing.specs import freeze_spec
-from groundplan_runner.importing.tree import Frozen, is_leftover, prune
+from groundplan_runner.imports.git import check_out
+from groundplan_runner.imports.modules import freeze_module
+from groundplan_runner.imports.specs import freeze_spec
+from groundplan_runner.imports.tree import Frozen, is_leftover, prune
 
 # By template kind. Each is given the source's tree and the template's path in it, and adds what runs need.
 FREEZERS: dict[str, Callable[[ImportTask, JobContext, Path, Path], Frozen]] = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from groundplan.domain.base.model import Json
 from groundplan.domain.runs.repairs import is_address
 from groundplan_runner.tofu.commands import Tofu
-from groundplan_runner.tofu.planning import show
+from groundplan_runner.tofu.plan import show
 from groundplan_runner.tofu.setup import Overrides
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from groundplan.client.transport import Transport, route
 from groundplan.domain.identity.roles import ORGANIZATION
-from groundplan.wire.people import (
+from groundplan.wire.identity import (
     GrantView,
     IssuedToken,
     NewGrant,

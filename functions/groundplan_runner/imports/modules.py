@@ -13,9 +13,9 @@ from groundplan.wire.jobs import ImportTask
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.engines import engine_program
-from groundplan_runner.importing import providers
-from groundplan_runner.importing.git import git_environment
-from groundplan_runner.importing.tree import Frozen, is_leftover, prune
+from groundplan_runner.imports import providers
+from groundplan_runner.imports.git import git_environment
+from groundplan_runner.imports.tree import Frozen, is_leftover, prune
 
 SECONDS = 20 * 60
 

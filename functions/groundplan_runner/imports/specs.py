@@ -12,7 +12,7 @@ from groundplan.wire.jobs import ImportTask
 from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.engines import engine_program
 from groundplan_runner.environment import environment, write_private
-from groundplan_runner.importing.tree import Frozen
+from groundplan_runner.imports.tree import Frozen
 from groundplan_runner.specs.providers import choose_versions, is_mirrored, requirements
 from groundplan_runner.specs.terraform import LOCK_SUFFIX
 from groundplan_runner.tofu.setup import LOCK_FILE
