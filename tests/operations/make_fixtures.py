@@ -24,10 +24,10 @@ from pydantic import BaseModel
 from groundplan.domain.base.formats import ITEM
 from groundplan.domain.operations import Arrival
 from groundplan.domain.resources.drift import DriftPass
-from groundplan_infra.moving.archive import Archive
-from groundplan_infra.moving.exporting import NOT_CARRIED, export
-from groundplan_infra.moving.kinds import kinds, record_of
-from groundplan_infra.moving.site import Site
+from groundplan_infra.backup.archive import Archive
+from groundplan_infra.backup.export import NOT_CARRIED, export
+from groundplan_infra.backup.kinds import kinds, record_of
+from groundplan_infra.backup.site import Site
 from support.api import Api
 from support.platform import LocalPlatform, eventually
 from support.slack import Slack

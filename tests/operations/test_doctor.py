@@ -8,7 +8,7 @@ from botocore.stub import Stubber
 from groundplan.domain.base.ids import now
 from groundplan.domain.operations import Pulse
 from groundplan.services.doctor import account
-from groundplan_infra.moving.site import Site
+from groundplan_infra.backup.site import Site
 from support.api import unique
 from support.platform import eventually
 

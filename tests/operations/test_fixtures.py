@@ -5,10 +5,10 @@ import tarfile
 import pytest
 
 from groundplan.domain.base.formats import ITEM
-from groundplan_infra.moving.archive import Archive
-from groundplan_infra.moving.exporting import NOT_CARRIED
-from groundplan_infra.moving.kinds import kinds, record_of
-from groundplan_infra.moving.site import Site
+from groundplan_infra.backup.archive import Archive
+from groundplan_infra.backup.export import NOT_CARRIED
+from groundplan_infra.backup.kinds import kinds, record_of
+from groundplan_infra.backup.site import Site
 from operations.make_fixtures import FIXTURES, PASSPHRASE, SECRET
 from support.api import Api
 from support.platform import LocalPlatform

@@ -9,7 +9,7 @@ from groundplan.adapters.store import items
 from groundplan.domain.base.errors import Invalid, Unavailable
 from groundplan.domain.base.formats import EXPORT, FOLDER, ITEM, Format
 from groundplan.domain.templates.template import Template
-from groundplan_infra.moving.archive import Archive
+from groundplan_infra.backup.archive import Archive
 from groundplan_local import folder
 from operations.make_fixtures import FIXTURES, PASSPHRASE
 

@@ -12,11 +12,11 @@ import pytest
 from groundplan.adapters.store import items
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.ids import now
-from groundplan_infra.moving.archive import Archive, Origin, writing
-from groundplan_infra.moving.exporting import export
-from groundplan_infra.moving.importing import Import
-from groundplan_infra.moving.kinds import record_of
-from groundplan_infra.moving.site import Site
+from groundplan_infra.backup.archive import Archive, Origin, writing
+from groundplan_infra.backup.export import export
+from groundplan_infra.backup.kinds import record_of
+from groundplan_infra.backup.restore import Import
+from groundplan_infra.backup.site import Site
 from operations.make_fixtures import FIXTURES, MODULE, PASSPHRASE, SECRET
 from support.api import Api
 from support.gates import GATED

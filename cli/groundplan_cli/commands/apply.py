@@ -13,7 +13,7 @@ from groundplan.client.models import AppliedRow, RowToApply
 from groundplan.domain.runs.run import ENDED
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
-from groundplan_cli.following import Approve, Brief, Manner, Wait, follow
+from groundplan_cli.follow_run import Approve, Brief, Manner, Wait, follow
 
 
 class Outcome(AppliedRow):

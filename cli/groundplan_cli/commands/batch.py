@@ -8,7 +8,7 @@ from groundplan.client import Client
 from groundplan.domain.base.errors import Conflict, Forbidden
 from groundplan.domain.batches import BatchAction, Selection
 from groundplan.wire.batches import NewBatch
-from groundplan_cli import following_batches as following
+from groundplan_cli import follow_batch as following
 from groundplan_cli import output
 from groundplan_cli.arguments import Comment, Limit, first, given, template_names
 from groundplan_cli.commands.template_upgrade import (
@@ -22,7 +22,7 @@ from groundplan_cli.commands.template_upgrade import (
     selection,
 )
 from groundplan_cli.exits import ExitCode
-from groundplan_cli.following import Brief, Manner
+from groundplan_cli.follow_run import Brief, Manner
 from groundplan_cli.views import batches as views
 
 app = typer.Typer()

@@ -11,8 +11,8 @@ from groundplan.wire.batches import NewBatch, Prospect
 from groundplan_cli import output
 from groundplan_cli.arguments import given
 from groundplan_cli.exits import ExitCode
-from groundplan_cli.following import Manner
-from groundplan_cli.following_batches import finish
+from groundplan_cli.follow_batch import finish
+from groundplan_cli.follow_run import Manner
 from groundplan_cli.views.batches import counted, show_prospects
 
 Preview = Annotated[bool, typer.Option("--preview", help="List what would be run, and change nothing.")]

@@ -15,7 +15,7 @@ from groundplan_cli import variables as values
 from groundplan_cli.arguments import ResourceName, given, title
 from groundplan_cli.commands import cascade as cascades
 from groundplan_cli.exits import ExitCode
-from groundplan_cli.following import Approve, Brief, Detach, Manner, Wait, end, finish, follow
+from groundplan_cli.follow_run import Approve, Brief, Detach, Manner, Wait, end, finish, follow
 from groundplan_cli.views.markdown import plan_markdown
 
 Texts = list[str] | None

@@ -10,8 +10,8 @@ from groundplan.wire.batches import DEFAULT_WAVE_SIZES, NewBatch
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, given, resource_names
 from groundplan_cli.commands.cascade import Preview
-from groundplan_cli.following import Brief, Manner
-from groundplan_cli.following_batches import finish
+from groundplan_cli.follow_batch import finish
+from groundplan_cli.follow_run import Brief, Manner
 from groundplan_cli.views.batches import counted, show_differences, show_prospects
 
 From = Annotated[str | None, typer.Option("--from", metavar="VERSION", help="Only those on this version.")]

@@ -11,7 +11,7 @@ from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.formats import ITEM, Document
 from groundplan.domain.base.records import Record
 from groundplan.domain.base.values import Sealed
-from groundplan_infra.moving.archive import Carried
+from groundplan_infra.backup.archive import Carried
 
 
 @cache

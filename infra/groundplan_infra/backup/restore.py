@@ -26,11 +26,11 @@ from groundplan.domain.storages import DEFAULT, Storage
 from groundplan.domain.templates.template import Template
 from groundplan.services import upkeep
 from groundplan.services.bootstrap import ADMIN
-from groundplan_infra.moving.adapting import Adaptation
-from groundplan_infra.moving.archive import Archive, Shelf, Totals
-from groundplan_infra.moving.exporting import Report
-from groundplan_infra.moving.kinds import record_of, sealed_in
-from groundplan_infra.moving.site import Site
+from groundplan_infra.backup.adapt import Adaptation
+from groundplan_infra.backup.archive import Archive, Shelf, Totals
+from groundplan_infra.backup.export import Report
+from groundplan_infra.backup.kinds import record_of, sealed_in
+from groundplan_infra.backup.site import Site
 
 # What people make, each with the one that a new platform has. All else is history, such as a smoke test's.
 _MADE: dict[type[Record], str | None] = {

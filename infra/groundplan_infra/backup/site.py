@@ -22,7 +22,7 @@ from groundplan.adapters.store import items
 from groundplan.adapters.store.items import Item
 from groundplan.domain.base.errors import NotFound, Unavailable
 from groundplan.domain.base.records import Record
-from groundplan_infra.moving.archive import Carried, Shelf
+from groundplan_infra.backup.archive import Carried, Shelf
 
 _CONFIG = S3_CONFIG.merge(Config(retries={"mode": "standard", "max_attempts": 10}, read_timeout=120))
 _BATCH = 25

@@ -13,8 +13,8 @@ from groundplan.domain.base.errors import Conflict, Invalid, Unavailable
 from groundplan_cli import output
 
 if TYPE_CHECKING:
-    from groundplan_infra.moving.exporting import Report
-    from groundplan_infra.moving.site import Site
+    from groundplan_infra.backup.export import Report
+    from groundplan_infra.backup.site import Site
 
 _SHORTEST_PASSPHRASE = 12
 
@@ -42,12 +42,12 @@ def export(
     if not file.parent.is_dir():
         raise Invalid(f"There is no folder {file.parent}.")
     with _site(data, name, region, aws_profile) as site:
-        from groundplan_infra.moving import exporting
+        from groundplan_infra.backup import export as backup_export
 
         site.deployment.table = table or site.deployment.table
         passphrase = _passphrase(new=True)
         with output.busy("Exporting"):
-            report = exporting.export(site, file, passphrase)
+            report = backup_export.export(site, file, passphrase)
     _tell(report, "Exported")
 
 
@@ -59,8 +59,8 @@ def import_(
     It uses your own AWS credentials, and takes the passphrase from GROUNDPLAN_PASSPHRASE or asks.
     """
     with _site(data, name, region, aws_profile) as site:
-        from groundplan_infra.moving.archive import Archive
-        from groundplan_infra.moving.importing import Import
+        from groundplan_infra.backup.archive import Archive
+        from groundplan_infra.backup.restore import Import
 
         report = Import(Archive(file, _passphrase(new=False)), site, output.note).run()
     report.notes.append("Stop using the exported platform: both would now manage the same infrastructure.")
@@ -76,7 +76,7 @@ def _site(data: Path | None, name: str | None, region: str | None, profile: str 
     from boto3 import Session
     from botocore.exceptions import BotoCoreError, ClientError
 
-    from groundplan_infra.moving.site import Site
+    from groundplan_infra.backup.site import Site
 
     try:
         if data:

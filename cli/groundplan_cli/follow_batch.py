@@ -10,7 +10,7 @@ from groundplan.domain.batches import BATCH_ENDED
 from groundplan.wire.batches import BatchView, MemberView
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
-from groundplan_cli.following import Manner
+from groundplan_cli.follow_run import Manner
 from groundplan_cli.views import batches as views
 
 

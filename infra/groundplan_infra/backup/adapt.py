@@ -17,8 +17,8 @@ from groundplan.domain.templates.template import Version
 from groundplan.services import logs
 from groundplan.services.bootstrap import ADMIN
 from groundplan.services.runs.states import rescued_key
-from groundplan_infra.moving.archive import Origin, Shelf
-from groundplan_infra.moving.relocking import Relocking
+from groundplan_infra.backup.archive import Origin, Shelf
+from groundplan_infra.backup.provider_locks import Relocking
 
 _AWS_PROVIDER = re.compile(r'/(aws|awscc)"\]')
 

@@ -20,9 +20,9 @@ from groundplan.domain.runs.run import Run
 from groundplan.services import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.runs.progress import Progress
-from groundplan_infra.moving.archive import Carried, Origin, Shelf, Totals, writing
-from groundplan_infra.moving.kinds import record_of, sealed_in
-from groundplan_infra.moving.site import Site
+from groundplan_infra.backup.archive import Carried, Origin, Shelf, Totals, writing
+from groundplan_infra.backup.kinds import record_of, sealed_in
+from groundplan_infra.backup.site import Site
 
 NOT_CARRIED = (Pulse.KIND, Arrival.KIND)
 # Large fields travel in their records, and a saved plan is bound to this platform.

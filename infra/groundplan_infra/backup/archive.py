@@ -16,7 +16,7 @@ from typing import Literal, TypeVar
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.formats import EXPORT, Document, Format
 from groundplan.domain.base.model import Json, Model
-from groundplan_infra.moving.sealing import Header, Opener, Sealer
+from groundplan_infra.backup.encryption import Header, Opener, Sealer
 
 M = TypeVar("M", bound=Model)
 Shelf = Literal["state", "artifacts"]
