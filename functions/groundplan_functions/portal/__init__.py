@@ -22,5 +22,5 @@ A template extends `base.html`, or `bare.html`, which has no navigation. It fill
 policy allows no inline script or style: put them in `static/` and name them in the block `head` with
 `static("file")`. `static/portal.js` lists the `data-` attributes that work on every page.
 
-To add a navigation entry, or a tab, button or panel to a resource, run or template, see `additions/`.
+To add a menu entry, or a tab or button to a resource or a run, see `navigation.py`.
 """

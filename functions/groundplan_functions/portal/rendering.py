@@ -11,7 +11,7 @@ from markupsafe import Markup
 from groundplan.domain.base.errors import Refusal
 from groundplan.services.platform import platform
 from groundplan_functions.api import problems
-from groundplan_functions.portal import additions, assets, wording
+from groundplan_functions.portal import assets, navigation, wording
 from groundplan_functions.portal.web import Reply, Request, address, cookie_name
 
 
@@ -36,8 +36,7 @@ def _environment() -> Environment:
         "static": assets.static,
         "address": address,
         "csrf": _csrf,
-        "added": additions.added,
-        "current": additions.current,
+        "navigation": navigation,
         "cookie_name": cookie_name,
     }
     return made

@@ -1,7 +1,6 @@
 from groundplan.services import adoption
 from groundplan.services.platform import platform
-from groundplan.wire.adoptions import Adoption
-from groundplan.wire.manifests import ManifestRow
+from groundplan.wire.manifests import Adoption, ManifestRow
 from groundplan_functions.api.routing import Routes, caller
 
 routes = Routes()

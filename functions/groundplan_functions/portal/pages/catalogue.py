@@ -13,8 +13,8 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import creating, listing
 from groundplan.services.resources.changing import Changing
 from groundplan.wire.resources import NewResource, ResourceFilter
-from groundplan_functions.portal import form, submission
-from groundplan_functions.portal.finding import offered_versions, several_pages
+from groundplan_functions.portal.forms import resource_form, submission
+from groundplan_functions.portal.lookups import offered_versions, several_pages
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply
@@ -73,10 +73,10 @@ def _possible_parents(request: Request, template: str) -> list[Resource]:
     return sorted(possible.values(), key=lambda each: each.name.lower())
 
 
-def _form(request: Request, template: Template, parents: list[str]) -> form.Form:
+def _form(request: Request, template: Template, parents: list[str]) -> resource_form.Form:
     new = NewResource(name="", template=template.id, parents=parents)
     lineage = creating.foresee(platform(), request.caller, template, new)
-    return form.build(request.caller, lineage, request.query["version"] or None)
+    return resource_form.build(request.caller, lineage, request.query["version"] or None)
 
 
 @pages.get("/catalogue/<name>/new")

@@ -1,8 +1,7 @@
 """Adopting states that exist."""
 
 from groundplan.client.transport import Transport, route
-from groundplan.wire.adoptions import Adoption
-from groundplan.wire.manifests import ManifestRow
+from groundplan.wire.manifests import Adoption, ManifestRow
 
 
 class Adoptions:

@@ -9,7 +9,6 @@ from groundplan.domain.resources.settings import DependencyConfig, DependencyTag
 from groundplan.domain.runs.approval_rules import ApprovalChange
 from groundplan.domain.runs.plans import Change, PolicyResult
 from groundplan.domain.templates.template import EngineSpec, SourceSpec, TemplateReference
-from groundplan.wire.adoptions import Adoption
 from groundplan.wire.batches import ApprovalResult, BatchView, MemberView, NewBatch, Prospect
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
@@ -42,7 +41,7 @@ from groundplan.wire.kubernetes import (
     ServiceView,
     WorkloadView,
 )
-from groundplan.wire.manifests import AppliedRow, ManifestRow, RowToApply
+from groundplan.wire.manifests import Adoption, AppliedRow, ManifestRow, RowToApply
 from groundplan.wire.notifications import (
     CreatedSubscription,
     DeadLetterView,

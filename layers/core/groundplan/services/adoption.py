@@ -21,8 +21,7 @@ from groundplan.services import access, logs, rows, storages
 from groundplan.services.platform import Platform
 from groundplan.services.resources import creating, editing
 from groundplan.services.runs import starting
-from groundplan.wire.adoptions import Adoption
-from groundplan.wire.manifests import ManifestRow
+from groundplan.wire.manifests import Adoption, ManifestRow
 from groundplan.wire.resources import NewResource, ResourceChange, SettingsChange
 from groundplan.wire.runs import NewRun
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from groundplan.domain.base.model import Body, Model
+from groundplan.domain.runs.plans import Summary
 from groundplan.wire.resources import NewResource
 
 
@@ -33,4 +34,18 @@ class AppliedRow(Model):
     resource: str | None = None
     changes: list[str] = []
     run: str | None = Field(default=None, description="The provision or update that is under way.")
+    detail: str | None = None
+
+
+class Adoption(Model):
+    name: str
+    template: str
+    status: Literal["ready", "planning", "approval_pending", "adopted", "deferred", "error"] = Field(
+        description="`ready` is a preview's success. A row is `deferred` until its parents are adopted."
+    )
+    verdict: Literal["no_changes", "only_tags", "differences"] | None = None
+    summary: Summary | None = None
+    objects: int | None = Field(default=None, description="How many the state holds, when it was just read.")
+    resource: str | None = None
+    run: str | None = None
     detail: str | None = None

@@ -8,8 +8,8 @@ from groundplan.domain.events.types import TYPES
 from groundplan.services import audit
 from groundplan.services.platform import platform
 from groundplan.wire.identity import AuditFilter
-from groundplan_functions.portal import choices
-from groundplan_functions.portal.plain_forms import filled
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import filled
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request

@@ -5,8 +5,8 @@ from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.services import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewGrant
-from groundplan_functions.portal import choices
-from groundplan_functions.portal.plain_forms import or_back_to, text
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, address, redirect

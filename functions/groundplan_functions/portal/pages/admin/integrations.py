@@ -9,8 +9,8 @@ from groundplan.domain.integrations.kinds import SHAPES
 from groundplan.services import integrations
 from groundplan.services.platform import platform
 from groundplan.wire.integrations import IntegrationChange, NewIntegration
-from groundplan_functions.portal import choices, kinds
-from groundplan_functions.portal.plain_forms import chosen, filled, or_back_to, revision, text
+from groundplan_functions.portal.forms import choices, kinds
+from groundplan_functions.portal.forms.plain import chosen, filled, or_back_to, revision, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Fields, Reply, Request, redirect

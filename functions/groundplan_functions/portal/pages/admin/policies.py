@@ -8,8 +8,8 @@ from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.policies import attaching, trials
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange
-from groundplan_functions.portal import choices
-from groundplan_functions.portal.plain_forms import filled, or_back_to, revision, text
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import filled, or_back_to, revision, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

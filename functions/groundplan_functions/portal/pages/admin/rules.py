@@ -6,8 +6,8 @@ from groundplan.domain.templates.template import Rules, TemplateReference, Versi
 from groundplan.services import templates, versions
 from groundplan.services.platform import platform
 from groundplan.wire.templates import VariableRules, VersionChange
-from groundplan_functions.portal import literals
-from groundplan_functions.portal.plain_forms import listed, or_back_to, text
+from groundplan_functions.portal.forms import literals
+from groundplan_functions.portal.forms.plain import listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

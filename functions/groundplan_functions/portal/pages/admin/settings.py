@@ -4,8 +4,8 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services import settings
 from groundplan.services.platform import platform
 from groundplan.wire.identity import SettingsUpdate
-from groundplan_functions.portal.approval_settings import approval_change, numbers
-from groundplan_functions.portal.plain_forms import or_back_to
+from groundplan_functions.portal.forms.approval_settings import approval_change, numbers
+from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

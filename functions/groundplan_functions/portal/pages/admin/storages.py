@@ -5,8 +5,8 @@ from groundplan.domain.storages import CONFIGS
 from groundplan.services import storages
 from groundplan.services.platform import platform
 from groundplan.wire.storages import NewStorage, StorageChange
-from groundplan_functions.portal import choices, kinds
-from groundplan_functions.portal.plain_forms import filled, or_back_to, revision, text
+from groundplan_functions.portal.forms import choices, kinds
+from groundplan_functions.portal.forms.plain import filled, or_back_to, revision, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

@@ -6,8 +6,8 @@ from groundplan.services import subscriptions
 from groundplan.services.notifications import deliveries, slack_app
 from groundplan.services.platform import platform
 from groundplan.wire.notifications import NewSubscription
-from groundplan_functions.portal import choices
-from groundplan_functions.portal.plain_forms import chosen, filled, or_back_to
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import chosen, filled, or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

@@ -5,8 +5,8 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services import fleet, grants, templates, versions
 from groundplan.services.platform import platform
 from groundplan.wire.templates import NewTemplate, TemplateChange
-from groundplan_functions.portal import choices
-from groundplan_functions.portal.plain_forms import chosen, listed, or_back_to, text
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import chosen, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

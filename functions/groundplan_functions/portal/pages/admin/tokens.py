@@ -4,7 +4,7 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services import people
 from groundplan.services.platform import platform
 from groundplan.wire.identity import IssuedToken, NewToken
-from groundplan_functions.portal.plain_forms import filled, or_back_to
+from groundplan_functions.portal.forms.plain import filled, or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, address, redirect

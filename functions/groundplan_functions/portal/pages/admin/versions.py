@@ -8,8 +8,8 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import listing
 from groundplan.wire.resources import ResourceFilter
 from groundplan.wire.templates import NewVersion, VariableRules, VersionChange
-from groundplan_functions.portal import choices
-from groundplan_functions.portal.plain_forms import chosen, filled, listed, or_back_to, text
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import chosen, filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply, redirect

@@ -10,7 +10,7 @@ from groundplan.domain.identity.roles import ORGANIZATION, ROLES
 from groundplan.services import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewGrant
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -21,8 +21,8 @@ pages = Pages()
 @pages.get("/resources/<id>/access")
 def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     caller = request.caller
-    resource, lineage = finding.resource(request, id)
-    ancestors = finding.readable_ancestors(caller, lineage)
+    resource, lineage = lookups.resource(request, id)
+    ancestors = lookups.readable_ancestors(caller, lineage)
     read = partial(grants.page, platform(), caller, limit=limits.PAGE, cursor=None)
     scopes = [
         id,

@@ -4,9 +4,9 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services import settings
 from groundplan.services.platform import platform
 from groundplan.wire.identity import SubtreeUpdate
-from groundplan_functions.portal import finding
-from groundplan_functions.portal.approval_settings import approval_change
-from groundplan_functions.portal.plain_forms import or_back_to
+from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms.approval_settings import approval_change
+from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -16,12 +16,17 @@ pages = Pages()
 
 @pages.get("/resources/<id>/approval")
 def form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     lineage.require(request.caller, "owner", "change its approval settings")
     found = settings.read_subtree(platform(), request.caller, id)
     has_own = bool(found.own.model_dump(exclude_none=True))
     return render(
-        request, "day_two/approval.html", refusal, resource=resource, approval=found.approval, has_own=has_own
+        request,
+        "resources/approval.html",
+        refusal,
+        resource=resource,
+        approval=found.approval,
+        has_own=has_own,
     )
 
 

@@ -8,7 +8,7 @@ from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Unavailab
 from groundplan.services.platform import platform
 from groundplan.services.workloads import commands, logs, reading, visits
 from groundplan.wire.kubernetes import TAIL_LINES, Command
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply
@@ -20,17 +20,17 @@ _POD = "/resources/<id>/cluster/<namespace>/pods/<name>"
 
 @pages.get("/resources/<id>/cluster")
 def overview(request: Request, id: str) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     try:
         with visits.entered(platform(), visits.reach_of(platform(), lineage)) as visit:
             about = reading.cluster(visit, request.caller)
-            names = [each.name for each in finding.several_pages(partial(reading.namespaces, visit))[0]]
+            names = [each.name for each in lookups.several_pages(partial(reading.namespaces, visit))[0]]
             usual = "default" if "default" in names or not names else names[0]
             namespace = request.query["namespace"] or usual
             lists: dict[str, Any] = {
-                "workloads": finding.several_pages(partial(reading.workloads, visit, namespace), 3),
-                "pods": finding.several_pages(partial(reading.pods, visit, namespace), 3),
-                "services": finding.several_pages(partial(reading.services, visit, namespace), 3),
+                "workloads": lookups.several_pages(partial(reading.workloads, visit, namespace), 3),
+                "pods": lookups.several_pages(partial(reading.pods, visit, namespace), 3),
+                "services": lookups.several_pages(partial(reading.services, visit, namespace), 3),
             }
     except (Conflict, NotFound, Unavailable) as refusal:
         return render(request, "cluster/refused.html", refusal, resource=resource)
@@ -47,7 +47,7 @@ def overview(request: Request, id: str) -> Reply:
 
 @pages.get(_POD)
 def pod(request: Request, id: str, namespace: str, name: str) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     try:
         with visits.entered(platform(), visits.reach_of(platform(), lineage)) as visit:
             about = reading.cluster(visit, request.caller)

@@ -3,7 +3,7 @@
 from groundplan.domain.base.errors import NotFound
 from groundplan.services.platform import platform
 from groundplan.services.resources import editing, revisions
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -19,7 +19,7 @@ def _number(text: str) -> int:
 
 @pages.get("/resources/<id>/draft")
 def draft(request: Request, id: str) -> Reply:
-    resource = finding.resource(request, id)[0]
+    resource = lookups.resource(request, id)[0]
     found = resource.draft and revisions.read_draft(platform(), request.caller, id)
     return render(request, "resources/draft.html", resource=resource, draft=found)
 
@@ -33,7 +33,7 @@ def discard(request: Request, id: str) -> Reply:
 @pages.get("/resources/<id>/revisions")
 def history(request: Request, id: str) -> Reply:
     page = revisions.page(platform(), request.caller, id, 30, request.query["cursor"] or None)
-    return render(request, "resources/revisions.html", resource=finding.resource(request, id)[0], page=page)
+    return render(request, "resources/revisions.html", resource=lookups.resource(request, id)[0], page=page)
 
 
 @pages.get("/resources/<id>/revisions/<number>")
@@ -43,7 +43,7 @@ def revision(request: Request, id: str, number: str) -> Reply:
     return render(
         request,
         "resources/revision.html",
-        resource=finding.resource(request, id)[0],
+        resource=lookups.resource(request, id)[0],
         revision=shown,
         other=other,
         compared=revisions.compare(platform(), request.caller, id, other, shown.revision),

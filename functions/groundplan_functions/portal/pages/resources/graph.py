@@ -4,7 +4,7 @@ from itertools import islice
 
 from groundplan.services.graph import reading
 from groundplan.services.platform import platform
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.graphs.picture import opening, picture
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -19,7 +19,7 @@ _MOST_WITH_OBJECTS = 8
 
 @pages.get("/resources/<id>/graph")
 def graph(request: Request, id: str) -> Reply:
-    resource, top = finding.resource(request, id)
+    resource, top = lookups.resource(request, id)
     subtree = resource.abstract or bool(request.query["subtree"])
     closed: dict[str, str] = {}
     if subtree:

@@ -4,7 +4,7 @@ from groundplan.services import audit
 from groundplan.services.platform import platform
 from groundplan.services.runs import reading
 from groundplan.wire.identity import AuditFilter
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request
@@ -15,11 +15,11 @@ pages = Pages()
 @pages.get("/resources/<id>/runs")
 def runs(request: Request, id: str) -> Reply:
     page = reading.of_resource(platform(), request.caller, id, 30, request.query["cursor"] or None)
-    return render(request, "resources/runs.html", resource=finding.resource(request, id)[0], page=page)
+    return render(request, "resources/runs.html", resource=lookups.resource(request, id)[0], page=page)
 
 
 @pages.get("/resources/<id>/audit")
 def trail(request: Request, id: str) -> Reply:
     wanted = AuditFilter(resource=id, order="desc")
     page = audit.page(platform(), request.caller, wanted, 50, request.query["cursor"] or None)
-    return render(request, "resources/audit.html", resource=finding.resource(request, id)[0], page=page)
+    return render(request, "resources/audit.html", resource=lookups.resource(request, id)[0], page=page)

@@ -5,8 +5,8 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services import orphans
 from groundplan.services.platform import platform
 from groundplan.wire.orphans import Dismissal, Identification, OrphanName
-from groundplan_functions.portal import finding
-from groundplan_functions.portal.plain_forms import filled, or_back_to, text
+from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms.plain import filled, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -16,10 +16,10 @@ pages = Pages()
 
 @pages.get("/resources/<id>/orphans")
 def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     lineage.require(request.caller, "admin", "resolve its orphans")
     page = orphans.page(platform(), request.caller, id, limits.PAGE, request.query["cursor"] or None)
-    return render(request, "day_two/orphans.html", refusal, resource=resource, page=page)
+    return render(request, "resources/orphans.html", refusal, resource=resource, page=page)
 
 
 @pages.post("/resources/<id>/orphans")

@@ -6,7 +6,7 @@ from groundplan.domain.templates.template import CHILD_TEMPLATES
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing, reading
 from groundplan.wire.resources import ResourceFilter
-from groundplan_functions.portal import finding, wording
+from groundplan_functions.portal import lookups, wording
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply
@@ -19,7 +19,7 @@ _CHILDREN = 10
 @pages.get("/resources/<id>")
 def overview(request: Request, id: str) -> Reply:
     caller, store = request.caller, platform().store
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     version = lineage.version(resource.version) if resource.version else None
     children = listing.select(platform(), caller, ResourceFilter(parent=id), _CHILDREN, None)
     takes_children = resource.state == "provisioned" and lineage.allows(caller, "create")
@@ -28,7 +28,7 @@ def overview(request: Request, id: str) -> Reply:
         "resources/overview.html",
         resource=resource,
         declared=version.module.outputs if version else {},
-        ancestors=finding.readable_ancestors(caller, lineage),
+        ancestors=lookups.readable_ancestors(caller, lineage),
         children=children,
         child_templates=store.ids(CHILD_TEMPLATES.of(resource.template), 20) if takes_children else [],
         last_run=store.get(Run, resource.last_run) if resource.last_run else None,

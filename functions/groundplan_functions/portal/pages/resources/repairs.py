@@ -8,8 +8,9 @@ from groundplan.services.graph import holdings
 from groundplan.services.platform import platform
 from groundplan.services.runs import starting
 from groundplan.wire.runs import NewRun
-from groundplan_functions.portal import choices, finding, literals
-from groundplan_functions.portal.plain_forms import filled, listed, or_back_to, text
+from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms import choices, literals
+from groundplan_functions.portal.forms.plain import filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Fields, Reply, Request, redirect
@@ -23,12 +24,12 @@ _OBJECTS = 500
 
 @pages.get("/resources/<id>/repair")
 def repair_form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     lineage.require(request.caller, "admin", "repair it")
     held = holdings.held(platform(), lineage.resource.objects_task)
     addresses = [each.address for each in held[:_OBJECTS]]
     return render(
-        request, "day_two/repair.html", refusal, resource=resource, addresses=addresses, total=len(held)
+        request, "resources/repair.html", refusal, resource=resource, addresses=addresses, total=len(held)
     )
 
 
@@ -63,10 +64,10 @@ def repair(request: Request, id: str) -> Reply:
 
 @pages.get("/resources/<id>/dry-run")
 def dry_run_form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     actions.require_role(lineage, request.caller, "dry_run")
     labels = choices.ready_versions(request.caller, resource.template)
-    return render(request, "day_two/dry_run.html", refusal, resource=resource, versions=labels)
+    return render(request, "resources/dry_run.html", refusal, resource=resource, versions=labels)
 
 
 @pages.post("/resources/<id>/dry-run")

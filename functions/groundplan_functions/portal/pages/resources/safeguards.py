@@ -8,7 +8,7 @@ from groundplan.domain.resources import actions
 from groundplan.services.platform import platform
 from groundplan.services.resources import editing
 from groundplan.wire.resources import ResourceChange
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -20,7 +20,7 @@ _EXTENSIONS = {"day": timedelta(days=1), "week": timedelta(weeks=1)}
 
 @pages.get("/resources/<id>/settings")
 def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     expiry = resource.expires_at
     return render(
         request,
@@ -44,7 +44,7 @@ def protect(request: Request, id: str) -> Reply:
 
 def _moment(request: Request, id: str) -> datetime | None:
     if extension := _EXTENSIONS.get(request.form["extend"]):
-        return max(finding.resource(request, id)[0].expires_at or now(), now()) + extension
+        return max(lookups.resource(request, id)[0].expires_at or now(), now()) + extension
     if not request.form["expires_at"]:
         return None
     try:

@@ -4,8 +4,8 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services import state
 from groundplan.services.platform import platform
 from groundplan.wire.state import DownloadRequest, RestoreRequest, StateDownload, UnlockRequest
-from groundplan_functions.portal import finding
-from groundplan_functions.portal.plain_forms import filled, or_back_to
+from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms.plain import filled, or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -22,11 +22,11 @@ def show(
     caller = request.caller
     return render(
         request,
-        "day_two/state.html",
+        "resources/state.html",
         refusal,
         state=state.read(platform(), caller, id),
         page=state.versions(platform(), caller, id, _PAGE, request.query["cursor"] or None),
-        resource=finding.resource(request, id)[0],
+        resource=lookups.resource(request, id)[0],
         download=download,
     )
 

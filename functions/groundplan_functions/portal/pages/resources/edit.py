@@ -5,7 +5,8 @@ from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import editing
 from groundplan.wire.resources import ResourceChange
-from groundplan_functions.portal import finding, form, submission
+from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms import resource_form, submission
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply
@@ -15,18 +16,18 @@ pages = Pages()
 
 @pages.get("/resources/<id>/edit")
 def edit(request: Request, id: str) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     actions.require(lineage, request.caller, "edit")
     if request.wants_json:
-        built = form.build(request.caller, lineage, request.query["version"] or None)
+        built = resource_form.build(request.caller, lineage, request.query["version"] or None)
         return json_reply(built.model_dump(mode="json"))
     return render(
         request,
         "resources/edit.html",
         resource=resource,
         stages=lineage.resource.stages_edits,
-        versions=finding.offered_versions(request.caller, resource.template, resource.version),
-        form=form.build(request.caller, lineage, None),
+        versions=lookups.offered_versions(request.caller, resource.template, resource.version),
+        form=resource_form.build(request.caller, lineage, None),
     )
 
 

@@ -4,7 +4,7 @@ import re
 
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
-from groundplan_functions.portal.plain_forms import filled
+from groundplan_functions.portal.forms.plain import filled
 from groundplan_functions.portal.web import Fields
 
 

@@ -9,8 +9,9 @@ from groundplan.services.batches import approving, reading, steering
 from groundplan.services.platform import platform
 from groundplan.services.runs import reading as runs
 from groundplan.wire.batches import Approvals, ListedPlan, Resumption, grouped
-from groundplan_functions.portal import choices, diffs, wording
-from groundplan_functions.portal.plain_forms import or_back_to, text
+from groundplan_functions.portal import diffs, wording
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

@@ -6,7 +6,7 @@ from typing import Literal, get_args, get_origin
 from groundplan.domain.base.model import Json
 from groundplan.domain.integrations.configs import Config
 from groundplan.services.platform import platform
-from groundplan_functions.portal import plain_forms
+from groundplan_functions.portal.forms import plain
 from groundplan_functions.portal.web import Fields
 
 INTEGRATIONS = {
@@ -91,5 +91,5 @@ def given(form: Fields, config: type[Config], group: str) -> dict[str, Json]:
     return {
         field.name: True if field.type == "checkbox" else value
         for field in asked(config)
-        if (value := plain_forms.text(form, f"{group}.{field.name}"))
+        if (value := plain.text(form, f"{group}.{field.name}"))
     }

@@ -6,10 +6,9 @@ from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
 from groundplan.services import adoption
 from groundplan.services.platform import platform
 from groundplan.services.runs import deciding, reading
-from groundplan.wire.adoptions import Adoption
-from groundplan.wire.manifests import ManifestRow
+from groundplan.wire.manifests import Adoption, ManifestRow
+from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.manifests import Walk, walk_of
-from groundplan_functions.portal.plain_forms import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request

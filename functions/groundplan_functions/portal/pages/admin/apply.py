@@ -6,8 +6,8 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services import applying
 from groundplan.services.platform import platform
 from groundplan.wire.manifests import AppliedRow, RowToApply
+from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.manifests import Walk, walk_of
-from groundplan_functions.portal.plain_forms import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request

@@ -9,8 +9,9 @@ from groundplan.services import access, fleet, versions
 from groundplan.services.batches import starting
 from groundplan.services.platform import platform
 from groundplan.wire.batches import NewBatch, Prospect
-from groundplan_functions.portal import choices, finding
-from groundplan_functions.portal.plain_forms import filled, listed, or_back_to, text
+from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms.plain import filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -54,7 +55,7 @@ def _differences(request: Request, new: NewBatch, preview: Items[Prospect]) -> d
 def _form(kind: str, request: Request, refusal: Refusal | None = None) -> Reply:
     caller, query = request.caller, request.query
     access.require_member(platform(), caller)
-    root = finding.resource(request, query["root"])[0] if kind == "cascade" else None
+    root = lookups.resource(request, query["root"])[0] if kind == "cascade" else None
     asked, template = _asked(kind, request), text(query, "template")
     new, preview = NewBatch.model_validate(asked) if asked else None, None
     try:
@@ -87,7 +88,7 @@ def _start(kind: str, request: Request) -> Reply:
     new = NewBatch.model_validate({**asked, **options})
     if new.version != (sent["previewed"] or None):
         raise Conflict("Another version has become the default since your preview. Look at this one first.")
-    doomed = finding.resource(request, new.root)[0] if new.root and new.action == "destroy" else None
+    doomed = lookups.resource(request, new.root)[0] if new.root and new.action == "destroy" else None
     if doomed and sent["name"].split() != doomed.name.split():
         raise Invalid.field("name", "That is not the name of this resource.")
     return redirect(f"/batches/{starting.start(platform(), request.caller, new).id}")

@@ -5,7 +5,7 @@ from groundplan.domain.identity.principals import Trust
 from groundplan.services import people
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewPrincipal, PrincipalChange
-from groundplan_functions.portal.plain_forms import filled, listed, or_back_to, text
+from groundplan_functions.portal.forms.plain import filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect

@@ -11,7 +11,7 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import deleting
 from groundplan.services.runs import starting
 from groundplan.wire.runs import NewRun
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -27,16 +27,16 @@ _NAMED = 50
 def start(request: Request, id: str) -> Reply:
     new = NewRun.model_validate({"action": request.form["action"]})
     if new.action in _GRAVE:
-        return redirect(f"/resources/{finding.resource(request, id)[0].id}/{new.action}")
+        return redirect(f"/resources/{lookups.resource(request, id)[0].id}/{new.action}")
     try:
         return redirect(f"/runs/{starting.start(platform(), request.caller, id, new).id}")
     except (Conflict, Invalid) as refusal:
-        resource = finding.resource(request, id)[0]
+        resource = lookups.resource(request, id)[0]
         return render(request, "resources/not_started.html", refusal, resource=resource)
 
 
 def _ask(action: Grave, request: Request, id: str, refusal: Refusal | None = None) -> Reply:
-    resource, lineage = finding.resource(request, id)
+    resource, lineage = lookups.resource(request, id)
     actions.require(lineage, request.caller, action)
     below = platform().store.first(Resource, DESCENDANTS.of(id), _NAMED) if resource.child_count else []
     readable = access.readable(platform(), request.caller, (each.id for each in below))
@@ -45,7 +45,7 @@ def _ask(action: Grave, request: Request, id: str, refusal: Refusal | None = Non
 
 
 def _do(action: Grave, request: Request, id: str) -> Reply:
-    name = finding.resource(request, id)[0].name
+    name = lookups.resource(request, id)[0].name
     try:
         if request.form["name"].split() != name.split():
             raise Invalid.field("name", "That is not the name of this resource.")

@@ -12,7 +12,7 @@ from groundplan.services import access, integrations, versions
 from groundplan.services.platform import platform
 from groundplan.services.resources import listing
 from groundplan.wire.resources import ResourceFilter
-from groundplan_functions.portal import finding
+from groundplan_functions.portal import lookups
 
 Choices = list[tuple[str, str]]
 
@@ -22,7 +22,7 @@ _TEMPLATES = 500
 
 def lineages(caller: Caller, role: Role = "read") -> list[Lineage]:
     """The oldest resources, among which are the tops of the hierarchy."""
-    found, _ = finding.several_pages(partial(listing.select, platform(), caller, ResourceFilter()), most=3)
+    found, _ = lookups.several_pages(partial(listing.select, platform(), caller, ResourceFilter()), most=3)
     return sorted((each for each in found if each.allows(caller, role)), key=lambda each: each.resource.title)
 
 
@@ -55,7 +55,7 @@ def template_scopes() -> Choices:
 
 
 def ready_versions(caller: Caller, template: str, archived: bool = False) -> Choices:
-    found, _ = finding.several_pages(partial(versions.page, platform(), caller, template), most=2)
+    found, _ = lookups.several_pages(partial(versions.page, platform(), caller, template), most=2)
     return [
         (each.version, each.version if each.lifecycle == "active" else f"{each.version} ({each.lifecycle})")
         for each in found
@@ -64,5 +64,5 @@ def ready_versions(caller: Caller, template: str, archived: bool = False) -> Cho
 
 
 def integrations_of(caller: Caller, *kinds: str) -> Choices:
-    found, _ = finding.several_pages(partial(integrations.page, platform(), caller))
+    found, _ = lookups.several_pages(partial(integrations.page, platform(), caller))
     return [(each.name, each.name) for each in found if each.kind in kinds]

@@ -17,7 +17,7 @@ from groundplan.domain.templates.template import RuledVariable
 from groundplan.services import scopes, versions
 from groundplan.services.integrations import reading as integrations
 from groundplan.services.platform import platform
-from groundplan_functions.portal.finding import readable_ancestors, several_pages
+from groundplan_functions.portal.lookups import readable_ancestors, several_pages
 
 
 class Shape(Model):

@@ -1,0 +1,1 @@
+"""Forms: what they offer, and how what they send is read."""
