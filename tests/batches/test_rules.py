@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from groundplan.domain.batches import wave_of
 from groundplan.domain.runs.plans import AttributeChange, Change
-from groundplan.services.batches.tracking import essence
+from groundplan.services.batches.sync_member import essence
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groundplan.client import Client
-from groundplan.services.workloads.logs import Place, lines, page
+from groundplan.services.kubernetes.logs import Place, lines, page
 from support.api import fields
 from support.shop import PASSWORD
 

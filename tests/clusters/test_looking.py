@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from groundplan.domain.base.errors import Conflict
-from groundplan.services.workloads.visits import check_address
+from groundplan.services.kubernetes.cluster_access import check_address
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu.graph import node_of
 from support.api import fields, unique

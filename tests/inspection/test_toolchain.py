@@ -50,7 +50,8 @@ def test_a_version_cannot_name_another_folder(cache):
 
 def test_a_warm_call_does_not_import_rattler():
     toolchain.executable("tofu")
-    code = "from groundplan.adapters.tools.toolchain import *; executable('tofu'); print('rattler' in sys.modules)"
+    code = "from groundplan.adapters.tools.toolchain import *; executable('tofu')"
+    code += "; print('rattler' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("False\n", "")
 

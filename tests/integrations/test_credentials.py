@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from groundplan.domain.base.errors import Faults
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.integrations.kinds import cleaned
-from groundplan.services.integrations import require_clouds
+from groundplan.services.integrations.selection import require_clouds
 from integrations import emulators
 from integrations.making import READER, ROLE, azure, bucket, git, google, integration
 from support.api import unique

@@ -7,7 +7,7 @@ from botocore.stub import Stubber
 
 from groundplan.domain.base.ids import now
 from groundplan.domain.operations import Pulse
-from groundplan.services.doctor import account
+from groundplan.services.operations import account_checks
 from groundplan_infra.backup.site import Site
 from support.api import unique
 from support.platform import eventually
@@ -75,7 +75,7 @@ def test_the_quota_is_held_against_max_jobs(stub, runner, code, value, status):
     quotas, asked = stub("service-quotas"), {"ServiceCode": runner, "QuotaCode": code}
     quotas.add_client_error("get_service_quota", "NoSuchResourceException", expected_params=asked)
     quotas.add_response("get_aws_default_service_quota", {"Quota": {"Value": value}}, asked)
-    found = account.job_quota(quotas.client, runner, 10)
+    found = account_checks.job_quota(quotas.client, runner, 10)
     assert found.status == status and (status == "ok" or f"{code} --desired-value 10" in found.advice)
 
 
@@ -99,5 +99,5 @@ def test_mail_needs_a_verified_sender_or_domain_and_production_access(
     ses.add_response(
         "get_email_identity", {"VerifiedForSendingStatus": verified}, {"EmailIdentity": "example.com"}
     )
-    found = account.mail(ses.client, "infra@mail.example.com")
+    found = account_checks.mail(ses.client, "infra@mail.example.com")
     assert found.status == status and says in found.detail

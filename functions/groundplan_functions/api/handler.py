@@ -12,7 +12,8 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from groundplan.adapters.store.transactions import writes_sent
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Forbidden, NotFound, Refusal, Unauthenticated
-from groundplan.services import access, audit, replays
+from groundplan.services import access, idempotency
+from groundplan.services.events import audit
 from groundplan.services.platform import platform
 from groundplan_functions.api import bodies, problems
 from groundplan_functions.api.resolver import Unanswered, resolver
@@ -121,7 +122,7 @@ def _answer(
     key = current.headers.get("idempotency-key")
     if not (key and current.caller and route.method == "POST"):
         return resolve()
-    replay = replays.begin(platform(), current.caller.name, event["rawPath"], key, text)
+    replay = idempotency.begin(platform(), current.caller.name, event["rawPath"], key, text)
     if replay.status is not None:
         current.reply_headers["Idempotent-Replayed"] = "true"
         return replay.status, replay.body or ""
@@ -131,10 +132,10 @@ def _answer(
     except Unanswered as failure:
         refused = isinstance(failure.__cause__, Refusal) and problems.problem(failure.__cause__).status < 500
         if refused or writes_sent.get() == writes:
-            replays.abandon(platform(), replay)
+            idempotency.abandon(platform(), replay)
         raise
     try:
-        replays.complete(platform(), replay, status, None if route.secret else body)
+        idempotency.complete(platform(), replay, status, None if route.secret else body)
     except Exception:
         logger.exception("A reply could not be kept for its idempotency key")
     return status, body

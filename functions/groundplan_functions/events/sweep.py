@@ -4,7 +4,9 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from groundplan.services import background, jobs, upkeep
+from groundplan.services import wiring
+from groundplan.services.jobs import supervisor
+from groundplan.services.operations import upkeep
 from groundplan.services.platform import platform
 from groundplan_functions.observability import tracer
 
@@ -13,6 +15,6 @@ from groundplan_functions.observability import tracer
 def handler(event: dict[str, Any], context: LambdaContext) -> None:
     detail = event.get("detail") or {}
     if stopped := detail.get("build-id") or detail.get("taskArn"):
-        jobs.compute_ended(platform(), stopped)
+        supervisor.compute_ended(platform(), wiring.JOB_HANDLERS, stopped)
     elif not upkeep.is_importing(platform()):
-        background.make_rounds(platform())
+        wiring.run_scheduled_jobs(platform())

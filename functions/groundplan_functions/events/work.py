@@ -1,11 +1,11 @@
-"""Does queued chores."""
+"""Does queued tasks."""
 
-import json
 from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from groundplan.services import background
+from groundplan.adapters.task_queue import task_in
+from groundplan.services import wiring
 from groundplan.services.platform import platform
 from groundplan_functions.observability import logger, tracer
 
@@ -15,9 +15,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     failures = []
     for record in event["Records"]:
         try:
-            message = json.loads(record["body"])
-            background.do_chore(platform(), message["chore"], message["arguments"])
+            wiring.do_queued_task(platform(), task_in(record["body"]))
         except Exception:
-            logger.exception("A chore failed", extra={"message_id": record["messageId"]})
+            logger.exception("A queued task failed", extra={"message_id": record["messageId"]})
             failures.append({"itemIdentifier": record["messageId"]})
     return {"batchItemFailures": failures}

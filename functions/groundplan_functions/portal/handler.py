@@ -10,7 +10,7 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import ValidationError
 
 from groundplan.domain.base.errors import Forbidden, NotFound, Refusal, Unauthenticated
-from groundplan.services import audit
+from groundplan.services.events import audit
 from groundplan.services.platform import platform
 from groundplan_functions.api import problems
 from groundplan_functions.gateway import as_sent

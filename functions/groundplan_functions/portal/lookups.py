@@ -8,9 +8,10 @@ from groundplan.domain.base import limits
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.services import access, versions
+from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import views
+from groundplan.services.templates import versions
 from groundplan.wire.resources import ResourceView
 from groundplan.wire.templates import VersionSummary
 from groundplan_functions.portal.web import Request

@@ -144,10 +144,10 @@ def _role(request: Request, resource: ResourceView) -> Role | None:
 
 def _has_cluster(resource: ResourceView) -> bool:
     # Imported here because it loads the Kubernetes client, which most pages do without.
-    from groundplan.services.workloads import visits
+    from groundplan.services.kubernetes import cluster_access
 
     try:
-        visits.reach_of(platform(), access.load(platform(), resource.id))
+        cluster_access.reach_of(platform(), access.load(platform(), resource.id))
     except Refusal:
         return False
     return True

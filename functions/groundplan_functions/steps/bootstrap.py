@@ -4,7 +4,7 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from groundplan.services.bootstrap import bootstrap
+from groundplan.services.operations.bootstrap import bootstrap
 from groundplan.services.platform import platform
 from groundplan_functions.observability import tracer
 

@@ -8,15 +8,13 @@ from collections.abc import Iterable
 from groundplan.adapters.deployment import Deployment
 from groundplan.domain.base.records import Record
 from groundplan.domain.identity.principals import Organization, Principal, Token
-from groundplan.domain.identity.roles import principal_subject
+from groundplan.domain.identity.roles import ADMIN, principal_subject
 from groundplan.domain.integrations.integration import SANDBOX, Integration
 from groundplan.domain.notifications.slack import SlackApp
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import Storage
 from groundplan.domain.templates.template import Version
-from groundplan.services import logs
-from groundplan.services.bootstrap import ADMIN
-from groundplan.services.runs.states import rescued_key
+from groundplan.services.jobs import task_artifacts
 from groundplan_infra.backup.archive import Origin, Shelf
 from groundplan_infra.backup.provider_locks import Relocking
 
@@ -96,7 +94,7 @@ class Adaptation:
             case Version():
                 self._used.update(record.integrations)
                 if self._relocking.concerns(record):
-                    self._sources[logs.task_key(record.job, "source")] = record
+                    self._sources[task_artifacts.task_key(record.job, "source")] = record
             case Principal():
                 self.admin = record if record.id == ADMIN else self.admin
                 self.emails.add((record.email or "").lower())
@@ -112,7 +110,7 @@ class Adaptation:
                 for location in resource.state_files.values():
                     yield ("state", location.removeprefix(f"s3://{self._origin.state_bucket}/")), resource.id
             if resource.rescued_task:
-                yield ("artifacts", rescued_key(resource.rescued_task)), resource.id
+                yield ("artifacts", task_artifacts.rescued_state_key(resource.rescued_task)), resource.id
 
     def _in_own_bucket(self, resource: Resource) -> bool:
         storage = self._storages.get(resource.storage or "")

@@ -17,9 +17,9 @@ from groundplan.domain.jobs import Job
 from groundplan.domain.operations import Arrival, Pulse
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
-from groundplan.services import upkeep
+from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
-from groundplan.services.runs.progress import Progress
+from groundplan.services.transitions import Progress
 from groundplan_infra.backup.archive import Carried, Origin, Shelf, Totals, writing
 from groundplan_infra.backup.kinds import record_of, sealed_in
 from groundplan_infra.backup.site import Site

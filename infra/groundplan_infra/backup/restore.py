@@ -16,6 +16,7 @@ from groundplan.domain.base.ids import digest, now
 from groundplan.domain.base.records import Record
 from groundplan.domain.events.event import Event
 from groundplan.domain.identity.principals import Principal, Token
+from groundplan.domain.identity.roles import ADMIN
 from groundplan.domain.integrations.integration import SANDBOX, Integration
 from groundplan.domain.notifications.slack import SlackApp
 from groundplan.domain.notifications.subscriptions import Subscription
@@ -24,8 +25,7 @@ from groundplan.domain.policies import Policy
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import DEFAULT, Storage
 from groundplan.domain.templates.template import Template
-from groundplan.services import upkeep
-from groundplan.services.bootstrap import ADMIN
+from groundplan.services.operations import upkeep
 from groundplan_infra.backup.adapt import Adaptation
 from groundplan_infra.backup.archive import Archive, Shelf, Totals
 from groundplan_infra.backup.export import Report

@@ -1,4 +1,4 @@
-from groundplan.services import adoption
+from groundplan.services.manifests import adopt as manifest_adopt
 from groundplan.services.platform import platform
 from groundplan.wire.manifests import Adoption, ManifestRow
 from groundplan_functions.api.routing import Routes, caller
@@ -12,10 +12,10 @@ def adopt(body: ManifestRow) -> Adoption:
 
     A plan that changes anything waits for a person, whatever the settings and policies say.
     """
-    return adoption.adopt(platform(), caller(), body)
+    return manifest_adopt.adopt(platform(), caller(), body)
 
 
 @routes.get("/v1/adoptions/<resource>")
 def read_adoption(resource: str) -> Adoption:
     """Read how a resource's adoption stands, and what its plan found"""
-    return adoption.read(platform(), caller(), resource)
+    return manifest_adopt.read(platform(), caller(), resource)

@@ -3,7 +3,7 @@ from typing import Literal
 
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import Outcome
-from groundplan.services import audit
+from groundplan.services.events import audit
 from groundplan.services.platform import platform
 from groundplan.wire.identity import AuditFilter, AuditItem
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller

@@ -1,5 +1,5 @@
 from groundplan.domain.base.paging import Items
-from groundplan.services import dead_letters
+from groundplan.services.events import dead_letters
 from groundplan.services.platform import platform
 from groundplan.wire.notifications import DeadLetterView
 from groundplan_functions.api.routing import Cursor, Limit, Routes, caller

@@ -1,4 +1,4 @@
-from groundplan.services import doctor
+from groundplan.services.operations import doctor
 from groundplan.services.platform import platform
 from groundplan.wire.operations import Checkup
 from groundplan_functions.api.routing import Routes, caller

@@ -1,6 +1,6 @@
 from groundplan.domain.base.paging import Items
 from groundplan.domain.identity.roles import ORGANIZATION
-from groundplan.services import grants
+from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import GrantView, NewGrant
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller

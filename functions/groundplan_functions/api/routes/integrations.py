@@ -1,6 +1,8 @@
 from groundplan.domain.base.paging import Items
 from groundplan.domain.integrations.integration import Check
-from groundplan.services import integrations
+from groundplan.services.integrations import credential_check
+from groundplan.services.integrations import edit as integration_edit
+from groundplan.services.integrations import queries as integration_queries
 from groundplan.services.platform import platform
 from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration, RoleTemplate
 from groundplan_functions.api.revisions import expected_revision
@@ -17,40 +19,40 @@ def _tagged(integration: IntegrationView) -> IntegrationView:
 @routes.post("/v1/integrations", 201)
 def create_integration(body: NewIntegration) -> IntegrationView:
     """Create an integration"""
-    return _tagged(integrations.create(platform(), caller(), body))
+    return _tagged(integration_edit.create(platform(), caller(), body))
 
 
 @routes.get("/v1/integrations")
 def list_integrations(limit: Limit = 50, cursor: Cursor = None) -> Items[IntegrationView]:
     """List integrations"""
-    return integrations.page(platform(), caller(), limit, cursor)
+    return integration_queries.page(platform(), caller(), limit, cursor)
 
 
 @routes.get("/v1/integrations/<integration>")
 def read_integration(integration: str) -> IntegrationView:
     """Read an integration, without its secrets"""
-    return _tagged(integrations.read(platform(), caller(), integration))
+    return _tagged(integration_queries.read(platform(), caller(), integration))
 
 
 @routes.patch("/v1/integrations/<integration>")
 def change_integration(integration: str, body: IntegrationChange) -> IntegrationView:
     """Change an integration, or replace its secrets"""
-    return _tagged(integrations.change(platform(), caller(), integration, body, expected_revision()))
+    return _tagged(integration_edit.change(platform(), caller(), integration, body, expected_revision()))
 
 
 @routes.delete("/v1/integrations/<integration>")
 def delete_integration(integration: str) -> None:
     """Delete an integration that nothing uses"""
-    integrations.delete(platform(), caller(), integration)
+    integration_edit.delete(platform(), caller(), integration)
 
 
 @routes.post("/v1/integrations/<integration>/check")
 def check_integration(integration: str) -> Check:
     """Try an integration's credentials, and retrieve its account, subscription or project"""
-    return integrations.check(platform(), caller(), integration)
+    return credential_check.check(platform(), caller(), integration)
 
 
 @routes.get("/v1/integrations/<integration>/role-template")
 def read_role_template(integration: str) -> RoleTemplate:
     """Generate the CloudFormation that makes an AWS integration's roles in their account"""
-    return integrations.role_template(platform(), caller(), integration)
+    return integration_queries.role_template(platform(), caller(), integration)

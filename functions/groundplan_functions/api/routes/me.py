@@ -1,4 +1,4 @@
-from groundplan.services import people
+from groundplan.services.identity import principals
 from groundplan.wire.identity import PrincipalView
 from groundplan_functions.api.routing import Routes, caller
 
@@ -8,4 +8,4 @@ routes = Routes()
 @routes.get("/v1/me")
 def read_me() -> PrincipalView:
     """Read the calling principal"""
-    return people.view(caller().principal, caller().organization)
+    return principals.view(caller().principal, caller().organization)

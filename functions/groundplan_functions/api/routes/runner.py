@@ -1,5 +1,6 @@
-from groundplan.services import runner
+from groundplan.services.jobs import runner_api
 from groundplan.services.platform import platform
+from groundplan.services.wiring import JOB_HANDLERS
 from groundplan.wire import jobs
 from groundplan_functions.api.routing import Routes, exchange
 
@@ -9,29 +10,29 @@ routes = Routes("runner")
 @routes.post("/v1/runner/claim")
 def claim(body: jobs.Claim) -> jobs.Claimed:
     verified = (exchange.get().event["requestContext"].get("authorizer") or {}).get("iam") or {}
-    return runner.claim(platform(), body, verified.get("userArn"))
+    return runner_api.claim(platform(), body, verified.get("userArn"))
 
 
 @routes.post("/v1/runner/task")
 def task() -> jobs.Assignment:
-    return runner.assignment(platform(), exchange.get().token)
+    return runner_api.assignment(platform(), JOB_HANDLERS, exchange.get().token)
 
 
 @routes.post("/v1/runner/heartbeat")
 def heartbeat(body: jobs.Heartbeat) -> jobs.Pulse:
-    return runner.heartbeat(platform(), exchange.get().token, body)
+    return runner_api.heartbeat(platform(), JOB_HANDLERS, exchange.get().token, body)
 
 
 @routes.post("/v1/runner/result")
 def result(body: jobs.Report) -> jobs.Assignment:
-    return runner.result(platform(), exchange.get().token, body)
+    return runner_api.result(platform(), JOB_HANDLERS, exchange.get().token, body)
 
 
 @routes.post("/v1/runner/transfer")
 def transfer(body: jobs.TransferRequest) -> jobs.Transfer:
-    return runner.transfer(platform(), exchange.get().token, body)
+    return runner_api.transfer(platform(), JOB_HANDLERS, exchange.get().token, body)
 
 
 @routes.post("/v1/runner/credentials")
 def credentials(body: jobs.CredentialsRequest) -> jobs.ProcessCredentials:
-    return runner.credentials(platform(), exchange.get().token, body)
+    return runner_api.credentials(platform(), JOB_HANDLERS, exchange.get().token, body)

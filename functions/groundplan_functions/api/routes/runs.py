@@ -1,8 +1,8 @@
 from groundplan.domain.base.paging import Items
 from groundplan.domain.runs.plans import Change
-from groundplan.services.graph import reading as graphs
+from groundplan.services.graph import queries as graphs
 from groundplan.services.platform import platform
-from groundplan.services.runs import deciding, reading
+from groundplan.services.runs import decisions, queries
 from groundplan.wire.common import LogPage
 from groundplan.wire.graph import Graph, TextFormat
 from groundplan.wire.runs import Approval, Remark, RunView
@@ -15,13 +15,13 @@ routes = Routes()
 @routes.get("/v1/runs")
 def list_waiting_runs(limit: Limit = 50, cursor: Cursor = None) -> Items[RunView]:
     """List the runs that wait for your approval"""
-    return reading.waiting_for(platform(), caller(), limit, cursor)
+    return queries.waiting_for(platform(), caller(), limit, cursor)
 
 
 @routes.get("/v1/runs/<id>")
 def read_run(id: str) -> RunView:
     """Read a run"""
-    return reading.read(platform(), caller(), id)
+    return queries.read(platform(), caller(), id)
 
 
 @routes.get("/v1/runs/<id>/plan")
@@ -30,7 +30,7 @@ def read_plan(id: str, digest: Text = None, limit: Limit = 50, cursor: Cursor = 
 
     `digest` chooses an earlier plan of a recreate.
     """
-    return reading.changes(platform(), caller(), id, digest, limit, cursor)
+    return queries.changes(platform(), caller(), id, digest, limit, cursor)
 
 
 @routes.get("/v1/runs/<id>/graph")
@@ -48,22 +48,22 @@ def read_plan_graph_as_text(id: str, format: TextFormat, digest: Text = None) ->
 @routes.get("/v1/runs/<id>/logs")
 def read_logs(id: str, cursor: Cursor = None) -> LogPage:
     """Read or follow a run's log"""
-    return reading.read_logs(platform(), caller(), id, cursor)
+    return queries.read_logs(platform(), caller(), id, cursor)
 
 
 @routes.post("/v1/runs/<id>/approve")
 def approve_run(id: str, body: Approval) -> RunView:
     """Approve the plan with this digest"""
-    return deciding.approve(platform(), caller(), id, body.plan_digest, body.comment)
+    return decisions.approve(platform(), caller(), id, body.plan_digest, body.comment)
 
 
 @routes.post("/v1/runs/<id>/reject")
 def reject_run(id: str, body: Remark | None = None) -> RunView:
     """Reject the plan that waits"""
-    return deciding.reject(platform(), caller(), id, None, body.comment if body else None)
+    return decisions.reject(platform(), caller(), id, None, body.comment if body else None)
 
 
 @routes.post("/v1/runs/<id>/cancel")
 def cancel_run(id: str, body: Remark | None = None) -> RunView:
     """Cancel a run; an apply stops gracefully and saves its state"""
-    return deciding.cancel(platform(), caller(), id, body.comment if body else None)
+    return decisions.cancel(platform(), caller(), id, body.comment if body else None)

@@ -1,4 +1,4 @@
-from groundplan.services import settings
+from groundplan.services.identity import settings
 from groundplan.services.platform import platform
 from groundplan.wire.identity import PlatformSettings, SettingsUpdate
 from groundplan_functions.api.revisions import expected_tag, hashed

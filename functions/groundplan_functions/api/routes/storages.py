@@ -1,6 +1,6 @@
 from groundplan.domain.base.paging import Items
-from groundplan.services import storages
 from groundplan.services.platform import platform
+from groundplan.services.storages import storages
 from groundplan.wire.storages import NewStorage, StorageChange, StorageView
 from groundplan_functions.api.revisions import expected_revision
 from groundplan_functions.api.routing import Cursor, Limit, Routes, caller, exchange

@@ -1,5 +1,5 @@
 from groundplan.domain.base.paging import Items
-from groundplan.services import subscriptions
+from groundplan.services.notifications import subscriptions
 from groundplan.services.platform import platform
 from groundplan.wire.notifications import CreatedSubscription, NewSubscription, SubscriptionView
 from groundplan_functions.api.routing import Cursor, Limit, Routes, caller

@@ -1,6 +1,7 @@
 from groundplan.domain.base.paging import Items
-from groundplan.services import fleet, templates, versions
 from groundplan.services.platform import platform
+from groundplan.services.resources import version_usage
+from groundplan.services.templates import templates, version_differences, versions
 from groundplan.wire.batches import VersionDifferences, VersionUsage
 from groundplan.wire.common import LogPage
 from groundplan.wire.templates import (
@@ -51,13 +52,13 @@ def delete_template(template: str) -> None:
 @routes.get("/v1/templates/<template>/usage")
 def count_resources(template: str, cursor: Cursor = None) -> VersionUsage:
     """Count the resources on each version"""
-    return fleet.usage(platform(), caller(), template, cursor)
+    return version_usage.usage(platform(), caller(), template, cursor)
 
 
 @routes.get("/v1/templates/<template>/versions/<version>/differences/<other>")
 def compare_versions(template: str, version: str, other: str) -> VersionDifferences:
     """List what changes from this version to another"""
-    return fleet.compare(platform(), caller(), template, version, other)
+    return version_differences.compare(platform(), caller(), template, version, other)
 
 
 @routes.post("/v1/templates/<template>/versions", 202)

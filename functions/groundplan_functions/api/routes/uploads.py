@@ -1,5 +1,5 @@
-from groundplan.services import versions
 from groundplan.services.platform import platform
+from groundplan.services.templates import versions
 from groundplan.wire.templates import Upload
 from groundplan_functions.api.routing import Routes, caller
 

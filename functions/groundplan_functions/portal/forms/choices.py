@@ -8,9 +8,11 @@ from groundplan.domain.identity.roles import ORGANIZATION, Role
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import TEMPLATES
-from groundplan.services import access, integrations, versions
+from groundplan.services import access
+from groundplan.services.integrations import queries as integration_queries
 from groundplan.services.platform import platform
-from groundplan.services.resources import listing
+from groundplan.services.resources import lists
+from groundplan.services.templates import versions
 from groundplan.wire.resources import ResourceFilter
 from groundplan_functions.portal import lookups
 
@@ -22,7 +24,7 @@ _TEMPLATES = 500
 
 def lineages(caller: Caller, role: Role = "read") -> list[Lineage]:
     """The oldest resources, among which are the tops of the hierarchy."""
-    found, _ = lookups.several_pages(partial(listing.select, platform(), caller, ResourceFilter()), most=3)
+    found, _ = lookups.several_pages(partial(lists.select, platform(), caller, ResourceFilter()), most=3)
     return sorted((each for each in found if each.allows(caller, role)), key=lambda each: each.resource.title)
 
 
@@ -64,5 +66,5 @@ def ready_versions(caller: Caller, template: str, archived: bool = False) -> Cho
 
 
 def integrations_of(caller: Caller, *kinds: str) -> Choices:
-    found, _ = lookups.several_pages(partial(integrations.page, platform(), caller))
+    found, _ = lookups.several_pages(partial(integration_queries.page, platform(), caller))
     return [(each.name, each.name) for each in found if each.kind in kinds]

@@ -14,9 +14,10 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Input, Reference, Settings
 from groundplan.domain.templates.template import RuledVariable
-from groundplan.services import scopes, versions
-from groundplan.services.integrations import reading as integrations
+from groundplan.services.integrations import queries as integrations
+from groundplan.services.integrations import scopes
 from groundplan.services.platform import platform
+from groundplan.services.templates import versions
 from groundplan_functions.portal.lookups import readable_ancestors, several_pages
 
 

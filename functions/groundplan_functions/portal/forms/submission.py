@@ -6,7 +6,7 @@ from typing import TypeVar
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.hcl.numbers import read_number
 from groundplan.services.platform import platform
-from groundplan.services.runs import starting
+from groundplan.services.runs import start
 from groundplan.wire.resources import ResourceView, SettingsChange
 from groundplan.wire.runs import NewRun
 from groundplan_functions.api import bodies
@@ -31,7 +31,7 @@ def go_on(request: Request, resource: ResourceView, notice: str) -> Reply:
     to = f"/resources/{resource.id}" + ("/draft" if resource.draft else "")
     if request.form["then"] == "provision":
         try:
-            run = starting.start(platform(), request.caller, resource.id, NewRun(action="provision"))
+            run = start.start(platform(), request.caller, resource.id, NewRun(action="provision"))
             to, notice = f"/runs/{run.id}", ""
         except Refusal as refusal:
             notice = f"It is saved, but the run did not start. {refusal.detail}"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from groundplan.services.graph.reading import Part
+from groundplan.services.graph.queries import Part
 from groundplan.wire.graph import Node
 from groundplan_functions.portal.graphs.folding import Fold, fold
 from groundplan_functions.portal.graphs.layout import Layout, lay_out

@@ -4,7 +4,8 @@ import re
 from urllib.parse import quote, unquote
 
 from groundplan.domain.base.errors import Invalid, Unauthenticated
-from groundplan.services import access, people, sign_in_codes
+from groundplan.services import access
+from groundplan.services.identity import principals, sessions
 from groundplan.services.platform import platform
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -27,7 +28,7 @@ def _attempt_cookie(state: str) -> str:
 
 
 def _enter(session: str, to: str) -> Reply:
-    return redirect(to).set_cookie("session", session, int(sign_in_codes.SESSION.total_seconds()))
+    return redirect(to).set_cookie("session", session, int(sessions.SESSION.total_seconds()))
 
 
 def _is_signed_in(request: Request) -> bool:
@@ -48,7 +49,7 @@ def welcome(request: Request) -> Reply:
 @pages.get("/auth/start")
 def start(request: Request) -> Reply:
     # Imported here because its libraries are slow to load, and only the provider's two steps need them.
-    from groundplan.services import sign_in
+    from groundplan.services.identity import sign_in
 
     address, state, secret = sign_in.begin(platform())
     kept = f"{secret}.{quote(_on_this_site(request.query['next']))}"
@@ -57,7 +58,7 @@ def start(request: Request) -> Reply:
 
 @pages.get("/auth/callback")
 def callback(request: Request) -> Reply:
-    from groundplan.services import sign_in
+    from groundplan.services.identity import sign_in
 
     query, cookie = request.query, _attempt_cookie(request.query["state"])
     secret, _, to = request.cookie(cookie).partition(".")
@@ -72,14 +73,14 @@ def callback(request: Request) -> Reply:
 @pages.post("/auth/sign-out", "signed_in")
 def sign_out(request: Request) -> Reply:
     assert request.caller.token is not None
-    people.revoke_token(platform(), request.caller, request.caller.token.id)
+    principals.revoke_token(platform(), request.caller, request.caller.token.id)
     return redirect("/auth/sign-in", "You are signed out.").set_cookie("session", "", 0)
 
 
 @pages.post("/auth/links")
 def new_link(request: Request) -> Reply:
     caller = access.authenticate(platform(), request.headers.get("authorization", "").removeprefix("Bearer "))
-    return json_reply({"url": sign_in_codes.link(platform(), caller)}, 201)
+    return json_reply({"url": sessions.link(platform(), caller)}, 201)
 
 
 @pages.get("/auth/links/<secret>")
@@ -87,7 +88,7 @@ def follow_link(request: Request, secret: str) -> Reply:
     if request.method == "HEAD":
         return Reply()
     try:
-        return _enter(sign_in_codes.follow_link(platform(), secret), "/")
+        return _enter(sessions.follow_link(platform(), secret), "/")
     except Unauthenticated:
         if _is_signed_in(request):
             return redirect("/")
@@ -99,22 +100,22 @@ def collect_cli_token(request: Request) -> Reply:
     """The CLI asks until a person has confirmed."""
     if len(secret := request.form["secret"]) < _SECRET_CHARACTERS:
         raise Invalid.field("secret", f"Use at least {_SECRET_CHARACTERS} random characters.")
-    if issued := sign_in_codes.collect_cli_token(platform(), secret):
+    if issued := sessions.collect_cli_token(platform(), secret):
         return json_reply(issued.model_dump(mode="json"), 201)
-    challenge = sign_in_codes.challenge_of(secret)
+    challenge = sessions.challenge_of(secret)
     url = f"{platform().deployment.public_url}/auth/cli/{challenge}"
-    return json_reply({"url": url, "code": sign_in_codes.cli_code(platform(), challenge)}, 202)
+    return json_reply({"url": url, "code": sessions.cli_code(platform(), challenge)}, 202)
 
 
 @pages.get("/auth/cli/<challenge>", "signed_in")
 def ask_for_code(request: Request, challenge: str) -> Reply:
-    return render(request, "auth/cli.html", days=sign_in_codes.CLI_TOKEN.days)
+    return render(request, "auth/cli.html", days=sessions.CLI_TOKEN.days)
 
 
 @pages.post("/auth/cli/<challenge>", "signed_in")
 def confirm_code(request: Request, challenge: str) -> Reply:
     try:
-        sign_in_codes.confirm_cli(platform(), request.caller, challenge, request.form["code"])
+        sessions.confirm_cli(platform(), request.caller, challenge, request.form["code"])
     except Invalid as refusal:
-        return render(request, "auth/cli.html", refusal, days=sign_in_codes.CLI_TOKEN.days)
+        return render(request, "auth/cli.html", refusal, days=sessions.CLI_TOKEN.days)
     return render(request, "auth/cli_done.html")

@@ -8,10 +8,13 @@ from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.templates.template import CHILD_TEMPLATES, Template
-from groundplan.services import access, storages, templates, versions
+from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import creating, listing
-from groundplan.services.resources.changing import Changing
+from groundplan.services.resources import create as resource_create
+from groundplan.services.resources import lists
+from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.storages import storages
+from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceFilter
 from groundplan_functions.portal.forms import resource_form, submission
 from groundplan_functions.portal.lookups import offered_versions, several_pages
@@ -51,14 +54,14 @@ def template(request: Request, name: str) -> Reply:
         versions=offered_versions(caller, name),
         newest=versions.newest(platform(), name),
         children=platform().store.ids(CHILD_TEMPLATES.of(name), 50),
-        resources=listing.select(platform(), caller, ResourceFilter(template=name), _RESOURCES_SHOWN, None),
+        resources=lists.select(platform(), caller, ResourceFilter(template=name), _RESOURCES_SHOWN, None),
     )
 
 
 def _possible_parents(request: Request, template: str) -> list[Resource]:
     caller = request.caller
     wanted = ResourceFilter(template=template, state="provisioned")
-    found = several_pages(partial(listing.select, platform(), caller, wanted))[0]
+    found = several_pages(partial(lists.select, platform(), caller, wanted))[0]
     # One that the address names is offered even if the list is too long to reach it.
     named = platform().store.many(Resource, request.query.all("parents")[:10]).values()
     found += access.lineages(platform(), named, versions=False).values()
@@ -75,7 +78,7 @@ def _possible_parents(request: Request, template: str) -> list[Resource]:
 
 def _form(request: Request, template: Template, parents: list[str]) -> resource_form.Form:
     new = NewResource(name="", template=template.id, parents=parents)
-    lineage = creating.foresee(platform(), request.caller, template, new)
+    lineage = resource_create.foresee(platform(), request.caller, template, new)
     return resource_form.build(request.caller, lineage, request.query["version"] or None)
 
 
@@ -109,13 +112,13 @@ def create(request: Request, name: str) -> Reply:
     elif request.form["then"] == "provision":
         _check_complete(request, template, new, faults)
     faults.raise_any()
-    resource = creating.create(platform(), request.caller, new)
+    resource = resource_create.create(platform(), request.caller, new)
     return submission.go_on(request, resource, f"{resource.name} is created.")
 
 
 def _check_complete(request: Request, template: Template, new: NewResource, faults: Faults) -> None:
     """A resource can be saved with values missing, but not planned. Say so before it exists."""
-    lineage = creating.foresee(platform(), request.caller, template, new)
+    lineage = resource_create.foresee(platform(), request.caller, template, new)
     names.check_name(new.name, faults)
     settings = Changing(platform(), request.caller, lineage, faults).apply(Settings(), new)
     for name in resolve(lineage, settings).missing:

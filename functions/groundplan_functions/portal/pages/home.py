@@ -2,10 +2,11 @@
 
 from groundplan.domain.base.errors import Forbidden
 from groundplan.domain.resources.resource import Resource
-from groundplan.services import access, templates
+from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import listing
-from groundplan.services.runs import reading
+from groundplan.services.resources import lists as resource_lists
+from groundplan.services.runs import queries
+from groundplan.services.templates import templates
 from groundplan.wire.resources import ResourceFilter
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -30,7 +31,9 @@ def _first(request: Request, filters: list[dict[str, object]]) -> tuple[list[Res
     found: list[Resource] = []
     more = None
     for each in filters:
-        page = listing.select(platform(), request.caller, ResourceFilter.model_validate(each), _SHOWN, None)
+        page = resource_lists.select(
+            platform(), request.caller, ResourceFilter.model_validate(each), _SHOWN, None
+        )
         found += [lineage.resource for lineage in page.items]
         more = more or (page.next and address("/resources", each))
     return found, more
@@ -43,7 +46,7 @@ def home(request: Request) -> Reply:
         access.require_member(platform(), caller)
     except Forbidden:
         return render(request, "no_role.html")
-    waiting = reading.waiting_for(platform(), caller, _WAITING, None)
+    waiting = queries.waiting_for(platform(), caller, _WAITING, None)
     lists = {name: _first(request, filters) for name, filters in _LISTS.items()}
     return render(
         request,

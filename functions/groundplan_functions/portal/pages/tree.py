@@ -6,7 +6,7 @@ from functools import partial
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import listing
+from groundplan.services.resources import lists
 from groundplan.wire.resources import ResourceFilter
 from groundplan_functions.portal.lookups import several_pages
 from groundplan_functions.portal.rendering import render
@@ -20,7 +20,7 @@ pages = Pages()
 def tree(request: Request) -> Reply:
     caller, root = request.caller, request.query["root"] or None
     top = [access.lineage(platform(), caller, root)] if root else []
-    found, more = several_pages(partial(listing.select, platform(), caller, ResourceFilter(ancestor=root)))
+    found, more = several_pages(partial(lists.select, platform(), caller, ResourceFilter(ancestor=root)))
     shown = {lineage.resource.id: lineage.resource for lineage in top + found}
     # One with several parents is drawn once, under the first that is here.
     below: dict[str | None, list[Resource]] = {}

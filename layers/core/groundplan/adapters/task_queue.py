@@ -4,18 +4,27 @@ import json
 
 from groundplan.adapters.aws import client
 from groundplan.domain.base.model import Json
+from groundplan.domain.base.queued_tasks import QueuedTask, read_task
 
 MAX_DELAY_SECONDS = 900
 
 
-class Chores:
+class TaskQueue:
     def __init__(self, queue_url: str) -> None:
         self._queue_url = queue_url
 
-    def send(self, chore: str, delay: float = 0, **arguments: Json) -> None:
-        """Has the chore of that name done at least once. Arguments are ids and cursors, never secrets."""
+    def send(self, task: QueuedTask, delay: float = 0) -> None:
+        self.send_stored(task.NAME, task.model_dump(exclude_unset=True), delay)
+
+    def send_stored(self, name: str, arguments: dict[str, Json], delay: float = 0) -> None:
+        """For a dead letter, which is sent again as it was."""
         client("sqs").send_message(
             QueueUrl=self._queue_url,
-            MessageBody=json.dumps({"chore": chore, "arguments": arguments}),
+            MessageBody=json.dumps({"chore": name, "arguments": arguments}),
             DelaySeconds=min(int(delay), MAX_DELAY_SECONDS),
         )
+
+
+def task_in(body: str) -> QueuedTask:
+    message = json.loads(body)
+    return read_task(message["chore"], message["arguments"])

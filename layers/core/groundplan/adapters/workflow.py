@@ -1,8 +1,8 @@
 """The state machine that drives runs.
 
-The table holds the truth. An execution asks what is next, then sleeps on a task token, which is only a
-doorbell: whoever changes something rings, and the execution looks again. A ring that comes before the token
-is stored is noticed through a counter, and one that is lost altogether is made up for by the sweep.
+The table holds the truth. An execution asks what is next, then sleeps on a task token. The token carries no
+data: whoever changes a record sends a signal, and the execution reads the record again. A signal that comes
+before the token is stored is noticed through a counter, and one that is lost is made up for by the sweep.
 """
 
 import json
@@ -14,14 +14,16 @@ from botocore.exceptions import ClientError
 from groundplan.adapters.aws import client, error_code
 from groundplan.adapters.store.items import FORMAT, Item, record_key
 
-_BELL_SECONDS = 90 * 86400
+# The stored names (`bell`, `rings`, `looks`) belong to format 1.
+_KIND = "bell"
+_KEPT_SECONDS = 90 * 86400
 _SPENT_TOKEN = ("TaskDoesNotExist", "TaskTimedOut", "InvalidToken")
 
 
-class Look(NamedTuple):
+class Attempt(NamedTuple):
     # To be passed to `wait`.
-    rings: int
-    # The looks since the last wait.
+    signals: int
+    # The attempts since the last wait, all of which must have failed.
     failures: int
 
 
@@ -48,7 +50,7 @@ class Workflow:
 
     def revive(self, id: str) -> None:
         """Makes sure that an execution drives this id, and that it looks again."""
-        generation = int(self._bell(id).get("generation", {}).get("N", 0))
+        generation = int(self._read(id).get("generation", {}).get("N", 0))
         name = _name(id, generation)
         arn = self._machine_arn.replace(":stateMachine:", ":execution:") + ":" + name
         try:
@@ -59,25 +61,25 @@ class Workflow:
             self.start(id, generation)
             return
         if status == "RUNNING":
-            self.ring(id)
+            self.signal(id)
         else:
             self.continue_as_new(id, name)
 
-    def look(self, id: str) -> Look:
+    def begin_attempt(self, id: str) -> Attempt:
         """Call this before reading the records. Counting first also counts a step that runs out of time."""
-        bell = self._update(id, "ADD looks :one SET", {":one": {"N": "1"}}, ReturnValues="ALL_NEW")
-        return Look(rings=int(bell.get("rings", {}).get("N", 0)), failures=int(bell["looks"]["N"]) - 1)
+        item = self._update(id, "ADD looks :one SET", {":one": {"N": "1"}}, ReturnValues="ALL_NEW")
+        return Attempt(signals=int(item.get("rings", {}).get("N", 0)), failures=int(item["looks"]["N"]) - 1)
 
-    def wait(self, id: str, rings: int, token: str) -> None:
+    def wait(self, id: str, signals: int, token: str) -> None:
         values = {":token": {"S": token}, ":none": {"N": "0"}}
-        bell = self._update(id, "SET task_token = :token, looks = :none", values, ReturnValues="ALL_NEW")
-        if int(bell.get("rings", {}).get("N", 0)) != rings:
+        item = self._update(id, "SET task_token = :token, looks = :none", values, ReturnValues="ALL_NEW")
+        if int(item.get("rings", {}).get("N", 0)) != signals:
             self._wake(token)
 
-    def ring(self, id: str) -> None:
-        # The token stays until the next wait replaces it, so that a ring cut off here can be made again.
-        bell = self._update(id, "ADD rings :one SET", {":one": {"N": "1"}}, ReturnValues="ALL_NEW")
-        if token := bell.get("task_token"):
+    def signal(self, id: str) -> None:
+        # The token stays until the next wait replaces it, so that a signal cut off here can be sent again.
+        item = self._update(id, "ADD rings :one SET", {":one": {"N": "1"}}, ReturnValues="ALL_NEW")
+        if token := item.get("task_token"):
             self._wake(token["S"])
 
     def _wake(self, token: str) -> None:
@@ -87,9 +89,9 @@ class Workflow:
             if error_code(error) not in _SPENT_TOKEN:
                 raise
 
-    def _bell(self, id: str) -> Item:
+    def _read(self, id: str) -> Item:
         reply = client("dynamodb").get_item(
-            TableName=self._table, Key=record_key("bell", id), ConsistentRead=True
+            TableName=self._table, Key=record_key(_KIND, id), ConsistentRead=True
         )
         return dict(reply.get("Item", {}))
 
@@ -98,12 +100,12 @@ class Workflow:
         joint = " " if expression.endswith("SET") else ", "
         reply = client("dynamodb").update_item(
             TableName=self._table,
-            Key=record_key("bell", id),
+            Key=record_key(_KIND, id),
             UpdateExpression=f"{expression}{joint}expires = :expires, #format = :format",
             ExpressionAttributeNames={"#format": "format"},
             ExpressionAttributeValues={
                 **values,
-                ":expires": {"N": str(int(time.time()) + _BELL_SECONDS)},
+                ":expires": {"N": str(int(time.time()) + _KEPT_SECONDS)},
                 ":format": {"N": str(FORMAT)},
             },
             **options,

@@ -7,13 +7,14 @@ import secrets
 from collections.abc import Iterable
 from datetime import datetime
 
-from groundplan.domain.base.errors import Forbidden, Unauthenticated
+from groundplan.domain.base.errors import Forbidden, NotFound, Unauthenticated
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.records import Record
 from groundplan.domain.identity.principals import Caller, Organization, Principal, Token, TokenKind
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Role, principal_subject
 from groundplan.domain.resources.lineage import Lineage, no_such_resource
 from groundplan.domain.resources.resource import GRANTED, Resource
+from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import PUBLISHED_BY, Version, version_id
 from groundplan.services.platform import Platform
 
@@ -122,3 +123,14 @@ def readable(platform: Platform, caller: Caller, resource_ids: Iterable[str]) ->
         return set(resource_ids)
     found = lineages(platform, platform.store.many(Resource, resource_ids).values(), versions=False)
     return {id for id, each in found.items() if each.role(caller)}
+
+
+def run(platform: Platform, caller: Caller, run_id: str) -> tuple[Run, Lineage]:
+    """A run that the caller may read, with its resource, which may have been deleted since."""
+    absent = NotFound(f"There is no run {run_id[:100]} that you may read.")
+    if (found := platform.store.get(Run, run_id)) is None:
+        raise absent
+    lineage = load(platform, found.resource, history=True)
+    if lineage.role(caller) is None:
+        raise absent.denying(found.resource)
+    return found, lineage

@@ -7,7 +7,7 @@ from groundplan.adapters.compute import compute_for
 from groundplan.adapters.deployment import Deployment
 from groundplan.adapters.keyring import Keyring
 from groundplan.adapters.store import Store
-from groundplan.adapters.task_queue import Chores
+from groundplan.adapters.task_queue import TaskQueue
 from groundplan.adapters.workflow import Workflow
 
 
@@ -19,7 +19,7 @@ class Platform:
         self.keyring = Keyring(deployment.key_arn, self.store)
         self.workflow = Workflow(deployment.machine_arn, deployment.table)
         self.compute = compute_for(deployment)
-        self.chores = Chores(deployment.task_queue_url)
+        self.task_queue = TaskQueue(deployment.task_queue_url)
 
 
 @cache

@@ -23,7 +23,7 @@ from groundplan.wire.kubernetes import (
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
 
 if TYPE_CHECKING:
-    from groundplan.services.workloads.visits import Visit
+    from groundplan.services.kubernetes.cluster_access import Visit
 
 routes = Routes()
 
@@ -32,63 +32,63 @@ Tail = Annotated[int, Query(ge=1, le=MOST_TAIL_LINES, description="How many line
 
 
 def _visit(id: str) -> AbstractContextManager["Visit"]:
-    from groundplan.services.workloads import visits
+    from groundplan.services.kubernetes import cluster_access
 
-    return visits.visit(platform(), caller(), id)
+    return cluster_access.visit(platform(), caller(), id)
 
 
 @routes.get("/v1/resources/<id>/cluster")
 def read_cluster(id: str) -> ClusterView:
     """Read about the cluster that a resource provisions or deploys into"""
-    from groundplan.services.workloads import reading
+    from groundplan.services.kubernetes import queries
 
     with _visit(id) as visit:
-        return reading.cluster(visit, caller())
+        return queries.cluster(visit, caller())
 
 
 @routes.get("/v1/resources/<id>/cluster/namespaces")
 def list_namespaces(id: str, limit: Limit = 50, cursor: Cursor = None) -> Items[NamespaceView]:
     """List the namespaces that a resource shows"""
-    from groundplan.services.workloads import reading
+    from groundplan.services.kubernetes import queries
 
     with _visit(id) as visit:
-        return reading.namespaces(visit, limit, cursor)
+        return queries.namespaces(visit, limit, cursor)
 
 
 @routes.get(f"{_NAMESPACE}/workloads")
 def list_workloads(id: str, namespace: str, limit: Limit = 50, cursor: Cursor = None) -> Items[WorkloadView]:
     """List a namespace's Deployments, StatefulSets and DaemonSets"""
-    from groundplan.services.workloads import reading
+    from groundplan.services.kubernetes import queries
 
     with _visit(id) as visit:
-        return reading.workloads(visit, namespace, limit, cursor)
+        return queries.workloads(visit, namespace, limit, cursor)
 
 
 @routes.get(f"{_NAMESPACE}/services")
 def list_services(id: str, namespace: str, limit: Limit = 50, cursor: Cursor = None) -> Items[ServiceView]:
     """List a namespace's Services"""
-    from groundplan.services.workloads import reading
+    from groundplan.services.kubernetes import queries
 
     with _visit(id) as visit:
-        return reading.services(visit, namespace, limit, cursor)
+        return queries.services(visit, namespace, limit, cursor)
 
 
 @routes.get(f"{_NAMESPACE}/pods")
 def list_pods(id: str, namespace: str, limit: Limit = 50, cursor: Cursor = None) -> Items[PodView]:
     """List a namespace's pods"""
-    from groundplan.services.workloads import reading
+    from groundplan.services.kubernetes import queries
 
     with _visit(id) as visit:
-        return reading.pods(visit, namespace, limit, cursor)
+        return queries.pods(visit, namespace, limit, cursor)
 
 
 @routes.get(f"{_NAMESPACE}/pods/<pod>")
 def read_pod(id: str, namespace: str, pod: str) -> PodDetails:
     """Read a pod, with its conditions and events"""
-    from groundplan.services.workloads import reading
+    from groundplan.services.kubernetes import queries
 
     with _visit(id) as visit:
-        return reading.pod(platform(), visit, namespace, pod)
+        return queries.pod(platform(), visit, namespace, pod)
 
 
 @routes.get(f"{_NAMESPACE}/pods/<pod>/logs")
@@ -105,7 +105,7 @@ def read_container_log(
 
     `previous` reads the log from before its last restart.
     """
-    from groundplan.services.workloads import logs
+    from groundplan.services.kubernetes import logs
 
     with _visit(id) as visit:
         return logs.read(
@@ -126,6 +126,6 @@ def run_command(id: str, namespace: str, pod: str, body: Command) -> CommandResu
 
     Needs `admin`, and `allow_exec` on the integration. It is audited.
     """
-    from groundplan.services.workloads import commands
+    from groundplan.services.kubernetes import commands
 
     return commands.run(platform(), caller(), id, namespace, pod, body)

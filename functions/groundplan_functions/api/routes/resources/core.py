@@ -2,9 +2,9 @@
 
 from groundplan.domain.base.paging import Items
 from groundplan.domain.resources.resource import State, Status
-from groundplan.services import settings
+from groundplan.services.identity import settings
 from groundplan.services.platform import platform
-from groundplan.services.resources import deleting, listing, reading
+from groundplan.services.resources import delete, lists, queries
 from groundplan.wire.identity import SubtreeSettings, SubtreeUpdate
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceFilter, ResourceView, Revealed
 from groundplan_functions.api.revisions import expected_revision, expected_tag, hashed, tagged
@@ -16,9 +16,9 @@ routes = Routes()
 @routes.post("/v1/resources", 201)
 def create_resource(body: NewResource) -> ResourceView:
     """Create a resource, without starting a run"""
-    from groundplan.services.resources import creating
+    from groundplan.services.resources import create
 
-    return tagged(creating.create(platform(), caller(), body))
+    return tagged(create.create(platform(), caller(), body))
 
 
 @routes.get("/v1/resources")
@@ -52,33 +52,33 @@ def list_resources(
         ancestor=ancestor,
         q=q,
     )
-    return listing.page(platform(), caller(), wanted, limit, cursor)
+    return lists.page(platform(), caller(), wanted, limit, cursor)
 
 
 @routes.get("/v1/resources/<id>")
 def read_resource(id: str) -> ResourceView:
     """Read a resource"""
-    return tagged(reading.read(platform(), caller(), id))
+    return tagged(queries.read(platform(), caller(), id))
 
 
 @routes.patch("/v1/resources/<id>")
 def edit_resource(id: str, body: ResourceChange) -> ResourceView:
     """Edit a resource, or its draft once it is provisioned"""
-    from groundplan.services.resources import editing
+    from groundplan.services.resources import edit
 
-    return tagged(editing.edit(platform(), caller(), id, body, expected_revision()))
+    return tagged(edit.edit(platform(), caller(), id, body, expected_revision()))
 
 
 @routes.delete("/v1/resources/<id>")
 def delete_resource(id: str) -> None:
     """Delete a resource that holds nothing; its history stays"""
-    deleting.delete(platform(), caller(), id)
+    delete.delete(platform(), caller(), id)
 
 
 @routes.post("/v1/resources/<id>/outputs/<name>/reveal", secret=True)
 def reveal_output(id: str, name: str) -> Revealed:
     """Reveal a sensitive output, which is audited"""
-    return reading.reveal(platform(), caller(), id, name)
+    return queries.reveal(platform(), caller(), id, name)
 
 
 @routes.get("/v1/resources/<id>/settings")
@@ -102,4 +102,4 @@ def reset_subtree_settings(id: str) -> None:
 @routes.post("/v1/resources/<id>/release", 204)
 def release_resource(id: str) -> None:
     """Stop managing a resource, and leave its state and infrastructure alone"""
-    deleting.delete(platform(), caller(), id, "release")
+    delete.delete(platform(), caller(), id, "release")

@@ -1,6 +1,6 @@
 from groundplan.domain.base.paging import Items
 from groundplan.services.platform import platform
-from groundplan.services.resources import editing, revisions
+from groundplan.services.resources import edit, revisions
 from groundplan.wire.resources import Comparison, DraftView, ResourceView, RevisionView
 from groundplan_functions.api.revisions import tagged
 from groundplan_functions.api.routing import Cursor, Limit, Routes, caller
@@ -17,7 +17,7 @@ def read_draft(id: str) -> DraftView:
 @routes.delete("/v1/resources/<id>/draft")
 def discard_draft(id: str) -> None:
     """Discard the draft"""
-    editing.discard_draft(platform(), caller(), id)
+    edit.discard_draft(platform(), caller(), id)
 
 
 @routes.get("/v1/resources/<id>/revisions")
@@ -41,4 +41,4 @@ def compare_revisions(id: str, number: int, to: int | None = None) -> Comparison
 @routes.post("/v1/resources/<id>/revisions/<number>/restore")
 def restore_revision(id: str, number: int) -> ResourceView:
     """Restore a revision's settings, as a draft if the resource is provisioned"""
-    return tagged(editing.restore(platform(), caller(), id, number))
+    return tagged(edit.restore(platform(), caller(), id, number))

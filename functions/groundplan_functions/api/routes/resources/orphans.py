@@ -1,7 +1,7 @@
 from groundplan.domain.base.paging import Items
 from groundplan.domain.graph.objects import Orphan
-from groundplan.services import orphans
 from groundplan.services.platform import platform
+from groundplan.services.resources import orphans
 from groundplan.wire.orphans import Dismissal, Identification
 from groundplan_functions.api.routing import Cursor, Limit, Routes, caller
 

@@ -1,6 +1,6 @@
 from groundplan.domain.base.paging import Items
-from groundplan.services import state
 from groundplan.services.platform import platform
+from groundplan.services.state import admin
 from groundplan.wire.state import (
     DownloadRequest,
     RestoreRequest,
@@ -17,28 +17,28 @@ routes = Routes()
 @routes.get("/v1/resources/<id>/state")
 def read_state(id: str) -> StateView:
     """See where the state file is, and who has locked it"""
-    return state.read(platform(), caller(), id)
+    return admin.read(platform(), caller(), id)
 
 
 @routes.get("/v1/resources/<id>/state/versions")
 def list_state_versions(id: str, limit: Limit = 50, cursor: Cursor = None) -> Items[StateVersionView]:
     """List the state's versions, newest first"""
-    return state.versions(platform(), caller(), id, limit, cursor)
+    return admin.versions(platform(), caller(), id, limit, cursor)
 
 
 @routes.post("/v1/resources/<id>/state/download", secret=True)
 def download_state(id: str, body: DownloadRequest) -> StateDownload:
     """Get a short-lived address of the state, or of one of its versions"""
-    return state.download(platform(), caller(), id, body)
+    return admin.download(platform(), caller(), id, body)
 
 
 @routes.post("/v1/resources/<id>/state/restore")
 def restore_state(id: str, body: RestoreRequest) -> StateView:
     """Make an earlier version of the state the current one"""
-    return state.restore(platform(), caller(), id, body)
+    return admin.restore(platform(), caller(), id, body)
 
 
 @routes.post("/v1/resources/<id>/state/unlock")
 def unlock_state(id: str, body: UnlockRequest) -> StateView:
     """Remove a lock whose holder is gone"""
-    return state.unlock(platform(), caller(), id, body)
+    return admin.unlock(platform(), caller(), id, body)

@@ -3,9 +3,10 @@
 from pydantic import TypeAdapter
 
 from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
-from groundplan.services import adoption
+from groundplan.services import access
+from groundplan.services.manifests import adopt
 from groundplan.services.platform import platform
-from groundplan.services.runs import deciding, reading
+from groundplan.services.runs import decisions
 from groundplan.wire.manifests import Adoption, ManifestRow
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.manifests import Walk, walk_of
@@ -42,7 +43,7 @@ def _preview(request: Request, walk: Walk[Adoption]) -> None:
     for row in walk.waiting:
         upcoming = [name for name in row.resource.parents if name in results and not results[name].resource]
         new = ManifestRow(resource=row.resource, cells=row.cells, preview=True, upcoming=upcoming)
-        results[row.title] = adoption.adopt(platform(), request.caller, new)
+        results[row.title] = adopt.adopt(platform(), request.caller, new)
         if not walk.has_time:
             return
 
@@ -50,7 +51,7 @@ def _preview(request: Request, walk: Walk[Adoption]) -> None:
 def _look_again(request: Request, walk: Walk[Adoption]) -> None:
     for title, result in walk.results.items():
         if walk.busy(result):
-            latest = adoption.read(platform(), request.caller, result.resource or "")
+            latest = adopt.read(platform(), request.caller, result.resource or "")
             walk.results[title] = _settled(request, latest)
 
 
@@ -69,7 +70,7 @@ def _begin(request: Request, walk: Walk[Adoption]) -> None:
             )
             continue
         new = ManifestRow(resource=row.resource, cells=row.cells)
-        results[row.title] = _settled(request, adoption.adopt(platform(), request.caller, new))
+        results[row.title] = _settled(request, adopt.adopt(platform(), request.caller, new))
         if not walk.has_time:
             return
 
@@ -78,13 +79,13 @@ def _settled(request: Request, result: Adoption) -> Adoption:
     """Approves a plan that changes only tags, if that was asked for."""
     if not (request.form["approve_tags"] and result.run and result.verdict == "only_tags"):
         return result
-    run = reading.load(platform(), request.caller, result.run)[0]
+    run = access.run(platform(), request.caller, result.run)[0]
     if result.status != "approval_pending" or run.plan is None:
         return result
     try:
-        deciding.approve(
+        decisions.approve(
             platform(), request.caller, run.id, run.plan.digest, "It changes only tags.", "portal"
         )
     except (Conflict, Forbidden) as refusal:
         return result.model_copy(update={"detail": refusal.detail})
-    return adoption.read(platform(), request.caller, run.resource)
+    return adopt.read(platform(), request.caller, run.resource)

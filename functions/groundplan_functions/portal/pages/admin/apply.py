@@ -3,7 +3,7 @@
 from pydantic import TypeAdapter
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import applying
+from groundplan.services.manifests import apply
 from groundplan.services.platform import platform
 from groundplan.wire.manifests import AppliedRow, RowToApply
 from groundplan_functions.portal.forms.plain import or_back_to
@@ -34,7 +34,7 @@ def step(request: Request) -> Reply:
             continue
         upcoming = [name for name, each in parents.items() if not each.resource]
         given = RowToApply(resource=row.resource, cells=row.cells, preview=walk.previewing, upcoming=upcoming)
-        results[row.title] = applying.apply(platform(), request.caller, given)
+        results[row.title] = apply.apply(platform(), request.caller, given)
         if not walk.has_time:
             break
     return form(request, walk=walk)

@@ -5,7 +5,7 @@ from datetime import UTC
 
 from groundplan.domain.base import limits
 from groundplan.domain.events.types import TYPES
-from groundplan.services import audit
+from groundplan.services.events import audit
 from groundplan.services.platform import platform
 from groundplan.wire.identity import AuditFilter
 from groundplan_functions.portal.forms import choices

@@ -1,7 +1,7 @@
 """Background work that was given up on."""
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import dead_letters
+from groundplan.services.events import dead_letters
 from groundplan.services.platform import platform
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render

@@ -2,7 +2,7 @@
 
 from groundplan.domain.base.errors import NotFound, Refusal
 from groundplan.domain.identity.roles import ORGANIZATION
-from groundplan.services import grants
+from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewGrant
 from groundplan_functions.portal.forms import choices

@@ -6,7 +6,9 @@ from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.base.model import Json
 from groundplan.domain.integrations.integration import SOURCE_KINDS
 from groundplan.domain.integrations.kinds import SHAPES
-from groundplan.services import integrations
+from groundplan.services.integrations import credential_check
+from groundplan.services.integrations import edit as integration_edit
+from groundplan.services.integrations import queries as integration_queries
 from groundplan.services.platform import platform
 from groundplan.wire.integrations import IntegrationChange, NewIntegration
 from groundplan_functions.portal.forms import choices, kinds
@@ -23,7 +25,7 @@ _SHAPES = {str(kind): shape for kind, shape in SHAPES.items()}
 
 @pages.get("/admin/integrations")
 def listing(request: Request) -> Reply:
-    page = integrations.page(platform(), request.caller, _PAGE, request.query["cursor"] or None)
+    page = integration_queries.page(platform(), request.caller, _PAGE, request.query["cursor"] or None)
     scopes = choices.scope_names(request.caller, (each.scope for each in page.items))
     return render(request, "admin/integrations.html", page=page, scopes=scopes, kinds=kinds.INTEGRATIONS)
 
@@ -33,7 +35,7 @@ def listing(request: Request) -> Reply:
 def form(request: Request, name: str = "", refusal: Refusal | None = None) -> Reply:
     caller = request.caller
     caller.require("admin", "change an integration" if name else "create an integration")
-    saved = integrations.read(platform(), caller, name) if name else None
+    saved = integration_queries.read(platform(), caller, name) if name else None
     kind = saved.kind if saved else request.query["kind"]
     if kind not in kinds.INTEGRATIONS:
         return render(request, "admin/kinds.html", refusal, noun="integration", kinds=kinds.INTEGRATIONS)
@@ -78,7 +80,7 @@ def _given(sent: Fields, kind: str) -> tuple[dict[str, Json], dict[str, Json]]:
 @or_back_to(form, name_taken="name")
 def save(request: Request, name: str = "") -> Reply:
     caller, sent = request.caller, request.form
-    saved = integrations.read(platform(), caller, name) if name else None
+    saved = integration_queries.read(platform(), caller, name) if name else None
     kind = saved.kind if saved else request.query["kind"]
     config, secrets = _given(sent, kind)
     fields = {
@@ -93,16 +95,16 @@ def save(request: Request, name: str = "") -> Reply:
         shown = (key for key, value in (saved.config or {}).items() if kind in _SHAPES or "\n" not in value)
         unset = [*(key for key in shown if key not in config), *chosen(sent, "unset")]
         change = IntegrationChange.model_validate({**fields, "unset": unset})
-        integrations.change(platform(), caller, name, change, revision(sent))
+        integration_edit.change(platform(), caller, name, change, revision(sent))
     else:
         new = NewIntegration.model_validate({**fields, "name": text(sent, "name"), "kind": kind})
-        name = integrations.create(platform(), caller, new).name
+        name = integration_edit.create(platform(), caller, new).name
     return redirect(f"/admin/integrations/{name}", "The integration is saved.")
 
 
 @pages.get("/admin/integrations/<name>")
 def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
-    saved = integrations.read(platform(), request.caller, name)
+    saved = integration_queries.read(platform(), request.caller, name)
     shape = _SHAPES.get(saved.kind)
     fields = [*kinds.asked(shape.config), *kinds.asked(shape.secrets)] if shape else []
     return render(
@@ -119,13 +121,13 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
 @pages.post("/admin/integrations/<name>/check")
 @or_back_to(show)
 def check(request: Request, name: str) -> Reply:
-    integrations.check(platform(), request.caller, name)
+    credential_check.check(platform(), request.caller, name)
     return redirect(request.path.removesuffix("/check"))
 
 
 @pages.get("/admin/integrations/<name>/role-template")
 def role_template(request: Request, name: str) -> Reply:
-    made = integrations.role_template(platform(), request.caller, name)
+    made = integration_queries.role_template(platform(), request.caller, name)
     headers = {"Content-Disposition": f'attachment; filename="groundplan-{name}.json"'}
     return Reply(json.dumps(made.template, indent=2), content_type="application/json", headers=headers)
 
@@ -133,5 +135,5 @@ def role_template(request: Request, name: str) -> Reply:
 @pages.post("/admin/integrations/<name>/delete")
 @or_back_to(show)
 def delete(request: Request, name: str) -> Reply:
-    integrations.delete(platform(), request.caller, name)
+    integration_edit.delete(platform(), request.caller, name)
     return redirect("/admin/integrations", f"{name} is deleted.")

@@ -6,7 +6,7 @@ from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Refusal
 from groundplan.domain.policies import Policy, Trial
 from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.policies import attaching, trials
+from groundplan.services.policies import policies, trials
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import filled, or_back_to, revision, text
@@ -22,7 +22,7 @@ _PAGE = 50
 @pages.get("/admin/policies")
 def listing(request: Request) -> Reply:
     caller = request.caller
-    page = attaching.page(platform(), caller, None, _PAGE, request.query["cursor"] or None)
+    page = policies.page(platform(), caller, None, _PAGE, request.query["cursor"] or None)
     return render(
         request,
         "admin/policies.html",
@@ -34,7 +34,7 @@ def listing(request: Request) -> Reply:
 
 def _may_change(request: Request, policy: Policy) -> bool:
     try:
-        attaching.require_authority(platform(), request.caller, policy)
+        policies.require_authority(platform(), request.caller, policy)
     except Forbidden:
         return False
     return True
@@ -47,7 +47,7 @@ def form(
 ) -> Reply:
     caller = request.caller
     access.require_member(platform(), caller)
-    saved = attaching.find(platform(), caller, name) if name else None
+    saved = policies.find(platform(), caller, name) if name else None
     writable = choices.lineages(caller, "write")
     owned = (each.resource for each in writable if caller.has("admin") or each.allows(caller, "owner"))
     scopes = [*[choices.WHOLE] * caller.has("admin"), *((each.id, each.title) for each in owned)]
@@ -110,7 +110,7 @@ def save(request: Request, name: str = "") -> Reply:
         if name
         else NewPolicy.model_validate({**fields, **filled(sent, "name", "scope")})
     )
-    if not name or attaching.find(platform(), caller, name).rego != wanted.rego:
+    if not name or policies.find(platform(), caller, name).rego != wanted.rego:
         trial = _trial(request, None)
         if trial.status == "running":
             return form(request, name, trial=trial)
@@ -119,14 +119,14 @@ def save(request: Request, name: str = "") -> Reply:
         if trial.result.outcome != "pass":
             raise Invalid.field("rego", " ".join(trial.result.messages))
     if isinstance(wanted, NewPolicy):
-        attaching.create(platform(), caller, wanted)
+        policies.create(platform(), caller, wanted)
     else:
-        attaching.change(platform(), caller, name, wanted, revision(sent))
+        policies.change(platform(), caller, name, wanted, revision(sent))
     return redirect("/admin/policies", "The policy is saved. It judges every plan from now on.")
 
 
 @pages.post("/admin/policies/<name>/delete")
 @or_back_to(form)
 def delete(request: Request, name: str) -> Reply:
-    attaching.delete(platform(), request.caller, name)
+    policies.delete(platform(), request.caller, name)
     return redirect("/admin/policies", f"{name} is deleted.")

@@ -2,7 +2,7 @@
 
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.identity.principals import Trust
-from groundplan.services import people
+from groundplan.services.identity import principals
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewPrincipal, PrincipalChange
 from groundplan_functions.portal.forms.plain import filled, listed, or_back_to, text
@@ -17,7 +17,7 @@ _PAGE = 50
 
 @pages.get("/admin/people")
 def listing(request: Request) -> Reply:
-    page = people.page(platform(), request.caller, _PAGE, request.query["cursor"] or None)
+    page = principals.page(platform(), request.caller, _PAGE, request.query["cursor"] or None)
     return render(request, "admin/people.html", page=page)
 
 
@@ -32,14 +32,14 @@ def form(request: Request, refusal: Refusal | None = None) -> Reply:
 def create(request: Request) -> Reply:
     sent = request.form
     new = {**filled(sent, "name", "kind", "email", "slack_user"), "groups": listed(sent, "groups")}
-    made = people.create(platform(), request.caller, NewPrincipal.model_validate(new))
+    made = principals.create(platform(), request.caller, NewPrincipal.model_validate(new))
     return redirect(f"/admin/people/{made.name}", f"{made.name} is added, and has no role yet.")
 
 
 @pages.get("/admin/people/<name>")
 def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
     caller = request.caller
-    person = people.read(platform(), caller, name)
+    person = principals.read(platform(), caller, name)
     cursor = request.query["cursor"] or None
     return render(
         request,
@@ -48,13 +48,15 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
         person=person,
         public_url=platform().deployment.public_url,
         # Those from the identity provider lapse, and saving the form must not make them permanent.
-        own_groups=people.find(platform(), name).groups,
-        ownerless=people.ownerless(platform(), caller, name, _PAGE, cursor) if caller.has("admin") else None,
+        own_groups=principals.find(platform(), name).groups,
+        ownerless=principals.ownerless(platform(), caller, name, _PAGE, cursor)
+        if caller.has("admin")
+        else None,
     )
 
 
 def _change(request: Request, name: str, change: PrincipalChange, notice: str) -> Reply:
-    people.change(platform(), request.caller, name, change)
+    principals.change(platform(), request.caller, name, change)
     return redirect(f"/admin/people/{name}", notice)
 
 
@@ -82,7 +84,7 @@ def disable(request: Request, name: str) -> Reply:
 @or_back_to(show)
 def trust(request: Request, name: str) -> Reply:
     new = Trust.model_validate(filled(request.form, *Trust.model_fields))
-    kept = [each for each in people.read(platform(), request.caller, name).trusts if each != new]
+    kept = [each for each in principals.read(platform(), request.caller, name).trusts if each != new]
     return _change(request, name, PrincipalChange(trusts=[*kept, new]), "That CI system is trusted.")
 
 
@@ -90,5 +92,5 @@ def trust(request: Request, name: str) -> Reply:
 @or_back_to(show)
 def distrust(request: Request, name: str) -> Reply:
     gone = {field: request.form[f"trust.{field}"] for field in Trust.model_fields}
-    kept = [each for each in people.read(platform(), request.caller, name).trusts if dict(each) != gone]
+    kept = [each for each in principals.read(platform(), request.caller, name).trusts if dict(each) != gone]
     return _change(request, name, PrincipalChange(trusts=kept), "That CI system is no longer trusted.")

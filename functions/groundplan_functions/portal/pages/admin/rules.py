@@ -3,8 +3,8 @@
 from groundplan.domain.base.errors import Invalid, NotFound, Refusal
 from groundplan.domain.templates.module_schema import Variable
 from groundplan.domain.templates.template import Rules, TemplateReference, Version
-from groundplan.services import templates, versions
 from groundplan.services.platform import platform
+from groundplan.services.templates import templates, versions
 from groundplan.wire.templates import VariableRules, VersionChange
 from groundplan_functions.portal.forms import literals
 from groundplan_functions.portal.forms.plain import listed, or_back_to, text

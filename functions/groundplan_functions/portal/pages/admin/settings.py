@@ -1,7 +1,7 @@
 """The organization's approval settings and its schedule of drift checks."""
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import settings
+from groundplan.services.identity import settings
 from groundplan.services.platform import platform
 from groundplan.wire.identity import SettingsUpdate
 from groundplan_functions.portal.forms.approval_settings import approval_change, numbers

@@ -2,8 +2,8 @@
 
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.storages import CONFIGS
-from groundplan.services import storages
 from groundplan.services.platform import platform
+from groundplan.services.storages import storages
 from groundplan.wire.storages import NewStorage, StorageChange
 from groundplan_functions.portal.forms import choices, kinds
 from groundplan_functions.portal.forms.plain import filled, or_back_to, revision, text

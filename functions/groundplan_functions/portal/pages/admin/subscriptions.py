@@ -2,8 +2,7 @@
 
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.events.types import TYPES
-from groundplan.services import subscriptions
-from groundplan.services.notifications import deliveries, slack_app
+from groundplan.services.notifications import deliveries, slack_app, subscriptions
 from groundplan.services.platform import platform
 from groundplan.wire.notifications import NewSubscription
 from groundplan_functions.portal.forms import choices

@@ -2,8 +2,10 @@
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import fleet, grants, templates, versions
+from groundplan.services.identity import grants
 from groundplan.services.platform import platform
+from groundplan.services.resources import version_usage
+from groundplan.services.templates import templates, versions
 from groundplan.wire.templates import NewTemplate, TemplateChange
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import chosen, listed, or_back_to, text
@@ -77,9 +79,9 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
         refusal,
         template=templates.view(template),
         page=page,
-        usage=fleet.usage(platform(), caller, name),
+        usage=version_usage.usage(platform(), caller, name),
         default=newest and newest.label,
-        may_publish=templates.may_publish(caller, template) and not template.abstract,
+        may_publish=template.may_be_published_by(caller) and not template.abstract,
         publishers=publishers,
     )
 

@@ -1,7 +1,7 @@
 """API tokens. A new one is shown in the reply that makes it, and never again."""
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import people
+from groundplan.services.identity import principals
 from groundplan.services.platform import platform
 from groundplan.wire.identity import IssuedToken, NewToken
 from groundplan_functions.portal.forms.plain import filled, or_back_to
@@ -21,7 +21,7 @@ def _holder(request: Request) -> str:
 @pages.get("/admin/tokens")
 def listing(request: Request, refusal: Refusal | None = None, issued: IssuedToken | None = None) -> Reply:
     holder = _holder(request)
-    page = people.tokens(platform(), request.caller, holder, _PAGE, request.query["cursor"] or None)
+    page = principals.tokens(platform(), request.caller, holder, _PAGE, request.query["cursor"] or None)
     return render(request, "admin/tokens.html", refusal, page=page, holder=holder, issued=issued)
 
 
@@ -30,9 +30,9 @@ def listing(request: Request, refusal: Refusal | None = None, issued: IssuedToke
 def change(request: Request) -> Reply:
     sent = request.form
     if sent["revoke"]:
-        people.revoke_token(platform(), request.caller, sent["revoke"])
+        principals.revoke_token(platform(), request.caller, sent["revoke"])
         return redirect(address(request.path, principal=request.query["principal"]), "The token is revoked.")
     new = NewToken.model_validate(
         {"principal": _holder(request), **filled(sent, "description", "expires_in_days")}
     )
-    return listing(request, issued=people.issue_token(platform(), request.caller, new))
+    return listing(request, issued=principals.issue_token(platform(), request.caller, new))

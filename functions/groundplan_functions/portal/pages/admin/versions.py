@@ -3,9 +3,10 @@
 from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.integrations.integration import SOURCE_KINDS
 from groundplan.domain.templates.template import Version
-from groundplan.services import access, templates, versions
+from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import listing
+from groundplan.services.resources import lists
+from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import ResourceFilter
 from groundplan.wire.templates import NewVersion, VariableRules, VersionChange
 from groundplan_functions.portal.forms import choices
@@ -78,7 +79,7 @@ def show(request: Request, name: str, label: str, refusal: Refusal | None = None
     caller = request.caller
     access.require_member(platform(), caller)
     version = versions.find(platform(), name, label)
-    users = listing.select(platform(), caller, ResourceFilter(template=name, version=label), 1, None)
+    users = lists.select(platform(), caller, ResourceFilter(template=name, version=label), 1, None)
     return render(
         request,
         "admin/version.html",
@@ -86,7 +87,7 @@ def show(request: Request, name: str, label: str, refusal: Refusal | None = None
         version=versions.view(version),
         ruled=set(version.rules),
         used=bool(users.items),
-        may_publish=templates.may_publish(caller, templates.find(platform(), name)),
+        may_publish=templates.find(platform(), name).may_be_published_by(caller),
     )
 
 

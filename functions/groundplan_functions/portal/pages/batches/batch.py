@@ -5,9 +5,9 @@ from groundplan.domain.base.errors import Conflict, Invalid, Refusal
 from groundplan.domain.batches import MOST_OPEN
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
-from groundplan.services.batches import approving, reading, steering
+from groundplan.services.batches import approvals, cancel_resume, queries
 from groundplan.services.platform import platform
-from groundplan.services.runs import reading as runs
+from groundplan.services.runs import queries as runs
 from groundplan.wire.batches import Approvals, ListedPlan, Resumption, grouped
 from groundplan_functions.portal import diffs, wording
 from groundplan_functions.portal.forms import choices
@@ -27,15 +27,15 @@ _GROUPS_SHOWN = 10
 @pages.get("/batches")
 def listing(request: Request) -> Reply:
     access.require_member(platform(), request.caller)
-    page = reading.page(platform(), request.caller, _PAGE, request.query["cursor"] or None)
+    page = queries.page(platform(), request.caller, _PAGE, request.query["cursor"] or None)
     return render(request, "batches/list.html", page=page)
 
 
 @pages.get("/batches/<id>")
 def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     caller = request.caller
-    batch = reading.read(platform(), caller, id)
-    under_way = reading.members(platform(), caller, id, True, MOST_OPEN, None).items
+    batch = queries.read(platform(), caller, id)
+    under_way = queries.members(platform(), caller, id, True, MOST_OPEN, None).items
     waiting = [each for each in under_way if each.status == "approval_pending"]
     groups = grouped(waiting)
     template = batch.select and batch.select.template
@@ -45,7 +45,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         "batches/batch.html",
         refusal,
         batch=batch,
-        page=reading.members(platform(), caller, id, False, limits.PAGE, request.query["cursor"] or None),
+        page=queries.members(platform(), caller, id, False, limits.PAGE, request.query["cursor"] or None),
         groups=groups,
         changes={
             first.group: runs.changes(platform(), caller, first.run or "", first.plan_digest, _CHANGES, None)
@@ -61,7 +61,7 @@ def _approve(request: Request) -> str:
     pairs = (each.partition(" ") for each in request.form.all("plans"))
     plans = [ListedPlan(run=run, plan_digest=digest) for run, _, digest in pairs]
     wanted = Approvals(plans=plans, comment=text(request.form, "comment") or None)
-    results = approving.approve(platform(), request.caller, wanted, "portal").results
+    results = approvals.approve(platform(), request.caller, wanted, "portal").results
     if reasons := [each.detail or "" for each in results if not each.approved]:
         lead = f"{len(results) - len(reasons)} of {len(results)} are approved. For the others:"
         raise Conflict("\n".join([lead, *dict.fromkeys(reasons)]))
@@ -72,14 +72,14 @@ def _approve(request: Request) -> str:
 @or_back_to(show)
 def steer(request: Request, id: str) -> Reply:
     caller, notice = request.caller, ""
-    reading.read(platform(), caller, id)
+    queries.read(platform(), caller, id)
     match request.form["intent"]:
         case "approve":
             notice = _approve(request)
         case "cancel":
-            steering.cancel(platform(), caller, id)
+            cancel_resume.cancel(platform(), caller, id)
         case "resume":
-            steering.resume(platform(), caller, id, Resumption(version=request.form["version"] or None))
+            cancel_resume.resume(platform(), caller, id, Resumption(version=request.form["version"] or None))
         case _:
             raise Invalid("Approve, resume or cancel.")
     return redirect(request.path, notice)

@@ -5,9 +5,10 @@ from functools import partial
 from groundplan.domain.base.errors import Conflict, Invalid, Refusal
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
-from groundplan.services import access, fleet, versions
-from groundplan.services.batches import starting
+from groundplan.services import access
+from groundplan.services.batches import start
 from groundplan.services.platform import platform
+from groundplan.services.templates import version_differences, versions
 from groundplan.wire.batches import NewBatch, Prospect
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms import choices
@@ -48,7 +49,7 @@ def _differences(request: Request, new: NewBatch, preview: Items[Prospect]) -> d
     if not (new.version and new.select and new.select.template):
         return {}
     olds = sorted({each.version for each in preview.items if each.version} - {new.version})
-    compare = partial(fleet.compare, platform(), request.caller, new.select.template)
+    compare = partial(version_differences.compare, platform(), request.caller, new.select.template)
     return {old: compare(old, new.version).changes for old in olds[:10]}
 
 
@@ -59,7 +60,7 @@ def _form(kind: str, request: Request, refusal: Refusal | None = None) -> Reply:
     asked, template = _asked(kind, request), text(query, "template")
     new, preview = NewBatch.model_validate(asked) if asked else None, None
     try:
-        preview = starting.preview(platform(), caller, new, _PAGE, query["cursor"] or None) if new else None
+        preview = start.preview(platform(), caller, new, _PAGE, query["cursor"] or None) if new else None
     except (Conflict, Invalid) as obstacle:
         refusal = refusal or obstacle
     return render(
@@ -91,7 +92,7 @@ def _start(kind: str, request: Request) -> Reply:
     doomed = lookups.resource(request, new.root)[0] if new.root and new.action == "destroy" else None
     if doomed and sent["name"].split() != doomed.name.split():
         raise Invalid.field("name", "That is not the name of this resource.")
-    return redirect(f"/batches/{starting.start(platform(), request.caller, new).id}")
+    return redirect(f"/batches/{start.start(platform(), request.caller, new).id}")
 
 
 for _kind in _KINDS:

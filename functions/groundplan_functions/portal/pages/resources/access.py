@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.identity.roles import ORGANIZATION, ROLES
-from groundplan.services import grants
+from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewGrant
 from groundplan_functions.portal import lookups

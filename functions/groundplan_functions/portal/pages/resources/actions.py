@@ -8,8 +8,8 @@ from groundplan.domain.resources import actions
 from groundplan.domain.resources.resource import DESCENDANTS, Resource
 from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import deleting
-from groundplan.services.runs import starting
+from groundplan.services.resources import delete
+from groundplan.services.runs import start as run_start
 from groundplan.wire.runs import NewRun
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
@@ -29,7 +29,7 @@ def start(request: Request, id: str) -> Reply:
     if new.action in _GRAVE:
         return redirect(f"/resources/{lookups.resource(request, id)[0].id}/{new.action}")
     try:
-        return redirect(f"/runs/{starting.start(platform(), request.caller, id, new).id}")
+        return redirect(f"/runs/{run_start.start(platform(), request.caller, id, new).id}")
     except (Conflict, Invalid) as refusal:
         resource = lookups.resource(request, id)[0]
         return render(request, "resources/not_started.html", refusal, resource=resource)
@@ -50,10 +50,10 @@ def _do(action: Grave, request: Request, id: str) -> Reply:
         if request.form["name"].split() != name.split():
             raise Invalid.field("name", "That is not the name of this resource.")
         if action == "delete":
-            deleting.delete(platform(), request.caller, id)
+            delete.delete(platform(), request.caller, id)
             return redirect("/resources", f"{name} is deleted.")
         new = NewRun(action=action, reason=request.form["reason"].strip() or None)
-        return redirect(f"/runs/{starting.start(platform(), request.caller, id, new).id}")
+        return redirect(f"/runs/{run_start.start(platform(), request.caller, id, new).id}")
     except (Conflict, Invalid) as refusal:
         return _ask(action, request, id, refusal)
 

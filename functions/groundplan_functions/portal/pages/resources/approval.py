@@ -1,7 +1,7 @@
 """The approval settings of a resource and all that is below it."""
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import settings
+from groundplan.services.identity import settings
 from groundplan.services.platform import platform
 from groundplan.wire.identity import SubtreeUpdate
 from groundplan_functions.portal import lookups

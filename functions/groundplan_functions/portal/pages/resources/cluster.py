@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Unavailable
+from groundplan.services.kubernetes import cluster_access, commands, logs, queries
 from groundplan.services.platform import platform
-from groundplan.services.workloads import commands, logs, reading, visits
 from groundplan.wire.kubernetes import TAIL_LINES, Command
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
@@ -22,15 +22,15 @@ _POD = "/resources/<id>/cluster/<namespace>/pods/<name>"
 def overview(request: Request, id: str) -> Reply:
     resource, lineage = lookups.resource(request, id)
     try:
-        with visits.entered(platform(), visits.reach_of(platform(), lineage)) as visit:
-            about = reading.cluster(visit, request.caller)
-            names = [each.name for each in lookups.several_pages(partial(reading.namespaces, visit))[0]]
+        with cluster_access.entered(platform(), cluster_access.reach_of(platform(), lineage)) as visit:
+            about = queries.cluster(visit, request.caller)
+            names = [each.name for each in lookups.several_pages(partial(queries.namespaces, visit))[0]]
             usual = "default" if "default" in names or not names else names[0]
             namespace = request.query["namespace"] or usual
             lists: dict[str, Any] = {
-                "workloads": lookups.several_pages(partial(reading.workloads, visit, namespace), 3),
-                "pods": lookups.several_pages(partial(reading.pods, visit, namespace), 3),
-                "services": lookups.several_pages(partial(reading.services, visit, namespace), 3),
+                "workloads": lookups.several_pages(partial(queries.workloads, visit, namespace), 3),
+                "pods": lookups.several_pages(partial(queries.pods, visit, namespace), 3),
+                "services": lookups.several_pages(partial(queries.services, visit, namespace), 3),
             }
     except (Conflict, NotFound, Unavailable) as refusal:
         return render(request, "cluster/refused.html", refusal, resource=resource)
@@ -49,9 +49,9 @@ def overview(request: Request, id: str) -> Reply:
 def pod(request: Request, id: str, namespace: str, name: str) -> Reply:
     resource, lineage = lookups.resource(request, id)
     try:
-        with visits.entered(platform(), visits.reach_of(platform(), lineage)) as visit:
-            about = reading.cluster(visit, request.caller)
-            found = reading.pod(platform(), visit, namespace, name)
+        with cluster_access.entered(platform(), cluster_access.reach_of(platform(), lineage)) as visit:
+            about = queries.cluster(visit, request.caller)
+            found = queries.pod(platform(), visit, namespace, name)
     except (Conflict, NotFound, Unavailable) as refusal:
         return render(request, "cluster/refused.html", refusal, resource=resource)
     known = {each.name: each for each in found.containers}
@@ -62,7 +62,7 @@ def pod(request: Request, id: str, namespace: str, name: str) -> Reply:
 @pages.get(f"{_POD}/log")
 def log(request: Request, id: str, namespace: str, name: str) -> Reply:
     query = request.query
-    with visits.visit(platform(), request.caller, id) as visit:
+    with cluster_access.visit(platform(), request.caller, id) as visit:
         page = logs.read(
             platform(),
             visit,

@@ -2,7 +2,7 @@
 
 from groundplan.domain.base.errors import NotFound
 from groundplan.services.platform import platform
-from groundplan.services.resources import editing, revisions
+from groundplan.services.resources import edit, revisions
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -26,7 +26,7 @@ def draft(request: Request, id: str) -> Reply:
 
 @pages.post("/resources/<id>/draft/discard")
 def discard(request: Request, id: str) -> Reply:
-    editing.discard_draft(platform(), request.caller, id)
+    edit.discard_draft(platform(), request.caller, id)
     return redirect(f"/resources/{id}", "The draft is discarded. It stays among the revisions.")
 
 
@@ -52,7 +52,7 @@ def revision(request: Request, id: str, number: str) -> Reply:
 
 @pages.post("/resources/<id>/revisions/<number>/restore")
 def restore(request: Request, id: str, number: str) -> Reply:
-    resource = editing.restore(platform(), request.caller, id, _number(number))
+    resource = edit.restore(platform(), request.caller, id, _number(number))
     if resource.draft:
         return redirect(f"/resources/{id}/draft", f"Revision {number} is now the draft.")
     return redirect(f"/resources/{id}", f"Revision {number} is restored.")

@@ -3,7 +3,7 @@
 from groundplan.domain.resources import actions
 from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import editing
+from groundplan.services.resources import edit as resource_edit
 from groundplan.wire.resources import ResourceChange
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms import resource_form, submission
@@ -41,6 +41,6 @@ def save(request: Request, id: str) -> Reply:
         change.references = {n: each for n, each in earlier.items() if n not in gone} | change.references
     read = request.form["revision"]
     revision = int(read) if read.isascii() and read.isdigit() and len(read) < 10 else None
-    resource = editing.edit(platform(), request.caller, id, change, revision)
+    resource = resource_edit.edit(platform(), request.caller, id, change, revision)
     notice = "Saved. The draft changes nothing until it is applied." if resource.draft else "Saved."
     return submission.go_on(request, resource, notice)

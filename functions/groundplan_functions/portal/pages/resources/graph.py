@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from groundplan.services.graph import reading
+from groundplan.services.graph import queries
 from groundplan.services.platform import platform
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.graphs.picture import opening, picture
@@ -23,19 +23,19 @@ def graph(request: Request, id: str) -> Reply:
     subtree = resource.abstract or bool(request.query["subtree"])
     closed: dict[str, str] = {}
     if subtree:
-        members = list(islice(reading.members(platform(), top), _MOST_RESOURCES + 1))
+        members = list(islice(queries.members(platform(), top), _MOST_RESOURCES + 1))
         holding = [each.resource for each in members[:_MOST_RESOURCES] if each.resource.has_objects]
         asked = request.query.all("objects")[-_MOST_WITH_OBJECTS:]
-        parts = [reading.member_part(top.resource, each) for each in members[:_MOST_RESOURCES]]
+        parts = [queries.member_part(top.resource, each) for each in members[:_MOST_RESOURCES]]
         for each in holding:
             if len(holding) <= _MOST_WITH_OBJECTS or each.id in asked:
-                parts += reading.member_objects(platform(), each)
+                parts += queries.member_objects(platform(), each)
             else:
                 closed[each.id] = opening(request, "objects", each.id)
     else:
         members, parts = (
             [top],
-            list(reading.resource_parts(platform(), top.resource, top.resource.objects_task)),
+            list(queries.resource_parts(platform(), top.resource, top.resource.objects_task)),
         )
     return render(
         request,

@@ -1,8 +1,8 @@
 """A resource's runs and its audit trail."""
 
-from groundplan.services import audit
+from groundplan.services.events import audit
 from groundplan.services.platform import platform
-from groundplan.services.runs import reading
+from groundplan.services.runs import queries
 from groundplan.wire.identity import AuditFilter
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
@@ -14,7 +14,7 @@ pages = Pages()
 
 @pages.get("/resources/<id>/runs")
 def runs(request: Request, id: str) -> Reply:
-    page = reading.of_resource(platform(), request.caller, id, 30, request.query["cursor"] or None)
+    page = queries.of_resource(platform(), request.caller, id, 30, request.query["cursor"] or None)
     return render(request, "resources/runs.html", resource=lookups.resource(request, id)[0], page=page)
 
 

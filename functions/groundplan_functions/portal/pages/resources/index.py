@@ -4,7 +4,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import TEMPLATES
 from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import listing
+from groundplan.services.resources import lists
 from groundplan.wire.resources import ResourceFilter
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -24,7 +24,7 @@ def resources(request: Request) -> Reply:
         name: text[:300] for name in ResourceFilter.model_fields if (text := request.query[name].strip())
     }
     wanted = ResourceFilter.model_validate(given)
-    page = listing.select(platform(), caller, wanted, _PAGE, request.query["cursor"] or None)
+    page = lists.select(platform(), caller, wanted, _PAGE, request.query["cursor"] or None)
     above = access.readable(platform(), caller, filter(None, (wanted.parent, wanted.ancestor)))
     return render(
         request,

@@ -2,8 +2,8 @@
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import orphans
 from groundplan.services.platform import platform
+from groundplan.services.resources import orphans
 from groundplan.wire.orphans import Dismissal, Identification, OrphanName
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms.plain import filled, or_back_to, text

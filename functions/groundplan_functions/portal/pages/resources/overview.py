@@ -4,7 +4,7 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import CHILD_TEMPLATES
 from groundplan.services.platform import platform
-from groundplan.services.resources import listing, reading
+from groundplan.services.resources import lists, queries
 from groundplan.wire.resources import ResourceFilter
 from groundplan_functions.portal import lookups, wording
 from groundplan_functions.portal.rendering import render
@@ -21,7 +21,7 @@ def overview(request: Request, id: str) -> Reply:
     caller, store = request.caller, platform().store
     resource, lineage = lookups.resource(request, id)
     version = lineage.version(resource.version) if resource.version else None
-    children = listing.select(platform(), caller, ResourceFilter(parent=id), _CHILDREN, None)
+    children = lists.select(platform(), caller, ResourceFilter(parent=id), _CHILDREN, None)
     takes_children = resource.state == "provisioned" and lineage.allows(caller, "create")
     return render(
         request,
@@ -39,5 +39,5 @@ def overview(request: Request, id: str) -> Reply:
 
 @pages.post("/resources/<id>/reveal")
 def reveal(request: Request, id: str) -> Reply:
-    revealed = reading.reveal(platform(), request.caller, id, request.form["output"])
+    revealed = queries.reveal(platform(), request.caller, id, request.form["output"])
     return json_reply({"text": wording.plain(revealed.value)})

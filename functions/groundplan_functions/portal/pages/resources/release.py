@@ -3,7 +3,7 @@
 from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.resources import actions
 from groundplan.services.platform import platform
-from groundplan.services.resources import deleting
+from groundplan.services.resources import delete
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
@@ -26,5 +26,5 @@ def release(request: Request, id: str) -> Reply:
     name = lookups.resource(request, id)[0].name
     if request.form["name"].split() != name.split():
         raise Invalid.field("name", "That is not the name of this resource.")
-    deleting.delete(platform(), request.caller, id, "release")
+    delete.delete(platform(), request.caller, id, "release")
     return redirect("/resources", f"{name} is released. Its infrastructure and its state are as they were.")

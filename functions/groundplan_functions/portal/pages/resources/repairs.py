@@ -4,9 +4,9 @@ import re
 
 from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.resources import actions
-from groundplan.services.graph import holdings
+from groundplan.services.graph import applied_objects
 from groundplan.services.platform import platform
-from groundplan.services.runs import starting
+from groundplan.services.runs import start
 from groundplan.wire.runs import NewRun
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms import choices, literals
@@ -26,7 +26,7 @@ _OBJECTS = 500
 def repair_form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     resource, lineage = lookups.resource(request, id)
     lineage.require(request.caller, "admin", "repair it")
-    held = holdings.held(platform(), lineage.resource.objects_task)
+    held = applied_objects.held(platform(), lineage.resource.objects_task)
     addresses = [each.address for each in held[:_OBJECTS]]
     return render(
         request, "resources/repair.html", refusal, resource=resource, addresses=addresses, total=len(held)
@@ -59,7 +59,7 @@ def repair(request: Request, id: str) -> Reply:
     if sent["action"] == "destroy" and not repairs["targets"]:
         raise Invalid.field("targets", "Name the objects to destroy.")
     new = NewRun.model_validate({**repairs, **filled(sent, "action", "reason")})
-    return redirect(f"/runs/{starting.start(platform(), request.caller, id, new).id}")
+    return redirect(f"/runs/{start.start(platform(), request.caller, id, new).id}")
 
 
 @pages.get("/resources/<id>/dry-run")
@@ -75,4 +75,4 @@ def dry_run_form(request: Request, id: str, refusal: Refusal | None = None) -> R
 def dry_run(request: Request, id: str) -> Reply:
     variables = literals.assignments("variables", text(request.form, "variables"))
     new = NewRun(action="dry_run", version=request.form["version"] or None, variables=variables)
-    return redirect(f"/runs/{starting.start(platform(), request.caller, id, new).id}")
+    return redirect(f"/runs/{start.start(platform(), request.caller, id, new).id}")

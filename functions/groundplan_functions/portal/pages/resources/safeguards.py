@@ -6,7 +6,7 @@ from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.base.ids import now
 from groundplan.domain.resources import actions
 from groundplan.services.platform import platform
-from groundplan.services.resources import editing
+from groundplan.services.resources import edit
 from groundplan.wire.resources import ResourceChange
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
@@ -36,7 +36,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
 @pages.post("/resources/<id>/settings/protection")
 def protect(request: Request, id: str) -> Reply:
     wanted = request.form["protected"] == "true"
-    editing.edit(platform(), request.caller, id, ResourceChange(protected=wanted))
+    edit.edit(platform(), request.caller, id, ResourceChange(protected=wanted))
     return redirect(
         f"/resources/{id}/settings", "It is protected." if wanted else "The protection is lifted."
     )
@@ -57,7 +57,7 @@ def _moment(request: Request, id: str) -> datetime | None:
 def expire(request: Request, id: str) -> Reply:
     try:
         moment = _moment(request, id)
-        editing.edit(platform(), request.caller, id, ResourceChange(expires_at=moment))
+        edit.edit(platform(), request.caller, id, ResourceChange(expires_at=moment))
     except Invalid as refusal:
         return show(request, id, refusal)
     notice = (

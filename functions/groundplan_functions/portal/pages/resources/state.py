@@ -1,8 +1,8 @@
 """A resource's state file: its versions and its lock."""
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.services import state
 from groundplan.services.platform import platform
+from groundplan.services.state import admin
 from groundplan.wire.state import DownloadRequest, RestoreRequest, StateDownload, UnlockRequest
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms.plain import filled, or_back_to
@@ -24,8 +24,8 @@ def show(
         request,
         "resources/state.html",
         refusal,
-        state=state.read(platform(), caller, id),
-        page=state.versions(platform(), caller, id, _PAGE, request.query["cursor"] or None),
+        state=admin.read(platform(), caller, id),
+        page=admin.versions(platform(), caller, id, _PAGE, request.query["cursor"] or None),
         resource=lookups.resource(request, id)[0],
         download=download,
     )
@@ -36,13 +36,13 @@ def show(
 def act(request: Request, id: str) -> Reply:
     caller, sent = request.caller, request.form
     if sent["intent"] == "restore":
-        state.restore(
+        admin.restore(
             platform(), caller, id, RestoreRequest.model_validate(filled(sent, "version", "reason"))
         )
         return redirect(request.path, "That version is the current state. A dry run shows what it means.")
     if sent["intent"] == "unlock":
-        state.unlock(platform(), caller, id, UnlockRequest.model_validate(filled(sent, "lock_id", "reason")))
+        admin.unlock(platform(), caller, id, UnlockRequest.model_validate(filled(sent, "lock_id", "reason")))
         return redirect(request.path, "The lock is removed.")
     # The page links to the file, since a form may not lead to another site.
     wanted = DownloadRequest(version=sent["version"] or None)
-    return show(request, id, download=state.download(platform(), caller, id, wanted))
+    return show(request, id, download=admin.download(platform(), caller, id, wanted))

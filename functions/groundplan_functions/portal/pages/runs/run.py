@@ -5,7 +5,7 @@ from groundplan.domain.resources.actions import decider_obstacle
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import views
-from groundplan.services.runs import deciding, reading
+from groundplan.services.runs import decisions, queries
 from groundplan.wire.runs import Remark
 from groundplan_functions.portal import diffs
 from groundplan_functions.portal.rendering import render
@@ -20,16 +20,16 @@ _CHANGES = 100
 @pages.get("/runs/<id>")
 def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     caller, query = request.caller, request.query
-    stored, lineage = reading.load(platform(), caller, id)
-    run, resource = reading.view(stored, lineage, caller), views.view(platform(), caller, lineage)
+    stored, lineage = access.run(platform(), caller, id)
+    run, resource = queries.view(stored, lineage, caller), views.view(platform(), caller, lineage)
     if lineage.resource.deleted:
         resource.allowed_actions = []
-    plan = reading.plan_of(stored, query["plan"] or None) if query["plan"] or run.plan else None
+    plan = stored.find_plan(query["plan"] or None) if query["plan"] or run.plan else None
     # A page that refreshes itself names the plan that it shows, which need not be read and sent again.
     known = plan and "x-refresh" in request.headers and query["shown"] == plan.digest
     changes = None
     if plan and not known:
-        changes = reading.changes(platform(), caller, id, plan.digest, _CHANGES, query["cursor"] or None)
+        changes = queries.changes(platform(), caller, id, plan.digest, _CHANGES, query["cursor"] or None)
     may_decide = "reject" in run.allowed_actions
     return render(
         request,
@@ -50,7 +50,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
 
 @pages.get("/runs/<id>/log")
 def log(request: Request, id: str) -> Reply:
-    page = reading.read_logs(platform(), request.caller, id, request.query["cursor"] or None)
+    page = queries.read_logs(platform(), request.caller, id, request.query["cursor"] or None)
     return json_reply(page.model_dump())
 
 
@@ -61,11 +61,11 @@ def decide(request: Request, id: str) -> Reply:
     try:
         match form["decision"]:
             case "approve":
-                deciding.approve(platform(), caller, id, form["digest"], comment, "portal")
+                decisions.approve(platform(), caller, id, form["digest"], comment, "portal")
             case "reject":
-                deciding.reject(platform(), caller, id, form["digest"], comment, "portal")
+                decisions.reject(platform(), caller, id, form["digest"], comment, "portal")
             case "cancel":
-                deciding.cancel(platform(), caller, id, comment)
+                decisions.cancel(platform(), caller, id, comment)
             case _:
                 raise Invalid.field("decision", "Approve, reject or cancel.")
     except (Conflict, Forbidden) as refusal:

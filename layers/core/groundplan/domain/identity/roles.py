@@ -8,6 +8,8 @@ ROLES: tuple[Role, ...] = get_args(Role)
 
 ORGANIZATION = "organization"
 SYSTEM = "system"
+# The principal that a new platform starts with.
+ADMIN = "admin"
 
 # Roles by subject, which is `principal:NAME` or `group:NAME`.
 Grants = dict[str, Role]

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, FieldError
 from groundplan.domain.base.ids import digest, now, sortable
 from groundplan.domain.base.model import Json, Model
@@ -194,6 +195,14 @@ class Resource(Record):
     def remove_child(self, id: str) -> None:
         self.child_count -= 1
         self.some_children = [each for each in self.some_children if each != id]
+
+    def name_orphans(self, orphans: list[Orphan]) -> None:
+        """Adds to the known orphans. The surest come first, since a read shows only the start of the list."""
+        known = {(each.address, each.id): each for each in self.orphans}
+        for orphan in orphans:
+            known.setdefault((orphan.address, orphan.id), orphan).begun |= orphan.begun
+        ordered = sorted(known.values(), key=lambda each: (each.id is None, not each.begun))
+        self.orphans = ordered[: limits.OBJECTS]
 
     def expire_at(self, moment: datetime | None, author: str | None = None) -> None:
         self.expiry = Expiry(author=author)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from groundplan.domain.base.errors import Conflict, NotFound
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
@@ -158,6 +159,16 @@ class Run(Record):
     def approvals(self) -> list[Vote]:
         digest = self.plan and self.plan.digest
         return [vote for vote in self.votes if vote.decision == "approved" and vote.plan_digest == digest]
+
+    def find_plan(self, digest: str | None = None) -> Plan:
+        """The current plan, or the one with this digest, which may be the first half of a recreate."""
+        if self.plan is None and digest is None:
+            why = "ended without a plan" if self.ended else "has no plan yet"
+            raise Conflict(f"The run {why}. Its log says more.", code="no_plan")
+        for plan in (self.plan, *self.earlier_plans):
+            if plan and digest in (None, plan.digest):
+                return plan
+        raise NotFound("The run has no plan with that digest.")
 
     def entries(self) -> Iterator[Entry]:
         yield Entry(RUNS_OF.of(self.resource))

@@ -11,7 +11,8 @@ from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.base.values import Value
-from groundplan.domain.identity.roles import Grants
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import Grants, granted, includes
 from groundplan.domain.templates.module_schema import ModuleSchema, Variable
 
 TEMPLATES = Listing("templates")
@@ -37,6 +38,9 @@ class Template(Record):
     grants: Grants = {}
     creator: str
     created_at: datetime = Field(default_factory=now)
+
+    def may_be_published_by(self, caller: Caller) -> bool:
+        return caller.has("admin") or includes(granted(self.grants, caller.subjects), "write")
 
     def entries(self) -> Iterator[Entry]:
         yield Entry(TEMPLATES)

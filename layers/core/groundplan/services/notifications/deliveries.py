@@ -6,20 +6,21 @@ from groundplan.adapters.store import NEWEST_FIRST, Span, retried
 from groundplan.domain.base.errors import Conflict, Invalid, NotFound
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.paging import Items
+from groundplan.domain.base.queued_tasks import SendDeliveries
 from groundplan.domain.base.records import DUE
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.notifications.deliveries import LOGGED, Delivery, lane_of
-from groundplan.services import subscriptions
+from groundplan.services import access
+from groundplan.services.notifications import subscriptions
 from groundplan.services.platform import Platform
-from groundplan.services.runs import reading
 from groundplan.wire.notifications import DeliveryView
 
 _MOST_SWEPT = 20_000
 
 
 def wake(platform: Platform, lane: str, delay: float = 0) -> None:
-    platform.chores.send("deliver", delay, lane=lane)
+    platform.task_queue.send(SendDeliveries(lane=lane), delay)
 
 
 @retried
@@ -53,7 +54,7 @@ def page(
     if subscription and not run:
         log = subscriptions.find(platform, caller, subscription).id
     elif run and not subscription:
-        log = reading.load(platform, caller, run)[0].id
+        log = access.run(platform, caller, run)[0].id
     else:
         raise Invalid.field("subscription", "Give either a subscription or a run.")
     return platform.store.page(Delivery, LOGGED.of(log), limit, cursor, NEWEST_FIRST).show(_view)
@@ -65,7 +66,7 @@ def resend(platform: Platform, caller: Caller, id: str) -> DeliveryView:
     if delivery and delivery.subscription:
         subscriptions.find(platform, caller, delivery.subscription)
     elif delivery and delivery.run:
-        reading.load(platform, caller, delivery.run)[1].require(caller, "write", "ask its approvers again")
+        access.run(platform, caller, delivery.run)[1].require(caller, "write", "ask its approvers again")
     else:
         raise NotFound(f"There is no delivery {id[:100]}.")
     if delivery.status != "failed":

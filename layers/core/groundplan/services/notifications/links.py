@@ -15,9 +15,9 @@ from groundplan.domain.resources import actions
 from groundplan.domain.runs.plans import Change
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
-from groundplan.services.notifications import addressing, deciding
+from groundplan.services.notifications import decisions, recipients
 from groundplan.services.platform import Platform
-from groundplan.services.runs import reading
+from groundplan.services.runs import queries
 
 PATH = "/approval"
 _CHANGES_SHOWN = 30
@@ -62,7 +62,7 @@ def _mail(platform: Platform, key: str) -> Delivery | None:
 def _holder(platform: Platform, mail: Delivery) -> Caller | None:
     """A link dies when its principal is disabled, or gets another address."""
     caller = access.acting_as(platform, mail.principal or "")
-    same = (caller.principal.epoch, addressing.address(platform, caller.principal, "email"))
+    same = (caller.principal.epoch, recipients.address(platform, caller.principal, "email"))
     return caller if same == (mail.epoch, mail.target) else None
 
 
@@ -77,7 +77,7 @@ def look(platform: Platform, key: str) -> Visit:
     caller = _holder(platform, mail)
     if caller is None or not lineage.allows(caller, actions.TRANSITIONS["approve"].role):
         return Visit("forbidden")
-    plan = reading.plan_of(run, mail.plan_digest)
+    plan = run.find_plan(mail.plan_digest)
     standing = approval_requests.standing(run, plan.digest)
     visit = Visit("open", caller.name, approval_requests.request(run, plan, lineage), standing)
     if standing.stage in ("outdated", "expired"):
@@ -89,12 +89,12 @@ def look(platform: Platform, key: str) -> Visit:
     elif obstacle := actions.decider_obstacle(lineage, caller, "approve"):
         visit.verdict, visit.refusal = "forbidden", obstacle.detail
     else:
-        first = reading.changes(platform, caller, run.id, plan.digest, _CHANGES_SHOWN, None)
+        first = queries.changes(platform, caller, run.id, plan.digest, _CHANGES_SHOWN, None)
         visit.changes, visit.more_changes = first.items, first.next is not None
     return visit
 
 
-def use(platform: Platform, key: str, choice: deciding.Choice, comment: str | None) -> Visit:
+def use(platform: Platform, key: str, choice: decisions.Choice, comment: str | None) -> Visit:
     before = look(platform, key)
     mail = _mail(platform, key)
     caller = mail and _holder(platform, mail)
@@ -102,7 +102,7 @@ def use(platform: Platform, key: str, choice: deciding.Choice, comment: str | No
     if not (mail and caller) or before.verdict not in ("open", "forbidden"):
         return before
     try:
-        deciding.decide(platform, caller, choice, mail.run or "", mail.plan_digest or "", "mail", comment)
+        decisions.decide(platform, caller, choice, mail.run or "", mail.plan_digest or "", "mail", comment)
     except Unavailable:
         raise
     except Refusal:

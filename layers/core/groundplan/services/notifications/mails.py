@@ -10,9 +10,9 @@ from groundplan.domain.notifications.notices import Notice, plain
 
 
 @cache
-def _letters() -> Environment:
+def _templates() -> Environment:
     return Environment(
-        loader=PackageLoader("groundplan.services.notifications", "letters"),
+        loader=PackageLoader("groundplan.services.notifications", "mail_templates"),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -39,5 +39,5 @@ def compose(
         "link": link,
         "reader": reader,
     }
-    text, html = (_letters().get_template(f"notice.{form}").render(values) for form in ("txt", "html"))
+    text, html = (_templates().get_template(f"notice.{form}").render(values) for form in ("txt", "html"))
     return Mail(subject=subject, text=text, html=html)

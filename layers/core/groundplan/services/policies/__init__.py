@@ -1,1 +1,1 @@
-"""Use cases of policies."""
+"""Rego policies, and trials of them."""

@@ -1,7 +1,7 @@
 """Checking a policy and trying it on a past run. Both are jobs, since only the runner has opa."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Invalid, NotFound
+from groundplan.domain.base.errors import Forbidden, Invalid, NotFound
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
@@ -11,11 +11,18 @@ from groundplan.domain.policies import Policy, Trial
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import PolicyResult
 from groundplan.domain.runs.run import Run
-from groundplan.services import access, jobs, logs
+from groundplan.services import access
+from groundplan.services.jobs import queue, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.policies import attaching
-from groundplan.services.runs import reading
-from groundplan.wire.jobs import Assignment, PolicySource, PolicyTask, Report
+from groundplan.services.policies import policies
+from groundplan.wire.jobs import (
+    Assignment,
+    CredentialsRequest,
+    PolicySource,
+    PolicyTask,
+    ProcessCredentials,
+    Report,
+)
 from groundplan.wire.policies import NewPolicyTest, PolicyTestView
 
 
@@ -25,16 +32,16 @@ def start(platform: Platform, caller: Caller, new: NewPolicyTest) -> PolicyTestV
     if (new.policy is None) == (new.rego is None):
         raise Invalid.field("policy", "Give either the name of a policy, or `rego`.")
     if new.run is not None:
-        run, lineage = reading.load(platform, caller, new.run)
+        run, lineage = access.run(platform, caller, new.run)
         lineage.require(caller, "write", "try a policy on its runs")
-        reading.plan_of(run)
-    rego = attaching.find(platform, caller, new.policy).rego if new.policy else new.rego or ""
+        run.find_plan()
+    rego = policies.find(platform, caller, new.policy).rego if new.policy else new.rego or ""
     trial = Trial(id=new_id("try"), name=new.policy or "test", rego=rego, run=new.run, creator=caller.name)
     with platform.store.transaction() as transaction:
         transaction.put(
             trial, event("policy.tested", caller.name, f"policy-tests/{trial.id}", name=trial.name)
         )
-        jobs.enqueue(platform, transaction, "policy", trial.id)
+        queue.enqueue(platform, transaction, "policy", trial.id)
     return PolicyTestView(**dict(trial))
 
 
@@ -54,7 +61,7 @@ def assignment(platform: Platform, job: Job) -> Assignment:
     task = PolicyTask(id=job.id, policies=[PolicySource(name=trial.name, rego=trial.rego, may_approve=True)])
     if (run := _run_of(platform, trial)) and (plan := run.plan or run.earlier_plans[-1]):
         resource = platform.store.must(Resource, run.resource)
-        task.context = {**attaching.context(run, resource), "summary": plan.summary.model_dump()}
+        task.context = {**policies.context(run, resource), "summary": plan.summary.model_dump()}
     return Assignment(task=task)
 
 
@@ -76,11 +83,11 @@ def _conclude(platform: Platform, job: Job, result: PolicyResult | str) -> None:
         trial.status, trial.result = "done", result
     with platform.store.transaction() as transaction:
         transaction.put(trial)
-        jobs.end(platform, transaction, job)
+        queue.end(platform, transaction, job)
         policy = platform.store.get(Policy, trial.checks) if trial.checks else None
         if policy and policy.trial == trial.id:
             _judge(policy, result)
-            outcome = attaching.policy_event(
+            outcome = policies.policy_event(
                 policy, "policy.checked", SYSTEM, None, "failure" if policy.error else "success"
             )
             transaction.put(policy, outcome)
@@ -105,8 +112,12 @@ def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) 
     run = _run_of(platform, platform.store.must(Trial, job.subject))
     if run is None or (name, writing) != ("plan.json", False):
         return None
-    return logs.task_key((run.plan or run.earlier_plans[-1]).task, name)
+    return task_artifacts.task_key((run.plan or run.earlier_plans[-1]).task, name)
 
 
 def is_cancelled(platform: Platform, job: Job) -> bool:
     return False
+
+
+def cloud_credentials(platform: Platform, job: Job, request: CredentialsRequest) -> ProcessCredentials:
+    raise Forbidden("Only a run gets credentials.")

@@ -1,1 +1,1 @@
-"""Use cases of resources."""
+"""Creating, editing, reading and deleting resources."""

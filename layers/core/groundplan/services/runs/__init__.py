@@ -1,1 +1,1 @@
-"""Use cases of runs."""
+"""Starting runs, deciding on them, and taking their results."""

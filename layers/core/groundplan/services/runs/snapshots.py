@@ -5,10 +5,11 @@ from groundplan.domain.resources.inheritance import Resolution, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot
 from groundplan.domain.runs.run import Run
-from groundplan.services import clusters, integrations
+from groundplan.services.integrations import selection
+from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
-from groundplan.services.resources import checking
-from groundplan.services.resources.changing import scopes
+from groundplan.services.resources import validation
+from groundplan.services.resources.settings_editor import scopes
 
 
 def proposed(
@@ -16,14 +17,14 @@ def proposed(
 ) -> tuple[Snapshot, Resolution]:
     """What the settings come to today. Refuses with everything that would stop the run."""
     faults = Faults()
-    resolution = checking.check(platform, lineage, settings, faults)
+    resolution = validation.check(platform, lineage, settings, faults)
     faults.errors += resolution.gaps.errors
     for name in resolution.missing:
         faults.add(f"variables.{name}", "It is required, and has no value yet.")
-    for name in checking.thawed(platform, lineage, settings, resolution) if frozen else ():
-        checking.refuse_frozen(lineage, resolution, name, faults)
-    chosen = integrations.choose(platform, settings.integrations, scopes(lineage), faults)
-    integrations.require_clouds(chosen, lineage.version(settings.version).providers, faults)
+    for name in validation.thawed(platform, lineage, settings, resolution) if frozen else ():
+        validation.refuse_frozen(lineage, resolution, name, faults)
+    chosen = selection.choose(platform, settings.integrations, scopes(lineage), faults)
+    selection.require_clouds(chosen, lineage.version(settings.version).providers, faults)
     if lineage.version(settings.version).needs_cluster:
         try:
             clusters.find(platform, lineage, settings.integrations)

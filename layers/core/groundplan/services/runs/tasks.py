@@ -1,20 +1,19 @@
 """What a run's runner is given: its task, and credentials that fit the moment."""
 
-from typing import Literal
-
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Forbidden
+from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.model import Json
-from groundplan.domain.jobs import Job
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import Version, version_id
-from groundplan.services import clusters, credentials
+from groundplan.services.integrations import credentials
+from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
-from groundplan.services.policies import attaching
-from groundplan.services.runs.states import place
-from groundplan.wire.jobs import ApplyTask, Engine, PlanTask, ProcessCredentials
+from groundplan.services.policies import policies
+from groundplan.services.state.recovery import place
+from groundplan.services.storages import backends
+from groundplan.wire.jobs import ApplyTask, Engine, PlanTask
 
 _PLAN_SECONDS = 2 * 3600
 
@@ -46,7 +45,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "ephemeral": [name for name in snapshot.inputs if version.variables[name].ephemeral],
         "tags": snapshot.tags,
         "integrations": snapshot.integrations,
-        "backend": credentials.backend(platform, *place(resource), snapshot.workspace, write=applying),
+        "backend": backends.backend(platform, *place(resource), snapshot.workspace, write=applying),
         "access": credentials.access(platform, names, read_only=not applying),
         "secrets": [platform.keyring.open(v) for v in earlier if v.secret and v.fingerprint not in current],
     }
@@ -66,23 +65,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         mode="destroy" if run.phase == "destroy" else "drift" if run.action == "check_drift" else "normal",
         will_apply=not run.read_only,
         repairs=run.repairs,
-        policies=[] if run.action == "check_drift" else attaching.in_force(platform, resource),
-        policy_context=attaching.context(run, resource),
+        policies=[] if run.action == "check_drift" else policies.in_force(platform, resource),
+        policy_context=policies.context(run, resource),
         orphans=[] if run.action == "check_drift" else [o for o in resource.orphans if o.awaits_import],
-    )
-
-
-def cloud_credentials(
-    platform: Platform, job: Job, purpose: Literal["backend", "provider"]
-) -> ProcessCredentials:
-    run = platform.store.must(Run, job.subject)
-    if run.job != job.id or not run.task_open:
-        raise Forbidden("The job has no task in hand.")
-    if purpose == "provider":
-        return credentials.provider_credentials(
-            platform, run.snapshot.integrations, not run.is_touching, run.id
-        )
-    storage, path = place(platform.store.must(Resource, run.resource))
-    return credentials.backend_credentials(
-        platform, storage, path, run.snapshot.workspace, run.is_touching, run.id
     )

@@ -1,0 +1,100 @@
+"""Taking members from a batch's queue.
+
+A member whose turn has not come is parked on one that must end first, and goes back in the queue when that
+has ended. So the work grows with the number of members, and no step reads them all.
+"""
+
+from groundplan.adapters.store import NEWEST_FIRST, Transaction
+from groundplan.domain.base.errors import Refusal, Unavailable
+from groundplan.domain.batches import (
+    LEFT_BELOW,
+    PARKED,
+    STOPPED,
+    SUCCEEDED,
+    Batch,
+    Member,
+    member_id,
+)
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.services import access
+from groundplan.services.batches import start_member
+from groundplan.services.platform import Platform
+
+# A member takes up to three of a transaction's 100 items here.
+AT_ONCE = 30
+
+_ENDINGS = {"error": "failed", "blocked": "could not go ahead"}
+
+
+def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
+    """Starts the first one's run, or else deals with all up to the first that needs a run."""
+    members = [member for member in queued if member.rank == queued[0].rank]
+    resources = platform.store.many(Resource, (member.resource for member in members))
+    lineages = access.lineages(platform, (each for each in resources.values() if not each.deleted))
+    above = platform.store.many(Member, (member_id(batch.id, id) for each in members for id in each.follows))
+    with platform.store.transaction() as transaction:
+        for member in members:
+            lineage = lineages.get(member.resource) or Lineage(resources[member.resource])
+            if blocker := _blocker(platform, batch, member, above):
+                _hold(transaction, batch, member, blocker)
+            elif reason := start_member.needless(batch, lineage):
+                batch.move(member, "skipped", reason)
+            else:
+                break
+            transaction.put(batch, member)
+        else:
+            return
+    if member is members[0]:
+        _start(platform, batch, member, lineage)
+
+
+def _blocker(platform: Platform, batch: Batch, member: Member, known: dict[str, Member]) -> Member | None:
+    if batch.action == "destroy":
+        # The last one tends to end last, which saves looking again.
+        below = platform.store.first(Member, LEFT_BELOW.of(batch.id, member.resource), 1, NEWEST_FIRST)
+        return known.setdefault(below[0].id, below[0]) if below else None
+    above = (known.get(member_id(batch.id, id)) for id in member.follows)
+    unfinished = [each for each in above if each and each.status not in SUCCEEDED]
+    # The cause is of more use to a reader than another member that it has blocked.
+    causes = (each for each in unfinished if each.status in STOPPED and each.status != "blocked")
+    return next(causes, None) or next(iter(unfinished), None)
+
+
+def _hold(transaction: Transaction, batch: Batch, member: Member, blocker: Member) -> None:
+    if blocker.status in STOPPED:
+        ending = _ENDINGS.get(blocker.status, f"was {blocker.status}")
+        batch.move(member, "blocked", f"{blocker.title} comes first, and it {ending}.")
+        return
+    member.parked_on = blocker.resource
+    if not blocker.awaited:
+        blocker.awaited = True
+        transaction.put(blocker)
+
+
+def _start(platform: Platform, batch: Batch, member: Member, lineage: Lineage) -> None:
+    caller = access.acting_as(platform, batch.requester)
+    try:
+        with platform.store.transaction() as transaction:
+            member.run = start_member.begin(platform, transaction, caller, batch, lineage).id
+            batch.move(member, "in_progress")
+            transaction.put(batch, member)
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        member.run = None
+        unseen = lineage.role(caller) is None
+        batch.move(member, "refused", f"{caller.name} has no role on it." if unseen else refusal.detail)
+        resource = lineage.resource
+        facts = {"name": resource.name, "template": resource.template, "error": member.reason}
+        platform.store.save(batch, member, batch.event("run_refused", SYSTEM, None, "refused", **facts))
+
+
+def release(platform: Platform, batch: Batch, member: Member) -> None:
+    """Queues the next few that were parked on a member which has ended."""
+    parked = platform.store.first(Member, PARKED.of(batch.id, member.resource), AT_ONCE + 1)
+    for each in parked[:AT_ONCE]:
+        each.parked_on = None
+    member.awaited = len(parked) > AT_ONCE
+    platform.store.save(batch, member, *parked[:AT_ONCE])

@@ -1,0 +1,156 @@
+"""Previewing and starting a batch."""
+
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, Refusal, Unavailable
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.paging import Items
+from groundplan.domain.batches import Batch
+from groundplan.domain.events.event import differences
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.templates.template import Version, version_id
+from groundplan.services import access
+from groundplan.services.batches import queries, select_members, start_member
+from groundplan.services.platform import Platform
+from groundplan.services.templates import templates, versions
+from groundplan.wire.batches import DEFAULT_WAVE_SIZES, BatchView, NewBatch, Prospect
+
+# Each resource of a preview goes through all the checks of a run's start.
+_PREVIEW_PAGE = 50
+_PAGES_SEARCHED = 5
+
+
+def start(platform: Platform, caller: Caller, new: NewBatch) -> BatchView:
+    batch = _planned(platform, caller, new)
+    if batch.select:
+        _require_work(platform, caller, batch)
+    asked = differences({}, batch.model_dump(include={"kind", "title", "root", "select", "concurrency"}))
+    with platform.store.transaction() as transaction:
+        transaction.put(batch, batch.event("started", caller.name, asked))
+        transaction.afterwards(lambda: platform.workflow.start(batch.id))
+    return queries.view(batch, caller, queries.role_over(platform, caller, batch))
+
+
+def preview(
+    platform: Platform, caller: Caller, new: NewBatch, limit: int, cursor: str | None
+) -> Items[Prospect]:
+    batch = _planned(platform, caller, new)
+    found, following = select_members.candidates(platform, caller, batch, min(limit, _PREVIEW_PAGE), cursor)
+    return Items(items=[_prospect(platform, caller, batch, each) for each in found], next=following)
+
+
+def _prospect(platform: Platform, caller: Caller, batch: Batch, lineage: Lineage) -> Prospect:
+    resource = lineage.resource
+    shown = Prospect(
+        resource=resource.id, title=resource.title, version=resource.settings.version, outlook="run"
+    )
+    if reason := start_member.needless(batch, lineage):
+        shown.outlook, shown.reason = "skipped", reason
+        return shown
+    if resource.draft and batch.action in ("update", "dry_run"):
+        shown.reason = f"With its draft by {', '.join(resource.draft.editors)}."
+    scratch = Lineage(resource.model_copy(deep=True), lineage.resources, lineage.versions)
+    # Its descendants will be gone by its turn.
+    scratch.resource.child_count = 0
+    try:
+        start_member.begin(platform, platform.store.transaction(), caller, batch, scratch)
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        shown.outlook, shown.reason, shown.code = "refused", refusal.detail[:2000], refusal.code
+    return shown
+
+
+def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
+    access.require_member(platform, caller)
+    _check_shape(new)
+    batch = Batch(
+        id=new_id("batch"),
+        kind="cascade" if new.root else "upgrade" if new.action == "update" else "check",
+        title="",
+        versions=[new.version] if new.version else [],
+        requesters=[caller.name],
+        **new.model_dump(include={"action", "root", "select", "reason", "concurrency"}),
+    )
+    if new.root:
+        lineage = access.load(platform, new.root)
+        _require_cascade(lineage, caller, batch)
+        batch.title, batch.root_revision = lineage.resource.title, lineage.resource.revision
+    elif select := new.select:
+        if select.template:
+            templates.find(platform, select.template)
+        if select.template and select.version:
+            versions.find(platform, select.template, select.version)
+        if select.template and new.version:
+            require_target(platform, select.template, new.version)
+        under = select.under and access.lineage(platform, caller, select.under).resource.title
+        parts = {"version": select.version, "labelled": select.label, "under": under}
+        words = (f"{word} {part}" for word, part in parts.items() if part)
+        batch.title = " ".join([select.template or "all resources", *words])
+        if batch.kind == "upgrade":
+            batch.wave_sizes = new.wave_sizes or DEFAULT_WAVE_SIZES
+    return batch
+
+
+def _check_shape(new: NewBatch) -> None:
+    faults, template = Faults(), new.select and new.select.template
+    upgrade = new.select is not None and new.action == "update"
+    if bool(new.root) == (new.select is not None):
+        raise Invalid.field("root", "Give either `root`, for a cascade, or `select`.")
+    if new.root and new.action not in ("update", "destroy"):
+        faults.add("action", "A cascade updates or destroys. To check a subtree, use `select.under`.")
+    if new.select and new.action == "destroy":
+        faults.add("action", "Only a cascade destroys. Give its `root`.")
+    if upgrade and not new.version:
+        faults.add("version", "Name the version to upgrade to.")
+    if new.version and (new.root or new.action == "check_drift"):
+        faults.add("version", "Only an upgrade or a dry run takes a version.")
+    if new.wave_sizes and not upgrade:
+        faults.add("wave_sizes", "Only an upgrade has waves.")
+    if new.select and not template and (upgrade or new.version or new.select.version):
+        faults.add("select.template", "A version belongs to a template. Name it.")
+    # An empty variable in a script must not widen the selection to everything.
+    for name, value in new.select or ():
+        if value == "":
+            faults.add(f"select.{name}", "It is empty. Give a value, or leave it out.")
+    faults.raise_any()
+
+
+def _require_cascade(lineage: Lineage, caller: Caller, batch: Batch) -> None:
+    """A root that will be refused is refused now, before all that is below it has been destroyed."""
+    actions.require_role(lineage, caller, batch.action)
+    root = lineage.resource
+    if batch.action == "destroy" and root.protected:
+        raise Conflict(
+            f"Cannot destroy {root.title}: it is protected. Lift the protection first.", code="protected"
+        )
+    if not root.abstract and (batch.action == "update" or root.holds_infrastructure):
+        actions.require(lineage, caller, batch.action)
+
+
+def require_target(platform: Platform, template: str, label: str) -> None:
+    version = platform.store.get(Version, version_id(template, label))
+    if version is None:
+        raise Invalid.field("version", versions.unknown(platform, template, label))
+    if version.status != "ready":
+        raise Invalid.field("version", f"The version {label} is not ready: its status is {version.status}.")
+    if version.lifecycle == "archived":
+        raise Invalid.field("version", f"The version {label} is archived. Choose another.")
+
+
+def _require_work(platform: Platform, caller: Caller, batch: Batch) -> None:
+    """A selection too long to search here is given the benefit of the doubt."""
+    cursor, any_found = None, False
+    for _ in range(_PAGES_SEARCHED):
+        found, cursor = select_members.candidates(platform, caller, batch, _PREVIEW_PAGE, cursor)
+        any_found |= bool(found)
+        if any(each.allows(caller, "write") for each in found):
+            return
+        if cursor is None and any_found:
+            raise Forbidden("You need the role write on at least one resource of the selection.")
+        if cursor is None:
+            other = f" and has another version than {batch.version}" if batch.kind == "upgrade" else ""
+            raise Conflict(
+                f"No provisioned resource that you may read matches the selection{other}.",
+                code="nothing_selected",
+            )

@@ -1,0 +1,78 @@
+"""What becomes of one resource when its turn comes. A preview asks the same question, and stores nothing."""
+
+from groundplan.adapters.store import Transaction
+from groundplan.domain.base.errors import Conflict, Faults
+from groundplan.domain.batches import Batch
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.inheritance import is_stale
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Draft, Resource
+from groundplan.domain.runs.run import Run
+from groundplan.services.platform import Platform
+from groundplan.services.resources import edit, views
+from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.runs import start
+from groundplan.wire.resources import SettingsChange
+from groundplan.wire.runs import NewRun
+
+
+def needless(batch: Batch, lineage: Lineage) -> str | None:
+    """Why the resource needs no run, if it needs none."""
+    resource = lineage.resource
+    if resource.deleted:
+        return "It has been deleted."
+    if batch.action == "destroy":
+        # One that is being provisioned, or was adopted, is refused instead: its ancestors cannot go.
+        unsettled = resource.is_changing or (resource.adopted and resource.applied_at is None)
+        return None if resource.holds_infrastructure or unsettled else "It holds no infrastructure."
+    if resource.state != "provisioned":
+        return "It is not provisioned."
+    if batch.kind == "upgrade" and resource.settings.version == batch.version:
+        return f"It has version {batch.version} already."
+    if batch.kind == "cascade" and resource.id != batch.root and not is_stale(lineage):
+        return "It is not stale."
+    return None
+
+
+def begin(
+    platform: Platform, transaction: Transaction, caller: Caller, batch: Batch, lineage: Lineage
+) -> Run:
+    """After a refusal, neither the transaction nor the lineage may be used again."""
+    resource = lineage.resource
+    actions.require_role(lineage, caller, batch.action)
+    if batch.action == "update":
+        # Staging a version would end somebody else's run.
+        actions.require(lineage, caller, "update")
+        if resource.draft and not _is_meant(batch, resource, resource.draft):
+            raise Conflict(
+                f"{resource.title} has an open draft by {', '.join(resource.draft.editors)}, which this "
+                f"{batch.kind} will not apply. Update the resource by itself, or discard the draft.",
+                code="open_draft",
+            )
+    if batch.kind == "upgrade":
+        _stage_version(platform, transaction, caller, batch, lineage)
+    temporary = batch.version if batch.action == "dry_run" else None
+    new = NewRun(action=batch.action, reason=batch.reason, version=temporary)
+    return start.begin(platform, transaction, caller, lineage, new, batch.id)
+
+
+def _is_meant(batch: Batch, resource: Resource, draft: Draft) -> bool:
+    """Whether applying this draft is what the batch's requester asked for."""
+    own = set(draft.editors) <= set(batch.requesters)
+    if batch.kind == "cascade":
+        return resource.id == batch.root and (own or resource.revision == batch.root_revision)
+    only_version = set(views.settings_changes(resource.settings, draft.settings)) == {"version"}
+    return own and (only_version or draft.settings.version in batch.versions)
+
+
+def _stage_version(
+    platform: Platform, transaction: Transaction, caller: Caller, batch: Batch, lineage: Lineage
+) -> None:
+    resource, faults = lineage.resource, Faults()
+    changing = Changing(platform, caller, lineage, faults)
+    settings = changing.apply(resource.proposed, SettingsChange(version=batch.version))
+    faults.raise_any()
+    if settings.fingerprint != resource.proposed.fingerprint:
+        transaction.rely_on(*changing.relied_on)
+        edit.store(platform, transaction, caller, resource, settings, {})

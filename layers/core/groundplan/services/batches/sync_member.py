@@ -1,0 +1,60 @@
+"""Keeping a member in step with its run."""
+
+from groundplan.adapters.store import retried
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.model import Json
+from groundplan.domain.batches import OPEN, Batch, Member, member_id, member_status
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import Plan, Run
+from groundplan.services.jobs import task_artifacts
+from groundplan.services.platform import Platform
+
+
+@retried
+def notice(platform: Platform, batch_id: str, run: Run) -> None:
+    """Called by the run's own driver. It leaves the batch's record alone, which all its runs would want."""
+    member = platform.store.must(Member, member_id(batch_id, run.resource))
+    if member.run != run.id or member.status not in OPEN:
+        return
+    # One that is behind is written again, so that a batch which has just read an older run reads it anew.
+    if member.behind or member.status != member_status(run):
+        member.behind = True
+        platform.store.save(member)
+        platform.workflow.signal(batch_id)
+
+
+def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
+    assert member.run
+    run = platform.store.must(Run, member.run)
+    member.behind = False
+    batch.move(member, member_status(run), run.error)
+    if run.plan and run.plan.digest != member.plan_digest:
+        member.plan_digest, member.summary = run.plan.digest, run.plan.summary
+        member.group = _group(platform, run.plan)
+    if run.action == "check_drift" and run.status == "done":
+        member.drifted = platform.store.must(Resource, run.resource).drifted
+    if batch.status == "approval_pending":
+        batch.status = "running"
+    platform.store.save(batch, member)
+
+
+def _group(platform: Platform, plan: Plan) -> str:
+    """Whoever has read one plan of a group has read all that the others show."""
+    parts: list[Json] = [[policy.model_dump() for policy in plan.policies], plan.untagged, plan.unaccounted]
+    for number in range(len(plan.pages)):
+        changes = task_artifacts.changes_page(platform, plan, number)
+        parts.append(digest([essence(each, plan.digest) for each in changes]))
+    return digest(parts)[:16]
+
+
+def essence(change: Change, plan_digest: str) -> Json:
+    """A change without what tells one object from its like, such as the id that it loses."""
+    attributes = [] if change.action in ("destroy", "forget") else change.attributes
+    # What is not shown cannot be compared, so such a plan stands alone.
+    cut_short = any(each.truncated for each in attributes) or (attributes and change.attributes_omitted)
+    return [
+        change.model_dump(include={"address", "action", "previous_address", "import_id"}),
+        [each.model_dump(exclude={"before"} if each.unknown else None) for each in attributes],
+        plan_digest if cut_short else None,
+    ]

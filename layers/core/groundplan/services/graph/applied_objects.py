@@ -1,0 +1,59 @@
+"""What each apply left. It is worked out from the apply's artifacts when first needed, and then kept."""
+
+from functools import lru_cache
+
+from pydantic import TypeAdapter
+
+from groundplan.domain.graph.applied_objects import Apply, Evidence, HeldObject, after
+from groundplan.domain.runs.run import Run
+from groundplan.services.jobs import task_artifacts
+from groundplan.services.platform import Platform
+
+_HELD = "held-objects"
+
+
+def held(platform: Platform, task: str | None) -> list[HeldObject]:
+    """In the order of their ids. The list is shared, so leave it as it is."""
+    return _held(platform, task) if task else []
+
+
+@lru_cache(maxsize=8)
+def _held(platform: Platform, task: str) -> list[HeldObject]:
+    shape = TypeAdapter(list[HeldObject])
+    waiting: list[Apply] = []
+    objects: list[HeldObject] = []
+    earlier: str | None = task
+    while earlier:
+        if (kept := platform.artifacts.read(task_artifacts.task_key(earlier, _HELD))) is not None:
+            objects = shape.validate_json(kept)
+            break
+        waiting.append(platform.store.must(Apply, earlier))
+        earlier = waiting[-1].previous
+    for apply in reversed(waiting):
+        objects = after(apply, objects, _evidence(platform, apply, bool(objects)))
+        platform.artifacts.write(task_artifacts.task_key(apply.id, _HELD), shape.dump_json(objects))
+    return objects
+
+
+def _evidence(platform: Platform, apply: Apply, held_before: bool) -> Evidence:
+    state = task_artifacts.objects_in_state(platform, apply.id)
+    whole = apply.succeeded and state is not None
+    return Evidence(
+        state=state,
+        planned=task_artifacts.planned_objects(platform, apply.plan_task),
+        created=()
+        if whole
+        else {one.address for one in task_artifacts.reported_objects(platform, apply.id) if one.id},
+        moved=_moves(platform, apply) if held_before else None,
+    )
+
+
+def _moves(platform: Platform, apply: Apply) -> dict[str, str]:
+    run = platform.store.must(Run, apply.run)
+    plan = next(
+        (plan for plan in (run.plan, *run.earlier_plans) if plan and plan.task == apply.plan_task), None
+    )
+    if plan is None or not plan.summary.move:
+        return {}
+    changes = task_artifacts.changes(platform, plan)
+    return {change.address: change.previous_address for change in changes if change.previous_address}

@@ -1,0 +1,1 @@
+"""Principals, sign-in, grants and the organization's settings."""

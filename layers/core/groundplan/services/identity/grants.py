@@ -1,0 +1,116 @@
+"""Grants. They live on the record of their scope, so reading a resource's ancestors reads its grants too."""
+
+import base64
+from collections.abc import Callable
+
+from groundplan.adapters.store import Page, retried
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound
+from groundplan.domain.base.paging import Items
+from groundplan.domain.events.event import FieldChange, event, resource_event
+from groundplan.domain.identity.principals import Caller, Organization
+from groundplan.domain.identity.roles import ORGANIZATION, Role, group_subject, principal_subject
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.templates.template import Template
+from groundplan.services import access
+from groundplan.services.identity import principals
+from groundplan.services.platform import Platform
+from groundplan.services.templates import templates
+from groundplan.wire.identity import GrantView, NewGrant
+
+_TEMPLATE = "template:"
+_MOST_ON_ORGANIZATION = 5000
+# A resource's first child adds a list entry for each of its grants, all in one transaction.
+_MOST_ELSEWHERE = 30
+
+Scope = Organization | Template | Resource
+
+
+def _view(scope: str, subject: str, role: Role) -> GrantView:
+    kind, _, name = subject.partition(":")
+    id = "grt_" + base64.urlsafe_b64encode(f"{scope} {subject}".encode()).decode().rstrip("=")
+    principal, group = (name, None) if kind == "principal" else (None, name)
+    return GrantView(id=id, principal=principal, group=group, role=role, scope=scope)
+
+
+def _scope(platform: Platform, caller: Caller, scope: str, changing: bool) -> Scope:
+    if scope == ORGANIZATION:
+        caller.require("owner" if changing else "read", "change its grants" if changing else "see its grants")
+        return access.organization(platform)
+    if scope.startswith(_TEMPLATE):
+        caller.require(
+            "admin" if changing else "read", "choose who publishes" if changing else "see who publishes"
+        )
+        return templates.find(platform, scope.removeprefix(_TEMPLATE))
+    return access.lineage(
+        platform, caller, scope, "owner" if changing else "read", "change its grants"
+    ).resource
+
+
+@retried
+def _change(
+    platform: Platform, caller: Caller, scope: str, subject: str, decide: Callable[[Scope], Role | None]
+) -> None:
+    record = _scope(platform, caller, scope, changing=True)
+    before, after = record.grants.get(subject), decide(record)
+    if before == after:
+        return
+    record.grants = {name: role for name, role in record.grants.items() if name != subject}
+    if after:
+        record.grants[subject] = after
+    if isinstance(record, Organization) and not _keeps_an_owner(platform, caller, record):
+        raise Conflict(
+            "The organization would have no owner left. Make another one first.", code="last_owner"
+        )
+    type = "grant.created" if after else "grant.deleted"
+    changes = {subject: FieldChange(before=before, after=after)}
+    if isinstance(record, Resource):
+        platform.store.save(record, resource_event(record, type, caller.name, changes))
+    else:
+        about = f"templates/{record.id}" if isinstance(record, Template) else ORGANIZATION
+        platform.store.save(record, event(type, caller.name, about, changes))
+
+
+def _keeps_an_owner(platform: Platform, caller: Caller, organization: Organization) -> bool:
+    owners = (subject.partition(":") for subject, role in organization.grants.items() if role == "owner")
+    return Caller(caller.principal, organization).has("owner") or any(
+        kind == "principal" and not principals.find(platform, name).disabled for kind, _, name in owners
+    )
+
+
+def grant(platform: Platform, caller: Caller, new: NewGrant) -> GrantView:
+    if (new.principal is None) == (new.group is None):
+        raise Invalid.field("principal", "Give either a principal or a group.")
+    subject = principal_subject(new.principal) if new.principal else group_subject(new.group or "")
+
+    def decide(record: Scope) -> Role:
+        if new.principal:
+            principals.named_in(platform, "principal", new.principal)
+        most = _MOST_ON_ORGANIZATION if isinstance(record, Organization) else _MOST_ELSEWHERE
+        if subject not in record.grants and len(record.grants) >= most:
+            raise Invalid.field(
+                "scope", f"It has {most} grants, which is the most. Grant to a group instead."
+            )
+        return new.role
+
+    _change(platform, caller, new.scope, subject, decide)
+    return _view(new.scope, subject, new.role)
+
+
+def revoke(platform: Platform, caller: Caller, id: str) -> None:
+    absent = NotFound("There is no such grant.")
+    try:
+        scope, subject = base64.urlsafe_b64decode(id.removeprefix("grt_") + "===").decode().split(" ", 1)
+    except ValueError:
+        raise absent from None
+
+    def decide(record: Scope) -> None:
+        if subject not in record.grants:
+            raise absent
+
+    _change(platform, caller, scope, subject, decide)
+
+
+def page(platform: Platform, caller: Caller, scope: str, limit: int, cursor: str | None) -> Items[GrantView]:
+    record = _scope(platform, caller, scope, changing=False)
+    views = {subject: _view(scope, subject, role) for subject, role in record.grants.items()}
+    return Page.of(views, limit, cursor).show(lambda view: view)

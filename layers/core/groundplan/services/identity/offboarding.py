@@ -1,0 +1,73 @@
+"""What a disabled principal leaves behind."""
+
+from functools import cache
+
+from groundplan.adapters.store import retried
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.principals import MEMBERS, Caller, Principal
+from groundplan.domain.identity.roles import granted, group_subject, includes, principal_subject
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import GRANTED, Resource
+from groundplan.domain.runs.run import APPROVED_BY, Run
+from groundplan.services import access
+from groundplan.services.platform import Platform
+from groundplan.services.transitions import Progress
+from groundplan.wire.identity import Ownerless
+
+_MOST_WITHDRAWN = 200
+
+
+def withdraw_votes(platform: Platform, caller: Caller, name: str) -> None:
+    """Makes the runs show it. A vote that this misses would not count anyway."""
+    for run_id in platform.store.ids(APPROVED_BY.of(name), _MOST_WITHDRAWN):
+        _withdraw(platform, caller, name, run_id)
+
+
+@retried
+def _withdraw(platform: Platform, caller: Caller, name: str, run_id: str) -> None:
+    run = platform.store.must(Run, run_id)
+    theirs = [vote for vote in run.approvals if vote.by == name]
+    if run.status == "approval_pending" and theirs:
+        run.votes = [vote for vote in run.votes if vote not in theirs]
+        with platform.store.transaction() as transaction:
+            progress = Progress(
+                platform, transaction, run, platform.store.must(Resource, run.resource), caller.name
+            )
+            progress.tell("approval.withdrawn", comment=f"{name} was disabled.")
+
+
+def ownerless(platform: Platform, principal: Principal, limit: int, cursor: str | None) -> Items[Ownerless]:
+    """Where it was granted `admin` or `owner`, and nobody else has as much short of the organization."""
+    subjects = [
+        principal_subject(principal.id),
+        *map(group_subject, {*principal.groups, *principal.sign_in_groups}),
+    ]
+
+    @cache
+    def is_someone_else(subject: str) -> bool:
+        kind, _, name = subject.partition(":")
+        people = (
+            platform.store.each(Principal, MEMBERS.of(name))
+            if kind == "group"
+            else [platform.store.must(Principal, name)]
+        )
+        return any(
+            each.id != principal.id and each.kind == "person" and subject in each.subjects for each in people
+        )
+
+    def left(lineage: Lineage) -> Ownerless | None:
+        resource, role = lineage.resource, granted(lineage.resource.grants, subjects)
+        if role is None or not includes(role, "admin"):
+            return None
+        grants = (grant for each in (resource, *lineage.ancestors) for grant in each.grants.items())
+        if any(includes(held, role) and is_someone_else(subject) for subject, held in grants):
+            return None
+        return Ownerless(resource=resource.id, name=resource.name, template=resource.template, role=role)
+
+    def keep(resources: list[Resource]) -> dict[str, Ownerless]:
+        found = access.lineages(platform, resources, versions=False)
+        return {id: shown for id, lineage in found.items() if (shown := left(lineage))}
+
+    return platform.store.select(Resource, list(map(GRANTED.of, subjects)), limit, cursor, keep).show(
+        lambda each: each
+    )

@@ -1,0 +1,161 @@
+"""Principals and their tokens."""
+
+from datetime import timedelta
+
+from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, NotFound
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.preconditions import require_unchanged
+from groundplan.domain.events.event import differences, event
+from groundplan.domain.identity.principals import PRINCIPALS, TOKENS, Caller, Organization, Principal, Token
+from groundplan.domain.identity.roles import SYSTEM, granted
+from groundplan.services import access
+from groundplan.services.identity import offboarding
+from groundplan.services.platform import Platform
+from groundplan.wire.identity import (
+    IssuedToken,
+    NewPrincipal,
+    NewToken,
+    Ownerless,
+    PrincipalChange,
+    PrincipalView,
+    TokenView,
+)
+
+_OWNERS_ONLY = "set a principal's groups, mail address or Slack user"
+_AUDITED = {"kind", "email", "groups", "slack_user", "trusts", "disabled"}
+
+
+def view(principal: Principal, organization: Organization) -> PrincipalView:
+    return PrincipalView(
+        **principal.model_dump(exclude={"groups"}),
+        name=principal.id,
+        groups=principal.current_groups,
+        role=granted(organization.grants, principal.subjects),
+    )
+
+
+def find(platform: Platform, name: str) -> Principal:
+    if (principal := platform.store.get(Principal, name)) is None:
+        raise NotFound(f'There is no principal "{name[:128]}".')
+    return principal
+
+
+def named_in(platform: Platform, field: str, name: str) -> Principal:
+    """A principal that a request's body names."""
+    if (principal := platform.store.get(Principal, name)) is None:
+        raise Invalid.field(field, f'There is no principal "{name}". Create it first.')
+    return principal
+
+
+@retried
+def create(platform: Platform, caller: Caller, new: NewPrincipal) -> PrincipalView:
+    caller.require("admin", "create a principal")
+    if new.groups or new.email or new.slack_user:
+        caller.require("owner", _OWNERS_ONLY)
+    if new.name.lower() == SYSTEM or platform.store.get(Principal, new.name):
+        raise Conflict(f'The name "{new.name}" is taken. Choose another.', code="name_taken")
+    principal = Principal(id=new.name, **new.model_dump(exclude={"name"}))
+    changes = differences({}, principal.model_dump(include=_AUDITED))
+    platform.store.save(
+        principal, event("principal.created", caller.name, f"principals/{new.name}", changes, name=new.name)
+    )
+    return view(principal, caller.organization)
+
+
+def read(platform: Platform, caller: Caller, name: str) -> PrincipalView:
+    if name != caller.name:
+        access.require_member(platform, caller)
+    return view(find(platform, name), caller.organization)
+
+
+def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[PrincipalView]:
+    access.require_member(platform, caller)
+    found = platform.store.page(Principal, PRINCIPALS, limit, cursor)
+    return found.show(lambda principal: view(principal, caller.organization))
+
+
+@retried
+def change(
+    platform: Platform, caller: Caller, name: str, change: PrincipalChange, tag: str | None = None
+) -> PrincipalView:
+    caller.require("owner", "change a principal")
+    principal = find(platform, name)
+    require_unchanged(view(principal, caller.organization), tag)
+    before = principal.model_dump(include=_AUDITED)
+    for field in change.model_fields_set & {"email", "slack_user"}:
+        setattr(principal, field, getattr(change, field))
+    if change.groups is not None:
+        principal.groups = change.groups
+    if change.trusts and principal.kind != "service":
+        raise Invalid.field(
+            "trusts", "Only a service principal can trust a CI system, since it never approves."
+        )
+    if change.trusts is not None:
+        principal.trusts = change.trusts
+    if change.disabled and not principal.disabled:
+        principal.epoch += 1
+    if change.disabled is not None:
+        principal.disabled = change.disabled
+    # Whoever makes the change stays an owner, so the organization always keeps one.
+    if name == caller.name and not Caller(principal, caller.organization).has("owner"):
+        raise Conflict("That would end your own ownership. Have another owner do it.", code="last_owner")
+    if changes := differences(before, principal.model_dump(include=_AUDITED)):
+        type = "principal.disabled" if change.disabled and "disabled" in changes else "principal.updated"
+        platform.store.save(principal, event(type, caller.name, f"principals/{name}", changes, name=name))
+    if change.disabled:
+        offboarding.withdraw_votes(platform, caller, name)
+    return view(principal, caller.organization)
+
+
+def ownerless(
+    platform: Platform, caller: Caller, name: str, limit: int, cursor: str | None
+) -> Items[Ownerless]:
+    caller.require("admin", "see what a principal would leave without an owner")
+    return offboarding.ownerless(platform, find(platform, name), limit, cursor)
+
+
+@retried
+def issue_token(platform: Platform, caller: Caller, new: NewToken) -> IssuedToken:
+    if caller.token and caller.token.kind == "ci":
+        raise Forbidden("A CI job's token cannot issue others.")
+    if new.principal != caller.name:
+        caller.require("owner", "issue a token for someone else")
+    principal = named_in(platform, "principal", new.principal)
+    if principal.disabled:
+        raise Conflict(f"{principal.id} is disabled. Enable it first.", code="principal_disabled")
+    ends = [now() + timedelta(days=new.expires_in_days)] if new.expires_in_days else []
+    # Otherwise a token that is about to expire could renew itself for ever.
+    if new.principal == caller.name and caller.token and caller.token.kind != "session":
+        ends += [caller.token.expires_at] if caller.token.expires_at else []
+    token, text = access.mint_token(principal, caller.name, min(ends, default=None))
+    token.description = new.description
+    platform.store.save(token, event("token.issued", caller.name, f"tokens/{token.id}", name=principal.id))
+    return IssuedToken(**token.model_dump(), token=text)
+
+
+def tokens(
+    platform: Platform, caller: Caller, name: str | None, limit: int, cursor: str | None
+) -> Items[TokenView]:
+    if name not in (None, caller.name):
+        caller.require("owner", "list someone else's tokens")
+    principal = find(platform, name or caller.name)
+    found = platform.store.select(
+        Token,
+        [TOKENS.of(principal.id)],
+        limit,
+        cursor,
+        lambda tokens: {token.id: token for token in tokens if token.lives_for(principal)},
+    )
+    return found.show(lambda token: TokenView(**token.model_dump()))
+
+
+@retried
+def revoke_token(platform: Platform, caller: Caller, id: str) -> None:
+    token = platform.store.get(Token, id)
+    if token is None or (token.principal != caller.name and not caller.has("owner")):
+        raise NotFound(f"There is no token {id[:100]} that you may revoke.")
+    with platform.store.transaction() as transaction:
+        transaction.delete(token)
+        transaction.put(event("token.revoked", caller.name, f"tokens/{id}", name=token.principal))

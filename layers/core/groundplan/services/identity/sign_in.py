@@ -1,0 +1,178 @@
+"""Signing in at the identity provider: the code flow with PKCE, and the session that follows."""
+
+import base64
+import hashlib
+import hmac
+import re
+import secrets
+from datetime import timedelta
+from urllib.parse import quote_plus, urlencode
+
+from groundplan.adapters import oidc
+from groundplan.adapters.aws import client
+from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.events.event import differences, event
+from groundplan.domain.identity.principals import Principal, email_claim
+from groundplan.domain.identity.roles import SYSTEM, group_subject
+from groundplan.domain.resources.resource import GRANTED
+from groundplan.domain.templates.template import PUBLISHED_BY
+from groundplan.services import access
+from groundplan.services.identity.sessions import begin_session
+from groundplan.services.platform import Platform
+from groundplan.wire.identity import MAX_GROUPS
+
+# Longer than a session, since a decision by mail or Slack needs the groups too.
+GROUPS_LAST = timedelta(days=7)
+_GROUPS_EXAMINED = 300
+_AUDITED = {"email", "identity", "sign_in_groups"}
+
+
+class Provider(Model):
+    url: str
+    client_id: str
+    client_secret_arn: str | None = None
+    groups_claim: str = "groups"
+
+
+class Attempt(Model):
+    """All three follow from one secret, which only the browser that began the attempt holds."""
+
+    state: str
+    nonce: str
+    verifier: str
+
+
+def _provider(platform: Platform) -> Provider:
+    if not platform.deployment.oidc:
+        raise Conflict("This platform has no identity provider.", code="no_identity_provider")
+    return Provider.model_validate_json(platform.deployment.oidc)
+
+
+def _attempt(platform: Platform, secret: str) -> Attempt:
+    return Attempt(
+        **{name: platform.keyring.sign(f"sign-in {name}", secret) for name in Attempt.model_fields}
+    )
+
+
+def _callback(platform: Platform) -> str:
+    return f"{platform.deployment.public_url}/auth/callback"
+
+
+def begin(platform: Platform) -> tuple[str, str, str]:
+    """The address to send the browser to, the attempt's state, and the secret that the browser must keep."""
+    provider, secret = _provider(platform), secrets.token_urlsafe(32)
+    attempt, found = _attempt(platform, secret), oidc.discover(provider.url)
+    challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest())
+    query = {
+        "response_type": "code",
+        "client_id": provider.client_id,
+        "redirect_uri": _callback(platform),
+        # Some providers give groups only when asked, and others refuse a scope that they do not know.
+        "scope": "openid email profile" + (" groups" if "groups" in found.scopes_supported else ""),
+        "state": attempt.state,
+        "nonce": attempt.nonce,
+        "code_challenge": challenge.decode().rstrip("="),
+        "code_challenge_method": "S256",
+    }
+    joint = "&" if "?" in found.authorization_endpoint else "?"
+    return found.authorization_endpoint + joint + urlencode(query), attempt.state, secret
+
+
+def finish(platform: Platform, secret: str, state: str, code: str) -> str:
+    """Gives the session's token."""
+    provider, attempt = _provider(platform), _attempt(platform, secret)
+    if not (secret and hmac.compare_digest(attempt.state.encode(), state.encode())):
+        raise Unauthenticated("This sign-in took too long, or began in another browser. Start again.")
+    claims = oidc.verify(_identity_token(platform, provider, attempt, code), provider.url, provider.client_id)
+    if claims.get("nonce") != attempt.nonce or claims.get("azp", provider.client_id) != provider.client_id:
+        raise Unauthenticated("The identity token belongs to another sign-in. Start again.")
+    return _admit(platform, claims, _groups(platform, claims.get(provider.groups_claim)))
+
+
+def _identity_token(platform: Platform, provider: Provider, attempt: Attempt, code: str) -> str:
+    found, rest, credentials = oidc.discover(provider.url), oidc.rest(provider.url), None
+    form = {
+        "grant_type": "authorization_code",
+        "code": code,
+        "redirect_uri": _callback(platform),
+        "client_id": provider.client_id,
+        "code_verifier": attempt.verifier,
+    }
+    if provider.client_secret_arn:
+        stored = client("secretsmanager").get_secret_value(SecretId=provider.client_secret_arn)
+        secret = stored["SecretString"].strip()
+        if "client_secret_basic" in found.token_endpoint_auth_methods_supported:
+            credentials = (quote_plus(form.pop("client_id")), quote_plus(secret))
+        else:
+            form["client_secret"] = secret
+    token = rest.json("POST", found.token_endpoint, data=form, auth=credentials).get("id_token")
+    if not isinstance(token, str):
+        raise rest.unexpected()
+    return token
+
+
+def _groups(platform: Platform, claim: Json) -> list[str]:
+    named = claim if isinstance(claim, list) else [claim]
+    groups = sorted({g for g in named if isinstance(g, str) and 0 < len(g) <= 128 and g.isprintable()})
+    if len(groups) <= MAX_GROUPS:
+        return groups
+    # Each group costs an item in the principal's transaction, so keep those that give a role.
+    grants = access.organization(platform).grants
+
+    def has_role(subject: str) -> bool:
+        listings = (GRANTED.of(subject), PUBLISHED_BY.of(subject))
+        return any(platform.store.ids(listing, 1) for listing in listings)
+
+    on_organization = [group for group in groups if group_subject(group) in grants]
+    elsewhere = [group for group in groups[:_GROUPS_EXAMINED] if has_role(group_subject(group))]
+    return list(dict.fromkeys(on_organization + elsewhere))[:MAX_GROUPS]
+
+
+@retried
+def _admit(platform: Platform, claims: dict[str, Json], groups: list[str]) -> str:
+    issuer, email = claims["iss"], _verified_email(claims)
+    identity = f"{issuer} {claims['sub']}"
+    holder = platform.store.claimant(email_claim(email)) if email else None
+    name = platform.store.claimant(f"identity:{identity}") or holder
+    principal = platform.store.must(Principal, name) if name else Principal(id=_free_name(platform, claims))
+    if principal.disabled or principal.kind != "person":
+        raise Forbidden(f"{principal.id} is disabled, or is a service. Ask an owner of the organization.")
+    # A provider may hand a former colleague's address to someone new, who must not get the roles with it.
+    if principal.identity != identity and (principal.identity or "").startswith(f"{issuer} "):
+        raise Forbidden(
+            f"The address {email} belongs to {principal.id}, who signs in with another account. "
+            "Ask an owner of the organization to remove it there."
+        )
+    before = principal.model_dump(include=_AUDITED) if name else {}
+    principal.identity, principal.email = identity, principal.email or (None if holder else email)
+    principal.sign_in_groups, principal.sign_in_groups_until = groups, now() + GROUPS_LAST
+    with platform.store.transaction() as transaction:
+        transaction.put(principal)
+        if changes := differences(before, principal.model_dump(include=_AUDITED)):
+            type = "principal.updated" if name else "principal.created"
+            transaction.put(
+                event(type, principal.id, f"principals/{principal.id}", changes, name=principal.id)
+            )
+        return begin_session(transaction, principal)
+
+
+def _verified_email(claims: dict[str, Json]) -> str | None:
+    email = claims.get("email")
+    # Cognito may write the flag as text.
+    verified = claims.get("email_verified") in (True, "true") and isinstance(email, str)
+    return (
+        email
+        if verified and re.fullmatch(r"[A-Za-z0-9._%+'=-]{1,64}@[A-Za-z0-9.-]{1,189}", str(email))
+        else None
+    )
+
+
+def _free_name(platform: Platform, claims: dict[str, Json]) -> str:
+    wished = str(claims.get("preferred_username") or claims.get("email") or claims["sub"]).partition("@")[0]
+    stem = re.sub(r"[^a-z0-9._+-]+", "-", wished.lower()).strip("._+-")[:64] or "person"
+    if stem != SYSTEM and platform.store.claimant(f"principal:{stem}") is None:
+        return stem
+    return f"{stem}-{secrets.token_hex(2)}"

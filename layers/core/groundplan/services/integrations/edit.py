@@ -1,0 +1,179 @@
+"""Creating, changing and deleting integrations."""
+
+import secrets as randomness
+from collections.abc import Iterator, Mapping
+
+from groundplan.adapters.clouds.aws import is_platform_role
+from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Faults, did_you_mean
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import Event, FieldChange, differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.integrations.integration import SOURCE_KINDS, TEMPLATE_SCOPE, Integration
+from groundplan.domain.integrations.kinds import DESTINATIONS, cleaned
+from groundplan.domain.resources.resource import BY_INTEGRATION, Resource
+from groundplan.domain.storages import STORAGES_USING, Storage
+from groundplan.domain.templates.template import TEMPLATES, VERSIONS_USING, Template, Version
+from groundplan.services import suggestions
+from groundplan.services.integrations import credentials, scopes
+from groundplan.services.integrations.queries import find, view
+from groundplan.services.platform import Platform
+from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration
+
+_OWN = {"description", "scope", "default"}
+
+
+@retried
+def create(platform: Platform, caller: Caller, new: NewIntegration) -> IntegrationView:
+    caller.require("admin", "create an integration")
+    if platform.store.get(Integration, new.name):
+        raise Conflict(
+            f'An integration is already named "{new.name}". Choose another name.', code="name_taken"
+        )
+    integration = Integration(id=new.name, kind=new.kind, creator=caller.name, **new.model_dump(include=_OWN))
+    if new.kind == "aws":
+        # Nobody can choose it, so nobody can make the platform assume a role that trusts another's.
+        integration.external_id = f"groundplan-{randomness.token_hex(16)}"
+    faults = Faults()
+    _check_scope(platform, integration, faults)
+    secrets = _configure(platform, integration, new.config, new.secrets, faults)
+    changes = _changes(None, {}, integration, secrets)
+    platform.store.save(integration, integration_event("created", caller.name, new.name, changes))
+    return view(platform, caller, integration)
+
+
+@retried
+def change(
+    platform: Platform, caller: Caller, name: str, change: IntegrationChange, revision: int | None = None
+) -> IntegrationView:
+    caller.require("admin", "change an integration")
+    before = find(platform, name)
+    scopes.require_revision("integration", before.revision, revision)
+    integration = before.model_copy(update=change.model_dump(include=_OWN, exclude_none=True))
+    faults, kept = Faults(), credentials.secrets_of(platform, before)
+    for field in set(change.unset) - {*before.config, *kept}:
+        faults.add("unset", f'"{field}" is not set.' + did_you_mean(field, [*before.config, *kept]))
+    if (integration.scope, integration.default) != (before.scope, before.default):
+        _check_scope(platform, integration, faults)
+    config = {k: v for k, v in before.config.items() if k not in change.unset} | change.config
+    given = {k: v for k, v in kept.items() if k not in change.unset} | change.secrets
+    secrets = _configure(platform, integration, config, given, faults)
+    for field in DESTINATIONS if before.kind != "variables" else ():
+        if integration.config.get(field) != before.config.get(field) and set(secrets) - set(change.secrets):
+            faults.add("secrets", f"Give the secrets again, since another {field} would receive them.")
+    faults.raise_any()
+    if not (changes := _changes(before, kept, integration, secrets)):
+        return view(platform, caller, before)
+    integration.revision, integration.updated_at = before.revision + 1, now()
+    if (integration.config, secrets) != (before.config, kept):
+        integration.check = None
+    with platform.store.transaction() as transaction:
+        if integration.scope != before.scope or _target(integration) != _target(before):
+            _require_users_unharmed(platform, before, integration)
+            transaction.exclude_reliers(integration)
+        transaction.put(integration, integration_event("updated", caller.name, name, changes))
+    return view(platform, caller, integration)
+
+
+@retried
+def delete(platform: Platform, caller: Caller, name: str) -> None:
+    caller.require("admin", "delete an integration")
+    integration = find(platform, name)
+    lead = f'Cannot delete the integration "{name}" while it is in use'
+    scopes.refuse_users(lead, _users(platform, name, outside=None), "Take it off them first.")
+    with platform.store.transaction() as transaction:
+        transaction.delete(integration)
+        transaction.put(integration_event("deleted", caller.name, name))
+
+
+def integration_event(
+    what: str, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None
+) -> Event:
+    return event(f"integration.{what}", actor, f"integrations/{name}", changes, name=name)
+
+
+def _configure(
+    platform: Platform,
+    integration: Integration,
+    config: Mapping[str, Json],
+    secrets: Mapping[str, str],
+    faults: Faults,
+) -> dict[str, str]:
+    """Raises every fault found so far, or else sets both and gives the secrets as they were sealed."""
+    integration.config, clean = cleaned(integration.kind, config, secrets, platform.deployment.local, faults)
+    for field in ("role_arn", "read_only_role_arn") if integration.kind == "aws" else ():
+        if is_platform_role(platform.deployment, integration.config.get(field, "")):
+            faults.add(
+                f"config.{field}",
+                "This is one of Groundplan's own roles, which no module may get. Make another role.",
+            )
+    faults.raise_any()
+    integration.secrets = platform.keyring.seal(clean) if clean else None
+    integration.secret_names = sorted(clean)
+    return clean
+
+
+def _check_scope(platform: Platform, integration: Integration, faults: Faults) -> None:
+    template = integration.scope.removeprefix(TEMPLATE_SCOPE)
+    if template == integration.scope:
+        if scopes.enclosing(platform, integration.scope) is None:
+            faults.add("scope", f'Must be "{ORGANIZATION}", the id of a resource, or {TEMPLATE_SCOPE}NAME.')
+    elif integration.kind not in SOURCE_KINDS:
+        faults.add("scope", "Only a git or registry integration can have a template as its scope.")
+    elif platform.store.get(Template, template) is None:
+        faults.add("scope", suggestions.unknown(platform, "template", template, TEMPLATES))
+    elif integration.default:
+        faults.add("default", "Only resources take defaults, and this scope holds none.")
+
+
+def _changes(
+    before: Integration | None, kept: dict[str, str], after: Integration, secrets: dict[str, str]
+) -> dict[str, FieldChange]:
+    audited = _OWN | {"kind"}
+    return {
+        **differences(
+            before.model_dump(include=audited) if before else {}, after.model_dump(include=audited)
+        ),
+        **differences(before.config if before else {}, after.config, "config."),
+        **{name: FieldChange(sensitive=True) for name in differences(kept, secrets, "secrets.")},
+    }
+
+
+def _target(integration: Integration) -> list[Json]:
+    """Where its runs make things, as far as the config tells."""
+    config = integration.config
+    if integration.kind == "aws":
+        return [config["region"], config.get("role_arn", "").split(":")[4:5], "profile" in config]
+    names = {"azure": ("subscription_id", "environment"), "google": ("project",)}.get(integration.kind, ())
+    return [config.get(name) for name in names]
+
+
+def _require_users_unharmed(platform: Platform, before: Integration, after: Integration) -> None:
+    if after.scope != before.scope:
+        lead = f'Cannot give "{after.id}" that scope while it is used outside it'
+        scopes.refuse_users(lead, _users(platform, after.id, outside=after.scope), "Take it off them first.")
+    # Keys do not tell their account, so a move between keys and a role is let through.
+    if any(
+        old != new and [] not in (old, new) for old, new in zip(_target(before), _target(after), strict=True)
+    ):
+        users = platform.store.each(Resource, BY_INTEGRATION.of(after.id))
+        scopes.refuse_users(
+            f'Cannot point "{after.id}" elsewhere, because these would lose sight of their infrastructure',
+            (user.title for user in users if user.holds_infrastructure or user.run),
+            "Make another integration instead.",
+        )
+
+
+def _users(platform: Platform, name: str, outside: str | None) -> Iterator[str]:
+    """Those outside a scope, or all."""
+    for resource in platform.store.each(Resource, BY_INTEGRATION.of(name)):
+        if outside not in scopes.around(resource):
+            yield resource.title
+    for storage in platform.store.each(Storage, STORAGES_USING.of(name)):
+        if outside not in (scopes.enclosing(platform, storage.scope) or {ORGANIZATION}):
+            yield f"the storage {storage.id}"
+    for version in platform.store.each(Version, VERSIONS_USING.of(name)):
+        if outside not in (ORGANIZATION, TEMPLATE_SCOPE + version.template):
+            yield f"the version {version.template} {version.label}"

@@ -1,0 +1,67 @@
+"""Reading integrations. Members see enough to choose one, and nobody sees a secret."""
+
+from groundplan.adapters.clouds import target_role
+from groundplan.domain.base.errors import Conflict, NotFound
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
+from groundplan.domain.integrations.kinds import AwsConfig
+from groundplan.services import access
+from groundplan.services.integrations.selection import unknown
+from groundplan.services.platform import Platform
+from groundplan.wire.integrations import IntegrationView, RoleTemplate
+
+_PUBLIC = {"kind", "description", "scope", "default", "revision", "creator", "created_at", "updated_at"}
+
+
+def find(platform: Platform, name: str) -> Integration:
+    if (integration := platform.store.get(Integration, name)) is None:
+        raise NotFound(unknown(platform, name))
+    return integration
+
+
+def view(platform: Platform, caller: Caller, integration: Integration) -> IntegrationView:
+    simulated = (
+        platform.deployment.local and integration.kind == "aws" and "profile" not in integration.config
+    )
+    shown = IntegrationView(
+        id=integration.id, name=integration.id, simulated=simulated, **integration.model_dump(include=_PUBLIC)
+    )
+    if caller.has("admin"):
+        shown.config, shown.secrets = integration.config, dict.fromkeys(integration.secret_names)
+        shown.external_id, shown.check = integration.external_id, integration.check
+        shown.trust_policy = _trust_policy(platform, integration)
+    return shown
+
+
+def read(platform: Platform, caller: Caller, name: str) -> IntegrationView:
+    access.require_member(platform, caller)
+    return view(platform, caller, find(platform, name))
+
+
+def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[IntegrationView]:
+    access.require_member(platform, caller)
+    found = platform.store.page(Integration, INTEGRATIONS, limit, cursor)
+    return found.show(lambda integration: view(platform, caller, integration))
+
+
+def role_template(platform: Platform, caller: Caller, name: str) -> RoleTemplate:
+    caller.require("admin", "generate an integration's role")
+    integration = find(platform, name)
+    if (trust := _trust_policy(platform, integration)) is None:
+        raise Conflict(
+            f'The platform assumes no role for "{name}". That takes an aws integration with a role_arn, '
+            "and with neither keys nor a profile.",
+            code="no_role",
+        )
+    config = AwsConfig.model_validate(integration.config)
+    account = integration.config["role_arn"].split(":")[4]
+    return RoleTemplate(account=account, template=target_role.role_template(name, config, trust))
+
+
+def _trust_policy(platform: Platform, integration: Integration) -> dict[str, Json] | None:
+    """With keys or a profile it is their user who assumes the role."""
+    if not integration.external_id or integration.secrets or "profile" in integration.config:
+        return None
+    return target_role.trust_policy(platform.deployment, integration.external_id)

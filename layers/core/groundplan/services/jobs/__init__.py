@@ -1,0 +1,1 @@
+"""Jobs: the queue, their supervision, and the API that a runner calls."""

@@ -1,0 +1,119 @@
+"""The server's side of the runner's protocol, which `groundplan.wire.jobs` describes."""
+
+from datetime import timedelta
+from typing import Literal
+
+from pydantic import TypeAdapter
+
+from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated
+from groundplan.domain.base.ids import digest, now
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.jobs import Job
+from groundplan.services.jobs import logs, task_artifacts
+from groundplan.services.jobs.handler import JobHandlers
+from groundplan.services.platform import Platform
+from groundplan.wire.jobs import (
+    Assignment,
+    Claim,
+    Claimed,
+    CredentialsRequest,
+    Heartbeat,
+    ProcessCredentials,
+    Pulse,
+    Report,
+    Transfer,
+    TransferRequest,
+)
+
+_SEEN_EVERY = timedelta(seconds=8)
+_Power = Literal["job", "credentials"]
+
+
+def _token(platform: Platform, job: Job, power: _Power) -> str:
+    return f"gpj.{job.id}.{platform.keyring.sign(power, [job.id, job.nonce])}"
+
+
+def _job(platform: Platform, token: str, powers: tuple[_Power, ...] = ("job",)) -> Job:
+    parts = token.split(".")
+    job = platform.store.get(Job, parts[1]) if len(parts) == 3 else None
+    alive = job is not None and job.status == "running"
+    if not (job and alive and any(platform.keyring.verify(p, [job.id, job.nonce], parts[2]) for p in powers)):
+        raise Unauthenticated("This is not the token of a job that is running.")
+    return job
+
+
+def _require_own(job: Job, task: str) -> None:
+    if task != job.id and not (task.startswith(f"{job.id}-") and task.removeprefix(f"{job.id}-").isdigit()):
+        raise Forbidden("That task belongs to another job.")
+
+
+@retried
+def claim(platform: Platform, claim: Claim, signed_by: str | None) -> Claimed:
+    """`signed_by` is the identity that API Gateway verified. The code alone shows in the AWS console."""
+    deployment = platform.deployment
+    role = f":{deployment.account}:assumed-role/{deployment.runner_role_arn.rpartition('/')[2]}/"
+    job = platform.store.get(Job, claim.job)
+    if not (deployment.local or role in (signed_by or "")) or not (
+        job and platform.keyring.verify("claim", job.id, claim.code)
+    ):
+        raise Unauthenticated("Only the runner that was started for a job can claim it.")
+    if job.status == "starting":
+        job.status, job.nonce, job.seen_at = "running", digest(claim.nonce), now()
+        job.compute_id, job.claimed_at = claim.compute_id or job.compute_id, now()
+        platform.store.save(job)
+    elif job.status != "running" or job.nonce != digest(claim.nonce):
+        raise Conflict("The job has been claimed already, or is over.", code="already_claimed")
+    return Claimed(token=_token(platform, job, "job"), credentials_token=_token(platform, job, "credentials"))
+
+
+@retried
+def assignment(platform: Platform, handlers: JobHandlers, token: str) -> Assignment:
+    job = _job(platform, token)
+    return handlers[job.kind].assignment(platform, job)
+
+
+@retried
+def result(platform: Platform, handlers: JobHandlers, token: str, report: Report) -> Assignment:
+    job = _job(platform, token)
+    _require_own(job, report.task)
+    handlers[job.kind].finish(platform, job, report)
+    return Assignment() if job.status == "ended" else handlers[job.kind].assignment(platform, job)
+
+
+@retried
+def heartbeat(platform: Platform, handlers: JobHandlers, token: str, beat: Heartbeat) -> Pulse:
+    job = _job(platform, token)
+    _require_own(job, beat.task)
+    if now() - job.seen_at > _SEEN_EVERY or (beat.lock_owner or job.lock_owner) != job.lock_owner:
+        job.seen_at, job.lock_owner = now(), beat.lock_owner or job.lock_owner
+        platform.store.save(job)
+    if beat.created:
+        data = TypeAdapter(list[Orphan]).dump_json(beat.created)
+        platform.artifacts.write(task_artifacts.task_key(beat.task, f"created/{digest(data.decode())}"), data)
+    if beat.log:
+        logs.append(platform, beat.task, beat.log_index, beat.log)
+    return Pulse(cancel=handlers[job.kind].is_cancelled(platform, job))
+
+
+def transfer(platform: Platform, handlers: JobHandlers, token: str, request: TransferRequest) -> Transfer:
+    job = _job(platform, token)
+    _require_own(job, request.task)
+
+    def key(name: str, writing: bool) -> str:
+        found = handlers[job.kind].artifact(platform, job, request.task, name, writing)
+        if found is None:
+            raise Forbidden(f"This task may not {'write' if writing else 'read'} the artifact {name}.")
+        return found
+
+    return Transfer(
+        get={name: platform.artifacts.get_url(key(name, writing=False)) for name in request.get},
+        put={name: platform.artifacts.put_url(key(name, writing=True)) for name in request.put},
+    )
+
+
+def credentials(
+    platform: Platform, handlers: JobHandlers, token: str, request: CredentialsRequest
+) -> ProcessCredentials:
+    job = _job(platform, token, ("job", "credentials"))
+    return handlers[job.kind].cloud_credentials(platform, job, request)

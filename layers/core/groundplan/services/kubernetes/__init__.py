@@ -1,0 +1,1 @@
+"""The cluster that a resource provisions or deploys into."""

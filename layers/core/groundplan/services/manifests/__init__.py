@@ -1,0 +1,1 @@
+"""Files that describe many resources: adopting and applying them."""

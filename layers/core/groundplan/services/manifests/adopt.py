@@ -1,0 +1,132 @@
+"""Moving in: one row of a manifest becomes a resource on a state that exists.
+
+Nothing is kept about the manifest. Sending a row again goes on from wherever it stands, which is all that
+resuming takes.
+"""
+
+import re
+
+from groundplan.adapters.state_backends.contents import contents
+from groundplan.adapters.store import NEWEST_FIRST, retried
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Refusal, Unavailable
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import DEFAULT_WORKSPACE
+from groundplan.domain.runs.run import RUNS_OF, Plan, Run
+from groundplan.domain.storages import Storage, check_path, check_workspace
+from groundplan.services import access
+from groundplan.services.jobs import task_artifacts
+from groundplan.services.manifests import rows
+from groundplan.services.platform import Platform
+from groundplan.services.resources import create, edit
+from groundplan.services.runs import start
+from groundplan.services.storages import storages
+from groundplan.wire.manifests import Adoption, ManifestRow
+from groundplan.wire.resources import NewResource, ResourceChange, SettingsChange
+from groundplan.wire.runs import NewRun
+
+_TAGS = re.compile(r"(tags|tags_all|labels|effective_labels|terraform_labels)($|[.\[])")
+
+
+def adopt(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
+    """What is wrong with the row is its result, not a refusal, so that the other rows can go on."""
+    caller.require("admin", "adopt states")
+    try:
+        return _advance(platform, caller, new)
+    except Refusal as refusal:
+        if isinstance(refusal, Unavailable) and refusal.code == "busy":
+            raise
+        result = Adoption(
+            name=new.resource.name, template=new.resource.template, status="error", detail=refusal.detail
+        )
+        if refusal.code == "parent_not_provisioned":
+            result.status = "deferred"
+        return result
+
+
+def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
+    template, row, existing = rows.resolve(platform, caller, new)
+    if existing and not template.abstract:
+        same_file = (existing.storage, existing.storage_path) == (row.storage or "default", row.storage_path)
+        if not (existing.adopted and same_file):
+            raise Conflict(f"{existing.title} exists already, and was not adopted from this state.")
+    if existing and (new.preview or existing.state != "provision"):
+        return _result(platform, existing)
+    objects = None if template.abstract or existing else _objects_in_state(platform, row)
+    if new.preview:
+        rows.check_values(platform, caller, new, row)
+        return Adoption(name=row.name, template=row.template, status="ready", objects=objects)
+    if existing:
+        # The manifest may have been corrected since the last attempt.
+        change = ResourceChange(
+            **row.model_dump(include=set(SettingsChange.model_fields), exclude_unset=True)
+        )
+        id = edit.edit(platform, caller, existing.id, change).id
+    else:
+        id = create.create(platform, caller, row).id
+    return _result(platform, _start(platform, caller, id)).model_copy(update={"objects": objects})
+
+
+def _objects_in_state(platform: Platform, row: NewResource) -> int:
+    storage: Storage = storages.find(platform, row.storage or "default")
+    path, workspace = row.storage_path, row.workspace or DEFAULT_WORKSPACE
+    if not path:
+        raise Invalid.field("storage_path", "Say where the state is.")
+    if message := check_path(path) or check_workspace(workspace):
+        raise Invalid(message)
+    file = storages.state_file(platform, storage.id, path, workspace)
+    if holder := platform.store.claimant(f"state:{storage.location(path, workspace)}"):
+        raise Conflict(f"The resource {holder} already keeps its state in {file.location}.")
+    if (data := file.read()) is None:
+        raise NotFound(f"There is no state at {file.location}.")
+    if (held := contents(data)) is None:
+        raise Invalid(f"{file.location} is not a state file of Terraform 0.12 or later, or it is encrypted.")
+    if not held.objects:
+        raise Invalid(f"The state at {file.location} holds no object. Create the resource instead.")
+    return held.objects
+
+
+@retried
+def _start(platform: Platform, caller: Caller, resource_id: str) -> Resource:
+    lineage = access.load(platform, resource_id)
+    if lineage.resource.state == "provision" and lineage.resource.run is None:
+        with platform.store.transaction() as transaction:
+            start.begin(platform, transaction, caller, lineage, NewRun(action="provision")).adopting = True
+    return lineage.resource
+
+
+def read(platform: Platform, caller: Caller, resource_id: str) -> Adoption:
+    resource = access.lineage(platform, caller, resource_id).resource
+    if not (resource.adopted or resource.abstract):
+        raise NotFound(f"{resource.title} was not adopted.")
+    return _result(platform, resource)
+
+
+def _result(platform: Platform, resource: Resource) -> Adoption:
+    result = Adoption(name=resource.name, template=resource.template, status="adopted", resource=resource.id)
+    runs = [] if resource.abstract else platform.store.first(Run, RUNS_OF.of(resource.id), 10, NEWEST_FIRST)
+    run = next((each for each in runs if each.action == "provision"), None)
+    if run and run.plan:
+        result.summary = run.plan.summary
+        if run.plan.summary.changes_nothing:
+            result.verdict = "no_changes"
+        else:
+            result.verdict = "only_tags" if _only_tags(platform, run.plan) else "differences"
+    if run:
+        result.run, result.detail = run.id, run.error
+    if resource.state == "provision" and not (run and run.status == "done"):
+        waits = run and run.status == "approval_pending"
+        result.status = (
+            "ready" if run is None else "error" if run.ended else "approval_pending" if waits else "planning"
+        )
+    return result
+
+
+def _only_tags(platform: Platform, plan: Plan) -> bool:
+    if set(plan.summary.model_dump(exclude_defaults=True)) != {"change"}:
+        return False
+    return all(
+        not change.attributes_omitted and all(_TAGS.match(attribute.path) for attribute in change.attributes)
+        for change in task_artifacts.changes(platform, plan)
+        if change.action == "change"
+    )

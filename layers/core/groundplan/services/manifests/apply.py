@@ -1,0 +1,88 @@
+"""Bringing one resource in line with its entry in a file. Nothing is ever destroyed by it."""
+
+from groundplan.domain.base.errors import Conflict, Faults, Refusal, Unavailable
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.runs.run import Run
+from groundplan.services import access
+from groundplan.services.manifests import rows
+from groundplan.services.platform import Platform
+from groundplan.services.resources import create, edit, views
+from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.runs import start
+from groundplan.wire.manifests import AppliedRow, RowToApply
+from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
+from groundplan.wire.runs import NewRun
+
+_DIRECT = ("description", "protected", "expires_at")
+
+
+def apply(platform: Platform, caller: Caller, given: RowToApply) -> AppliedRow:
+    """What is wrong with the row is its result, not a refusal, so that the other rows can go on."""
+    access.require_member(platform, caller)
+    try:
+        _, wanted, existing = rows.resolve(platform, caller, given)
+        if existing:
+            return _edit(platform, caller, existing.id, wanted, given)
+        if given.preview:
+            rows.check_values(platform, caller, given, wanted)
+            return AppliedRow(result="created")
+        created = create.create(platform, caller, wanted)
+        return _run(platform, caller, created, AppliedRow(result="created", resource=created.id), given)
+    except Unavailable:
+        raise
+    except Refusal as refusal:
+        waits = refusal.code == "parent_not_provisioned"
+        return AppliedRow(result="deferred" if waits else "refused", detail=refusal.detail)
+
+
+def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, given: RowToApply) -> AppliedRow:
+    lineage, faults = access.lineage(platform, caller, id, "write", "edit it"), Faults()
+    existing, before = views.view(platform, caller, lineage), lineage.resource.proposed
+    if set(wanted.parents) != set(existing.parents):
+        raise Conflict(f"{lineage.resource.title} exists already, under other parents.")
+    change = _change(wanted, existing)
+    after = Changing(platform, caller, lineage, faults).apply(before, change, change.unset)
+    faults.raise_any()
+    direct = (name for name in _DIRECT if name in change.model_fields_set)
+    changes = [name for name in direct if getattr(change, name) != getattr(existing, name)]
+    changes += views.settings_changes(before, after)
+    applied = AppliedRow(result="changed" if changes else "unchanged", resource=id, changes=changes)
+    if given.preview:
+        return applied
+    return _run(platform, caller, edit.edit(platform, caller, id, change, existing.revision), applied, given)
+
+
+def _change(wanted: NewResource, existing: ResourceView) -> ResourceChange:
+    """What the file leaves out is removed, but for secrets, which may have been set by hand."""
+    kept = {*(wanted.variables or {}), *(name for name, each in existing.inputs.items() if each.sensitive)}
+    return ResourceChange.model_validate(
+        {
+            **{name: [] for name in ("labels", "dependency_tags", "dependency_configs")},
+            **wanted.model_dump(exclude_unset=True, exclude={"parents"}),
+            "references": wanted.references or {},
+            "unset": [name for name in (existing.draft or existing).variables if name not in kept],
+        }
+    )
+
+
+def _run(
+    platform: Platform, caller: Caller, resource: ResourceView, applied: AppliedRow, given: RowToApply
+) -> AppliedRow:
+    """The resource is saved by now, so a run that cannot start leaves the result as it is."""
+    if not given.run:
+        return applied
+    if resource.run:
+        active = platform.store.must(Run, resource.run)
+        if active.action in ("provision", "update"):
+            applied.run = active.id
+        else:
+            applied.detail = f"Its {active.action} run {active.id} has not ended."
+    behind = resource.draft or resource.stale or resource.status == "error"
+    if resource.abstract or resource.run or (resource.state == "provisioned" and not behind):
+        return applied
+    new = NewRun(action="update" if resource.state == "provisioned" else "provision")
+    try:
+        applied.run = start.start(platform, caller, resource.id, new).id
+    except Refusal as refusal:
+        applied.detail = refusal.detail
+    return applied

@@ -1,0 +1,120 @@
+"""One attempt at a delivery. Rights are checked, and the message is written, at that moment."""
+
+from groundplan.adapters import mail
+from groundplan.domain.base.ids import digest
+from groundplan.domain.base.model import Json
+from groundplan.domain.events.event import Event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.notifications import approval_requests, notices
+from groundplan.domain.notifications.approval_requests import Standing
+from groundplan.domain.notifications.deliveries import Delivery, Posted
+from groundplan.domain.notifications.notices import Notice
+from groundplan.domain.notifications.slack import APP, SlackApp
+from groundplan.domain.notifications.subscriptions import Subscription
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.runs.run import Run
+from groundplan.services import access
+from groundplan.services.notifications import links, mails, recipients, slack_messages
+from groundplan.services.platform import Platform
+from groundplan.wire.events import CloudEvent
+
+_LITERAL = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
+
+
+class Needless(Exception):
+    """There is no longer a reason, or a right, to send it."""
+
+
+def send(platform: Platform, delivery: Delivery) -> str:
+    if delivery.purpose == "answer":
+        text = slack_messages.escape(delivery.text or "")
+        _slack(platform, "chat.postEphemeral", channel=delivery.conversation, user=delivery.target, text=text)
+        return "Sent"
+    event = platform.store.must(Event, delivery.event or "")
+    subscription = _subscription(platform, delivery, event) if delivery.subscription else None
+    if subscription and subscription.secret:
+        # Imported here, like Slack's library, so that a worker loads only the channels in use.
+        from groundplan.adapters import webhooks
+
+        secret, body = platform.keyring.unseal(subscription.secret), CloudEvent.of(event).text()
+        return webhooks.send(delivery.target, secret, event.id, body, local=platform.deployment.local)
+    if delivery.purpose == "update":
+        return _update(platform, delivery)
+    if delivery.purpose == "event" and not subscription:
+        _require_reader(platform, delivery, access.load(platform, event.resource or "", history=True))
+    notice, standing = (
+        _request(platform, delivery) if delivery.purpose == "request" else (notices.of_event(event), None)
+    )
+    home, reminder = platform.deployment.public_url, delivery.type == recipients.REMINDER
+    if delivery.channel == "email":
+        link = links.address(platform, delivery) if standing and not subscription else None
+        letter = mails.compose(
+            notice,
+            standing,
+            home,
+            link=link,
+            reminder=reminder,
+            reader=delivery.principal if link or subscription else None,
+        )
+        mail.send(platform.deployment.mail_from, delivery.target, letter)
+    else:
+        message = slack_messages.compose(notice, standing, home, _choice(delivery), reminder)
+        reply = _slack(platform, "chat.postMessage", channel=delivery.target, **message, **_LITERAL)
+        delivery.posted = Posted(channel=reply["channel"], ts=reply["ts"], shown=digest(message))
+    return "Sent"
+
+
+def _subscription(platform: Platform, delivery: Delivery, event: Event) -> Subscription:
+    subscription = platform.store.get(Subscription, delivery.subscription or "")
+    if subscription is None or subscription.ended:
+        raise Needless("The subscription has ended.")
+    if not recipients.may_read(platform, subscription, event):
+        raise Needless(f"{subscription.principal} may no longer read this.")
+    return subscription
+
+
+def _require_reader(platform: Platform, delivery: Delivery, lineage: Lineage) -> Caller:
+    reader = access.acting_as(platform, delivery.principal or "")
+    same = (reader.principal.epoch, recipients.address(platform, reader.principal, delivery.channel))
+    if same != (delivery.epoch, delivery.target) or not lineage.role(reader):
+        raise Needless(f"{reader.name} may no longer read this.")
+    return reader
+
+
+def _request(platform: Platform, request: Delivery, first: bool = True) -> tuple[Notice, Standing]:
+    run = platform.store.must(Run, request.run or "")
+    lineage = access.load(platform, run.resource, history=True)
+    plan = run.find_plan(request.plan_digest)
+    standing = approval_requests.standing(run, plan.digest)
+    if not request.subscription:
+        reader = _require_reader(platform, request, lineage)
+        if first and not (standing.stage == "waiting" and recipients.may_approve(lineage, reader)):
+            raise Needless(f"The plan no longer waits for {reader.name}.")
+    return approval_requests.request(run, plan, lineage), standing
+
+
+def _choice(request: Delivery) -> str:
+    return f"{request.run} {request.plan_digest}"
+
+
+def _update(platform: Platform, update: Delivery) -> str:
+    request = platform.store.get(Delivery, update.original or "")
+    if request is None or request.posted is None:
+        raise Needless("The message had not been posted.")
+    notice, standing = _request(platform, request, first=False)
+    home, reminder = platform.deployment.public_url, request.type == recipients.REMINDER
+    message = slack_messages.compose(notice, standing, home, _choice(request), reminder)
+    if (posted := request.posted).shown == digest(message):
+        raise Needless("The message was up to date.")
+    _slack(platform, "chat.update", channel=posted.channel, ts=posted.ts, parse="none", **message)
+    posted.shown = digest(message)
+    platform.store.save(request)
+    return "Updated"
+
+
+def _slack(platform: Platform, method: str, **arguments: Json) -> dict[str, Json]:
+    from groundplan.adapters.slack import Slack
+
+    if (app := platform.store.get(SlackApp, APP)) is None:
+        raise Needless("Slack is no longer connected.")
+    return Slack(platform.keyring.unseal(app.bot_token), app.api_url).call(method, **arguments)

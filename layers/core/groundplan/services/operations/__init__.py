@@ -1,0 +1,1 @@
+"""Bootstrap, the doctor and upkeep."""

@@ -1,0 +1,123 @@
+"""Looks for what keeps a deployment from working, and says what to do about each."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from datetime import timedelta
+from functools import partial
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from groundplan.adapters.aws import client
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.ids import now
+from groundplan.domain.identity.principals import Caller, Principal
+from groundplan.domain.identity.roles import ADMIN, SYSTEM
+from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
+from groundplan.domain.operations import SWEEP, Pulse
+from groundplan.domain.storages import DEFAULT, Storage
+from groundplan.services.events import dead_letters
+from groundplan.services.integrations import credentials
+from groundplan.services.operations import account_checks, upkeep
+from groundplan.services.platform import Platform
+from groundplan.services.storages import backends
+from groundplan.wire.operations import Checkup, Finding
+
+# API Gateway allows 30.
+_SECONDS = 20
+_MOST_INTEGRATIONS = 1000
+_SWEEP_SILENCE = timedelta(minutes=5)
+_UNASKED = "Run the doctor again. If it stays so, look for an organization's policy that denies the call."
+
+
+def examine(platform: Platform, caller: Caller) -> Checkup:
+    caller.require("admin", "examine the deployment")
+    deployment = platform.deployment
+    checks: dict[str, Callable[[], Finding]] = {
+        "state role": partial(_state_role, platform),
+        "sweep": partial(_sweep, platform),
+        "dead letters": partial(_dead_letters, platform, caller),
+    }
+    if not deployment.local:
+        quotas = client("service-quotas")
+        checks["job quota"] = partial(
+            account_checks.job_quota, quotas, deployment.runner, deployment.max_jobs
+        )
+        checks["function quota"] = partial(account_checks.function_quota, quotas, deployment.max_jobs)
+        checks["mail"] = partial(_mail, deployment.mail_from)
+    for integration in platform.store.first(Integration, INTEGRATIONS, _MOST_INTEGRATIONS):
+        if integration.kind == "aws" and integration.config.get("role_arn"):
+            checks[f"integration {integration.id}"] = partial(_role, platform, integration)
+    pool = ThreadPoolExecutor(16)
+    started = {name: pool.submit(copy_context().run, check) for name, check in checks.items()}
+    wait(started.values(), _SECONDS)
+    pool.shutdown(wait=False, cancel_futures=True)
+    return Checkup(findings=[_outcome(name, future) for name, future in started.items()])
+
+
+def _outcome(check: str, future: Future[Finding]) -> Finding:
+    if future.cancelled() or not future.done():
+        return Finding(check=check, status="warning", detail="AWS did not answer in time.", advice=_UNASKED)
+    try:
+        return future.result()
+    except (BotoCoreError, ClientError, Refusal) as error:
+        return Finding(check=check, status="warning", detail=f"Could not ask: {error}", advice=_UNASKED)
+
+
+def _state_role(platform: Platform) -> Finding:
+    deployment = platform.deployment
+    config = {"bucket": deployment.state_bucket, "region": deployment.region}
+    own = Storage(id=DEFAULT, kind="s3", config=config, creator=SYSTEM)
+    try:
+        backends.open_state(platform, own, "doctor/absent.tfstate", DEFAULT).exists()
+    except Refusal as refusal:
+        advice = "Undo any change made by hand to the role or the bucket, and check that STS is active here."
+        return Finding(check="state role", status="failed", detail=refusal.detail, advice=advice)
+    return Finding(check="state role", status="ok", detail="It can be assumed, and reaches the state bucket.")
+
+
+def _role(platform: Platform, integration: Integration) -> Finding:
+    check = f"integration {integration.id}"
+    try:
+        credentials.aws_account(platform, integration).describe()
+    except Refusal as refusal:
+        advice = f"Make the role from `groundplan integration role-template {integration.id}`."
+        return Finding(check=check, status="failed", detail=refusal.detail[:2000], advice=advice)
+    return Finding(check=check, status="ok", detail="Its role can be assumed.")
+
+
+def _mail(sender: str) -> Finding:
+    if sender:
+        return account_checks.mail(client("sesv2"), sender)
+    advice = "Deploy with `mail_from`, unless approvers use Slack or the portal."
+    return Finding(check="mail", status="warning", detail="The platform sends no mail.", advice=advice)
+
+
+def _dead_letters(platform: Platform, caller: Caller) -> Finding:
+    found = dead_letters.page(platform, caller, limits.PAGE, None)
+    if not found.items:
+        return Finding(check="dead letters", status="ok", detail="There are none.")
+    return Finding(
+        check="dead letters",
+        status="failed",
+        detail=f"Background work was given up on: {len(found.items)}{' or more' if found.next else ''}.",
+        advice="See `groundplan dead-letter list`. Mend the cause, then `dead-letter resend --all`.",
+    )
+
+
+def _sweep(platform: Platform) -> Finding:
+    if upkeep.is_importing(platform):
+        detail, advice = "It rests, because an import has not finished.", "Run `groundplan import` again."
+        return Finding(check="sweep", status="failed", detail=detail, advice=advice)
+    pulse = platform.store.get(Pulse, SWEEP)
+    silence = now() - (pulse.at if pulse else platform.store.must(Principal, ADMIN).created_at)
+    detail = f"It last ran {silence.total_seconds():.0f} s ago." if pulse else "It has not run yet."
+    if silence > _SWEEP_SILENCE:
+        advice = (
+            "Until it runs, a dead job is not noticed. Enable the rule EveryMinute, and read the sweep's log."
+        )
+        return Finding(check="sweep", status="failed", detail=detail, advice=advice)
+    if pulse is None:
+        return Finding(check="sweep", status="warning", detail=detail, advice="Look again in a minute.")
+    return Finding(check="sweep", status="ok", detail=detail)

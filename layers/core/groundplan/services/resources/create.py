@@ -1,0 +1,204 @@
+"""Creating a resource."""
+
+from datetime import datetime
+
+from groundplan.adapters.store import retried
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid
+from groundplan.domain.base.ids import new_id, now
+from groundplan.domain.base.records import Record
+from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import principal_subject
+from groundplan.domain.resources import names
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource, Revision, stack_claim
+from groundplan.domain.resources.settings import Settings
+from groundplan.domain.storages import check_path
+from groundplan.domain.templates.template import Template
+from groundplan.services import access
+from groundplan.services.integrations import selection
+from groundplan.services.platform import Platform
+from groundplan.services.resources import views
+from groundplan.services.resources.settings_editor import Changing, scopes
+from groundplan.services.storages import storages
+from groundplan.services.templates import templates, versions
+from groundplan.wire.resources import NewResource, ResourceView
+
+
+def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults) -> Changing:
+    """The resource as it would be, with all that is wrong with it. Nothing is written."""
+    parents = _parents(platform, caller, new.parents)
+    template = platform.store.get(Template, new.template)
+    if template is None:
+        raise Invalid.field("template", templates.unknown(platform, new.template))
+    lineage = _placed(platform, caller, new, template, parents)
+    resource = lineage.resource
+    names.check_name(new.name, faults)
+    names.check_description(new.description, faults)
+    check_expiry(resource, new.expires_at, faults)
+    _check_parents(template, [parent.resource for parent in parents], faults)
+    changing = Changing(platform, caller, lineage, faults, [template])
+    resource.settings = changing.apply(Settings(), _with_defaults(platform, lineage, new, faults))
+    changing.relied_on += _choose_storage(platform, lineage, new, faults)
+    return changing
+
+
+@retried
+def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView:
+    faults = Faults()
+    changing = prepare(platform, caller, new, faults)
+    lineage, resource = changing.lineage, changing.lineage.resource
+    parents = [lineage.resources[id] for id in resource.parents]
+    faults.raise_any()
+    _require_provisioned(parents)
+    if new.storage_path and resource.storage:
+        _adopt_if_there(platform, caller, resource, resource.storage, new.storage_path)
+    choose_stack(platform, resource)
+    resource.expire_at(new.expires_at, caller.name)
+    changes = {"name": FieldChange(after=new.name), **views.settings_changes(Settings(), resource.settings)}
+    with platform.store.transaction() as transaction:
+        created = resource_event(resource, "resource.created", caller.name, changes)
+        transaction.put(resource, created, Revision.of(resource, "created", caller.name))
+        for parent in parents:
+            parent.add_child(resource.id)
+            transaction.put(parent)
+        transaction.rely_on(*changing.relied_on)
+    return views.view(platform, caller, lineage)
+
+
+def foresee(platform: Platform, caller: Caller, template: Template, new: NewResource) -> Lineage:
+    """A resource as it would stand under the parents chosen so far, for a form. Nothing is stored."""
+    parents = _parents(platform, caller, new.parents) if new.parents else []
+    lineage = _placed(platform, caller, new, template, parents)
+    filled = _with_defaults(platform, lineage, new, Faults())
+    lineage.resource.settings = Settings(version=filled.version, integrations=filled.integrations or [])
+    return lineage
+
+
+def _parents(platform: Platform, caller: Caller, ids: list[str]) -> list[Lineage]:
+    if not ids:
+        caller.require("create", "create a resource without a parent")
+    if len(ids) > limits.PARENTS or len(set(ids)) < len(ids):
+        raise Invalid.field("parents", f"Name at most {limits.PARENTS} parents, each once.")
+    stored = (resource for resource in platform.store.many(Resource, ids).values() if not resource.deleted)
+    found, faults = access.lineages(platform, stored, versions=False), Faults()
+    for id in ids:
+        if id not in found or found[id].role(caller) is None:
+            faults.add("parents", f"There is no resource {id[:100]} that you may read.")
+    if faults.errors:
+        access.require_member(platform, caller)
+        raise faults.refusal()
+    for parent in found.values():
+        parent.require(caller, "create", "create a child of it")
+    return [found[id] for id in ids]
+
+
+def _placed(
+    platform: Platform, caller: Caller, new: NewResource, template: Template, parents: list[Lineage]
+) -> Lineage:
+    """The new resource in its hierarchy, without settings yet."""
+    known = {id: each for parent in parents for id, each in parent.resources.items()}
+    distances = {parent.resource.id: 1 for parent in parents}
+    for parent in parents:
+        for id, distance in parent.resource.ancestors.items():
+            distances[id] = min(distance + 1, distances.get(id, distance + 1))
+    if len(distances) > limits.ANCESTORS:
+        raise Invalid.field("parents", f"A resource may have {limits.ANCESTORS} ancestors in all.")
+    resource = Resource(
+        **new.model_dump(include={"name", "description", "parents", "protected"}),
+        id=new_id("res"),
+        stack=new.name,
+        template=template.id,
+        abstract=template.abstract,
+        ancestors=distances,
+        concrete_ancestors=[id for id in distances if not known[id].abstract],
+        settings=Settings(),
+        editors=[caller.name],
+        grants={principal_subject(caller.name): "admin"},
+        state="provisioned" if template.abstract else "provision",
+        status="done" if template.abstract else "ready",
+        creator=caller.name,
+    )
+    return Lineage(resource, known)
+
+
+def _check_parents(template: Template, parents: list[Resource], faults: Faults) -> None:
+    for name in template.parents:
+        if (count := sum(parent.template == name for parent in parents)) != 1:
+            faults.add("parents", f"It needs exactly one parent of the template {name}, and has {count}.")
+    for parent in parents:
+        if parent.template not in template.parents:
+            faults.add("parents", f"{parent.title} is not of a parent template of {template.id}.")
+
+
+def _require_provisioned(parents: list[Resource]) -> None:
+    for parent in parents:
+        if parent.state != "provisioned" or parent.is_going_away:
+            why = "is about to be destroyed" if parent.state == "provisioned" else "is not provisioned"
+            raise Conflict(
+                f"The parent {parent.title} {why}. A child needs it provisioned.",
+                code="parent_not_provisioned",
+            )
+
+
+def _with_defaults(platform: Platform, lineage: Lineage, new: NewResource, faults: Faults) -> NewResource:
+    resource, filled = lineage.resource, new.model_copy()
+    if new.version is None and not resource.abstract:
+        if version := versions.newest(platform, resource.template):
+            filled.version = version.label
+        else:
+            faults.add(
+                "version", f"The template {resource.template} has no version that is ready and active."
+            )
+    if new.integrations is None:
+        filled.integrations = [
+            name for id in resource.parents for name in lineage.resources[id].settings.integrations
+        ]
+        if not filled.integrations and not resource.abstract:
+            filled.integrations = selection.defaults(platform, scopes(lineage))
+    return filled
+
+
+def _choose_storage(platform: Platform, lineage: Lineage, new: NewResource, faults: Faults) -> list[Record]:
+    resource = lineage.resource
+    if resource.abstract:
+        for name in (name for name in ("storage", "storage_path") if getattr(new, name) is not None):
+            faults.add(name, "An abstract resource has none.")
+        return []
+    resource.storage_path = (
+        f"resources/{resource.id}.tfstate" if new.storage_path is None else new.storage_path
+    )
+    if message := check_path(resource.storage_path):
+        faults.add("storage_path", message)
+    storage = storages.choose(platform, new.storage, scopes(lineage), faults)
+    if storage is None or faults.errors:
+        return []
+    resource.storage, resource.workspace = storage.id, resource.settings.workspace
+    resource.state_files = {resource.workspace: storage.location(resource.storage_path, resource.workspace)}
+    return [storage]
+
+
+def _adopt_if_there(platform: Platform, caller: Caller, resource: Resource, storage: str, path: str) -> None:
+    location = resource.state_files[resource.workspace]
+    # A file that another resource holds is refused by its claim, with the better message.
+    if platform.store.claimant(f"state:{location}") is None:
+        resource.adopted = storages.state_file(platform, storage, path, resource.workspace).exists()
+    if resource.adopted and not caller.has("admin"):
+        raise Forbidden(
+            f"A state already exists at {path}. "
+            "Adopting it needs admin on the organization; or choose another path.",
+            code="adoption_needs_admin",
+        )
+
+
+def check_expiry(resource: Resource, moment: datetime | None, faults: Faults) -> None:
+    if moment and resource.abstract:
+        faults.add("expires_at", "An abstract resource has nothing to destroy.")
+    elif moment and not (moment > now() and moment.year < 3000):
+        faults.add("expires_at", "It must lie in the future, and before the year 3000.")
+
+
+def choose_stack(platform: Platform, resource: Resource) -> None:
+    holder = platform.store.claimant(stack_claim(resource.template, resource.name))
+    resource.stack = resource.name if holder in (None, resource.id) else f"{resource.name}-{resource.id[-8:]}"

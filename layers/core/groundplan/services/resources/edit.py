@@ -1,0 +1,182 @@
+"""Editing a resource or its draft."""
+
+from groundplan.adapters.store import Transaction, retried
+from groundplan.domain.base.errors import Conflict, Faults, FieldError, Invalid, StaleRevision
+from groundplan.domain.events.event import FieldChange, differences, resource_event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions, names
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Draft, Resource
+from groundplan.domain.resources.settings import Settings
+from groundplan.domain.runs.run import Run
+from groundplan.domain.storages import Storage
+from groundplan.services import access
+from groundplan.services.platform import Platform
+from groundplan.services.resources import create, revisions, views
+from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.storages import storages
+from groundplan.services.transitions import Progress
+from groundplan.wire.resources import ResourceChange, ResourceView, SettingsChange
+
+_FIXED = ("template", "parents", "storage", "storage_path")
+_IMMEDIATE = {"name", "description", "protected", "expires_at"}
+_WORKSPACES = 10
+
+
+@retried
+def edit(
+    platform: Platform,
+    caller: Caller,
+    resource_id: str,
+    change: ResourceChange,
+    revision: int | None = None,
+    secrets: frozenset[str] = frozenset(),
+) -> ResourceView:
+    """`secrets` names variables that stay secret whatever the version says."""
+    lineage = access.load(platform, resource_id)
+    actions.require(lineage, caller, "edit")
+    resource, faults = lineage.resource, Faults()
+    if revision not in (None, resource.revision):
+        raise StaleRevision(
+            f"{resource.title} is at revision {resource.revision}, and you read {revision}. "
+            "Read it again, then repeat your change."
+        )
+    for name in _FIXED:
+        if getattr(change, name) not in (None, getattr(resource, name)):
+            faults.add(name, "It never changes. Create another resource instead.")
+    before = resource.model_dump(mode="json", include=_IMMEDIATE)
+    _change_at_once(platform, caller, lineage, change, faults)
+    immediate = differences(before, resource.model_dump(mode="json", include=_IMMEDIATE))
+
+    changing, settings = Changing(platform, caller, lineage, faults, secrets=secrets), resource.proposed
+    if change.unset or any(getattr(change, name) is not None for name in SettingsChange.model_fields):
+        settings = changing.apply(settings, change, change.unset)
+    faults.raise_any()
+    if not immediate and settings.fingerprint == resource.proposed.fingerprint:
+        return views.view(platform, caller, lineage)
+    with platform.store.transaction() as transaction:
+        transaction.rely_on(*changing.relied_on)
+        store(platform, transaction, caller, resource, settings, immediate)
+    return views.view(platform, caller, lineage)
+
+
+def _change_at_once(
+    platform: Platform, caller: Caller, lineage: Lineage, change: ResourceChange, faults: Faults
+) -> None:
+    resource = lineage.resource
+    if change.name is not None and change.name != resource.name:
+        names.check_name(change.name, faults)
+        resource.name = change.name
+        create.choose_stack(platform, resource)
+    if change.description is not None:
+        names.check_description(change.description, faults)
+        resource.description = change.description
+    if change.protected is not None and change.protected != resource.protected:
+        lineage.require(caller, "admin", "change its protection")
+        if change.protected and resource.is_going_away:
+            raise Conflict(
+                f"{resource.title} is being destroyed. Cancel that run first.", code="run_in_progress"
+            )
+        resource.protected = change.protected
+    if "expires_at" in change.model_fields_set and change.expires_at != resource.expires_at:
+        lineage.require(caller, "admin", "change when it expires")
+        create.check_expiry(resource, change.expires_at, faults)
+        if not faults.errors:
+            resource.expire_at(change.expires_at, caller.name)
+
+
+def store(
+    platform: Platform,
+    transaction: Transaction,
+    caller: Caller,
+    resource: Resource,
+    settings: Settings,
+    direct: dict[str, FieldChange],
+) -> None:
+    changed = settings.fingerprint != resource.proposed.fingerprint
+    changes = views.settings_changes(resource.proposed, settings)
+    staged = changed and resource.stages_edits
+    if changed:
+        _claim_workspace(platform, resource, settings.workspace)
+    if staged:
+        editors = {caller.name, *(resource.draft.editors if resource.draft else ())}
+        same = settings.fingerprint == resource.settings.fingerprint
+        resource.draft = None if same else Draft(settings=settings, editors=sorted(editors))
+    elif changed:
+        resource.settings, resource.editors = settings, sorted({caller.name, *resource.editors})
+        direct |= changes
+    transaction.put(resource, resource.revise("staged" if staged else "edited", caller.name))
+    if direct or not staged:
+        transaction.put(resource_event(resource, "resource.updated", caller.name, direct))
+    if staged:
+        transaction.put(resource_event(resource, "draft.updated", caller.name, changes))
+    extended = "expires_at" in direct and resource.is_expiring
+    if changed or extended:
+        _void_run(platform, transaction, caller, resource, extended)
+
+
+def _claim_workspace(platform: Platform, resource: Resource, workspace: str) -> None:
+    if workspace in resource.state_files or not (resource.storage and resource.storage_path):
+        return
+    if len(resource.state_files) >= _WORKSPACES:
+        raise Invalid.field(
+            "workspace", f"A resource can use {_WORKSPACES} workspaces in its life. Go back to one of those."
+        )
+    if storages.state_file(platform, resource.storage, resource.storage_path, workspace).exists():
+        message = (
+            f"The workspace {workspace} already has a state at this path, and a move would overwrite it."
+        )
+        raise Conflict(
+            message, code="state_path_taken", errors=[FieldError(field="workspace", message=message)]
+        )
+    storage = platform.store.must(Storage, resource.storage)
+    resource.state_files[workspace] = storage.location(resource.storage_path, workspace)
+
+
+def _void_run(
+    platform: Platform, transaction: Transaction, caller: Caller, resource: Resource, extended: bool = False
+) -> None:
+    """An approval is for one plan of one set of values, so a run that has not begun to apply ends here."""
+    if resource.run is None or not resource.is_changing:
+        return
+    run = platform.store.must(Run, resource.run.id)
+    if run.is_touching:
+        raise Conflict(
+            f"{resource.title} is being applied. Edit it when run {run.id} has ended.", code="run_in_progress"
+        )
+    progress = Progress(platform, transaction, run, resource, caller.name)
+    if extended:
+        run.ended_as = "outdated"
+        progress.end("cancelled", f"{caller.name} extended its life, so it is not destroyed.")
+    else:
+        progress.outdate(f"{caller.name} edited the resource")
+
+
+@retried
+def discard_draft(platform: Platform, caller: Caller, resource_id: str) -> None:
+    lineage = access.lineage(
+        platform, caller, resource_id, actions.TRANSITIONS["discard_draft"].role, "discard its draft"
+    )
+    resource = lineage.resource
+    changes = views.settings_changes(revisions.draft_of(resource).settings, resource.settings)
+    resource.draft = None
+    with platform.store.transaction() as transaction:
+        revision = resource.revise("discarded", caller.name)
+        transaction.put(resource, revision, resource_event(resource, "draft.discarded", caller.name, changes))
+        _void_run(platform, transaction, caller, resource)
+
+
+def restore(platform: Platform, caller: Caller, resource_id: str, number: int) -> ResourceView:
+    """An edit like any other, with the same checks."""
+    lineage = access.load(platform, resource_id)
+    actions.require(lineage, caller, "edit")
+    resource, old = lineage.resource, revisions.find(platform, resource_id, number).settings
+    change = ResourceChange(
+        **old.model_dump(include={"labels", "dependency_tags", "dependency_configs", "integrations"})
+    )
+    if not resource.abstract:
+        change.version, change.workspace, change.references = old.version, old.workspace, old.references
+        change.variables = {name: platform.keyring.open(value) for name, value in old.variables.items()}
+        change.unset = [name for name in resource.proposed.variables if name not in old.variables]
+    secrets = frozenset(name for name, value in old.variables.items() if value.secret)
+    return edit(platform, caller, resource_id, change, resource.revision, secrets)

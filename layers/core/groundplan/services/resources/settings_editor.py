@@ -1,0 +1,221 @@
+"""Lays a change over a resource's settings, and finds all that is wrong with it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Faults, TooLarge, did_you_mean
+from groundplan.domain.base.ids import canonical, now
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.records import Record
+from groundplan.domain.base.values import Value
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.resources import names as resource_names
+from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.settings import (
+    Authorship,
+    DependencyConfig,
+    DependencyTag,
+    Reference,
+    Settings,
+)
+from groundplan.domain.storages import check_workspace
+from groundplan.domain.templates.template import Version, version_id
+from groundplan.services.integrations import selection
+from groundplan.services.platform import Platform
+from groundplan.services.resources import validation
+from groundplan.services.templates import versions
+from groundplan.wire.resources import SettingsChange
+
+_CONCRETE_ONLY = ("version", "variables", "references", "workspace")
+
+
+def scopes(lineage: Lineage) -> set[str]:
+    return {ORGANIZATION, lineage.resource.id, *lineage.resource.ancestors}
+
+
+@dataclass
+class Changing:
+    platform: Platform
+    caller: Caller
+    lineage: Lineage
+    faults: Faults
+    # What the new settings name, which must not vanish before they are stored.
+    relied_on: list[Record] = field(default_factory=list)
+    secrets: frozenset[str] = frozenset()
+
+    def apply(self, base: Settings, change: SettingsChange, unset: Sequence[str] = ()) -> Settings:
+        settings = base.model_copy(deep=True)
+        self._describe(settings, change)
+        if change.integrations is not None:
+            self._choose_integrations(settings, change.integrations)
+        if self.lineage.resource.abstract:
+            for name in (name for name in _CONCRETE_ONLY if getattr(change, name)):
+                self.faults.add(name, "An abstract resource has none.")
+            self._check_config_outputs(settings, None)
+            validation.check(self.platform, self.lineage, settings, self.faults)
+        elif version := self._choose_version(settings, change.version):
+            if change.workspace is not None:
+                settings.workspace = change.workspace
+                if message := check_workspace(change.workspace):
+                    self.faults.add("workspace", message)
+            self._set_values(settings, version, change, unset)
+            self._check_config_outputs(settings, version)
+            self._check_values(base, settings)
+        return settings
+
+    def _describe(self, settings: Settings, change: SettingsChange) -> None:
+        if change.labels is not None:
+            settings.labels = list(dict.fromkeys(change.labels))
+            resource_names.check_labels(settings.labels, self.faults)
+        before = _passed_down(settings)
+        if change.dependency_tags is not None:
+            resource_names.check_tags(change.dependency_tags, self.faults)
+            settings.dependency_tags = change.dependency_tags
+        if change.dependency_configs is not None:
+            resource_names.check_configs(change.dependency_configs, self.faults)
+            settings.dependency_configs = change.dependency_configs
+        mine = Authorship(by=self.caller.name, at=now())
+        settings.authors = {
+            key: settings.authors[key] if before.get(key) == item else mine
+            for key, item in _passed_down(settings).items()
+        }
+
+    def _choose_integrations(self, settings: Settings, names: list[str]) -> None:
+        settings.integrations = list(dict.fromkeys(names))
+        if len(settings.integrations) > limits.INTEGRATIONS:
+            self.faults.add("integrations", f"Use at most {limits.INTEGRATIONS} integrations.")
+        else:
+            self.relied_on += selection.choose(
+                self.platform, settings.integrations, scopes(self.lineage), self.faults
+            )
+
+    def _choose_version(self, settings: Settings, label: str | None) -> Version | None:
+        resource = self.lineage.resource
+        if label is None or label == settings.version:
+            return self.lineage.version(settings.version) if settings.version else None
+        version = self.platform.store.get(Version, version_id(resource.template, label))
+        if version is None:
+            self.faults.add("version", versions.unknown(self.platform, resource.template, label))
+        elif version.status != "ready":
+            state = "is still being imported" if version.status == "importing" else "failed to import"
+            self.faults.add("version", f"The version {label} {state}.")
+        elif version.lifecycle == "archived" and label != resource.settings.version:
+            self.faults.add("version", f"The version {label} is archived. Choose another.")
+        else:
+            settings.version, self.lineage.versions[version.id] = label, version
+            self.relied_on.append(version)
+            return version
+        return None
+
+    def _set_values(
+        self, settings: Settings, version: Version, change: SettingsChange, unset: Sequence[str]
+    ) -> None:
+        known, given = version.variables, change.variables or {}
+        for name in unset:
+            had = settings.variables.pop(name, None) or settings.references.pop(name, None)
+            if name in given:
+                self.faults.add(f"variables.{name}", "It is both set and unset.")
+            elif not had and name not in known and not self.faults.full:
+                self.faults.add("unset", f'There is no variable "{name[:100]}".' + did_you_mean(name, known))
+        if change.references is not None:
+            self._set_references(settings, change.references, given)
+        secret = {name for name, value in settings.variables.items() if value.secret}
+        secret |= {name for name, variable in known.items() if variable.secret} | self.secrets
+        for name, value in given.items():
+            if value is None and name in secret:
+                message = (
+                    "It is sensitive, and null is only how it reads. Leave it out to keep it, or unset it."
+                )
+                self.faults.add(f"variables.{name}", message)
+            else:
+                settings.variables[name] = Value(plain=value)
+                settings.references.pop(name, None)
+        _require_small(settings)
+        for group, values in (("variables", settings.variables), ("references", settings.references)):
+            for name in [name for name in values if name not in known]:
+                del values[name]
+                if not self.faults.full:
+                    fresh = name in given or name in (change.references or {})
+                    advice = did_you_mean(name, known) if fresh else " Unset it with this change."
+                    self.faults.add(
+                        f"{group}.{name}", f"The version {version.label} has no such variable.{advice}"
+                    )
+        for name in secret & settings.variables.keys():
+            if not settings.variables[name].secret:
+                settings.variables[name] = self.platform.keyring.keep(
+                    settings.variables[name].plain, secret=True
+                )
+        settings.trusted_references = sorted(set(settings.trusted_references) & settings.references.keys())
+
+    def _set_references(
+        self, settings: Settings, references: dict[str, Reference], given: dict[str, Json]
+    ) -> None:
+        earlier, settings.references = settings.references, {}
+        trusted = set(settings.trusted_references)
+        for name, reference in references.items():
+            field = f"references.{name}"
+            if reference.resource not in self.lineage.resource.ancestors:
+                self.faults.add(field, f"{reference.resource[:100]} is not the id of one of its ancestors.")
+                continue
+            source = self.lineage.resources[reference.resource]
+            if self.lineage.of(source).allows(self.caller, "admin"):
+                trusted.add(name)
+            elif earlier.get(name) != reference:
+                trusted.discard(name)
+            if name in given:
+                self.faults.add(field, "Give the variable either a value or a reference.")
+            elif earlier.get(name) != reference and not self.faults.full:
+                if (output := source.outputs.get(reference.output)) is None:
+                    message = f'{source.title} has no output "{reference.output[:100]}".'
+                    self.faults.add(field, message + did_you_mean(reference.output, source.outputs))
+                elif output.secret:
+                    self.lineage.of(source).require(self.caller, "admin", "refer to its sensitive output")
+            settings.references[name] = reference
+            settings.variables.pop(name, None)
+        settings.trusted_references = sorted(trusted)
+
+    def _check_config_outputs(self, settings: Settings, version: Version | None) -> None:
+        outputs = version.module.outputs if version else {}
+        for index, config in enumerate(settings.dependency_configs):
+            if (name := config.from_output) is None or self.faults.full:
+                continue
+            field, stored = (
+                f"dependency_configs[{index}].from_output",
+                self.lineage.resource.outputs.get(name),
+            )
+            if name not in outputs:
+                self.faults.add(
+                    field, f'This resource has no output "{name[:100]}".' + did_you_mean(name, outputs)
+                )
+            elif outputs[name].sensitive or (stored and stored.secret):
+                self.faults.add(
+                    field, "A sensitive output cannot feed a config. Use a reference in the child."
+                )
+
+    def _check_values(self, base: Settings, settings: Settings) -> None:
+        platform, lineage = self.platform, self.lineage
+        resolution = validation.check(platform, lineage, settings, self.faults)
+        if thawed := validation.thawed(platform, lineage, settings, resolution):
+            # What an ancestor changed stops the next update, but must not stop every edit.
+            already = validation.thawed(platform, lineage, base, resolve(lineage, base))
+            for name in (name for name, value in thawed.items() if already.get(name) != value):
+                validation.refuse_frozen(lineage, resolution, name, self.faults)
+
+
+def _passed_down(settings: Settings) -> dict[str, DependencyTag | DependencyConfig]:
+    return {
+        **{f"tag:{tag.name}": tag for tag in settings.dependency_tags},
+        **{f"config:{config.name}": config for config in settings.dependency_configs},
+    }
+
+
+def _require_small(settings: Settings) -> None:
+    size = sum(
+        len(name) + (len(value.sealed.data) * 3 // 4 if value.sealed else len(canonical(value.plain)))
+        for name, value in settings.variables.items()
+    )
+    if size > limits.VARIABLES_BYTES:
+        raise TooLarge(f"The variables have {size:,} bytes, and may have {limits.VARIABLES_BYTES:,}.")

@@ -1,0 +1,234 @@
+"""What an apply leaves behind, whether it succeeded, failed or lost its runner."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+
+from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.ids import now
+from groundplan.domain.base.queued_tasks import IndexApply
+from groundplan.domain.base.values import Value
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.graph.applied_objects import Apply
+from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.jobs import Job
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import LeftLock, Resource
+from groundplan.domain.runs.run import Run
+from groundplan.domain.specs import GENERATED
+from groundplan.services.jobs import task_artifacts
+from groundplan.services.platform import Platform
+from groundplan.services.resources import staleness, views
+from groundplan.services.runs import orphan_detection, snapshots
+from groundplan.services.state import recovery
+from groundplan.services.transitions import Progress
+from groundplan.wire.jobs import Applied, Report
+
+# A storage that hangs outlasts the function that waits for it, so attempts are counted beforehand.
+_STORAGE_ATTEMPTS = 5
+
+_LOOK_FIRST = (
+    "Some have no id, so another run may make them twice. "
+    "Look for those in the cloud and resolve them, then start the run again."
+)
+
+
+def count_attempt(platform: Platform, job: Job) -> None:
+    job.storage_attempts += 1
+    platform.store.save(job)
+
+
+def _may_use_storage(job: Job) -> bool:
+    return job.storage_attempts <= _STORAGE_ATTEMPTS
+
+
+def record(progress: Progress, job: Job, lineage: Lineage, report: Report) -> None:
+    platform, run, resource = progress.platform, progress.run, progress.resource
+    succeeded = report.applied is not None and not (report.error or report.cancelled or report.untouched)
+    cancelled = report.cancelled and run.cancel_requested_by
+    error = report.error or "The runner was stopped during the apply."
+    if cancelled:
+        kept = "Nothing was changed." if report.untouched else "What it had made by then is in state."
+        error = f"Cancelled by {run.cancel_requested_by}. {kept}"
+    if report.state_rescued:
+        resource.rescued_task = report.task
+    # Even a tofu that changed nothing may have been killed while it held the lock.
+    if not succeeded:
+        error += _tidy_state(progress, job, ended_at=now())
+    if report.untouched and run.before:
+        resource.has_objects, resource.used = run.before.has_objects, run.before.used
+        resource.workspace = run.before.workspace
+    elif report.applied is None:
+        error += _name_orphans(progress, job, task_artifacts.reported_objects(platform, report.task))
+    else:
+        if succeeded:
+            _forget_imported(run, resource)
+        _name_orphans(progress, job, [])
+        resource.name_orphans(report.applied.orphans)
+        _record_state(progress, lineage, report.task, report.applied, succeeded)
+    if succeeded:
+        _succeed(progress, lineage)
+    else:
+        state = run.before.state if report.untouched and run.before else None
+        progress.end("cancelled" if cancelled else "error", error, state, touched=not report.untouched)
+
+
+def record_loss(progress: Progress, job: Job, cause: str) -> None:
+    platform, run = progress.platform, progress.run
+    if platform.artifacts.size(task_artifacts.rescued_state_key(run.tasks[-1])) is not None:
+        progress.resource.rescued_task = run.tasks[-1]
+    cause += _tidy_state(progress, job, ended_at=job.died_at)
+    made = task_artifacts.reported_objects(platform, run.tasks[-1])
+    # The runner names its lock's owner before it lets tofu begin.
+    if job.lock_owner:
+        made += orphan_detection.unreported(platform, run, made)
+    cause += _name_orphans(progress, job, made)
+    if run.cancel_requested_by:
+        progress.end("cancelled", f"Cancelled by {run.cancel_requested_by}. {cause}", touched=True)
+    else:
+        unknown = any(orphan.begun and not orphan.id for orphan in progress.resource.orphans)
+        advice = _LOOK_FIRST if unknown else "Start the run again."
+        progress.end("error", f"{cause} {advice}", touched=True)
+
+
+def _name_orphans(progress: Progress, job: Job, made: list[Orphan]) -> str:
+    """Also drops the earlier orphans that have reached the state since."""
+    resource = progress.resource
+    earlier = [orphan for orphan in resource.orphans if orphan.id]
+    outside = earlier + made
+    # If the state cannot be read, naming too many is the safe side: the next plan skips those it holds.
+    if _may_use_storage(job):
+        with suppress(Refusal):
+            outside = orphan_detection.outside_state(progress.platform, progress.run, resource, outside)
+    resource.orphans = [orphan for orphan in resource.orphans if not orphan.id]
+    resource.name_orphans(outside)
+    if count := len({(each.address, each.id) for each in made} & {(o.address, o.id) for o in outside}):
+        return f" Objects that may exist outside the state are named on the resource: {count}."
+    return ""
+
+
+def _forget_imported(run: Run, resource: Resource) -> None:
+    """The plan took these in, and may have gone on to replace or destroy them."""
+    named = run.repairs.imports
+    resource.orphans = [
+        orphan
+        for orphan in resource.orphans
+        if (
+            orphan.id not in (None, named[orphan.address])
+            if orphan.address in named
+            else run.repairs.targets or not orphan.awaits_import
+        )
+    ]
+
+
+def note_lock(resource: Resource, job: Job, ended_at: datetime | None) -> None:
+    """`ended_at` is None if tofu may still be running."""
+    if job.lock_owner and job.task_started_at and ended_at:
+        resource.left_lock = LeftLock(who=job.lock_owner, since=job.task_started_at, until=ended_at)
+
+
+def _tidy_state(progress: Progress, job: Job, ended_at: datetime | None) -> str:
+    """Gives the sentences that tell a person what was done."""
+    resource = progress.resource
+    note_lock(resource, job, ended_at)
+    rescued = " The state could not be saved, and was rescued." if resource.rescued_task else ""
+    later = "The next run will try again."
+    if not _may_use_storage(job):
+        return f"{rescued} The state's storage did not answer, so a lock may be left. {later}"
+    try:
+        recovery.put_in_order(progress.platform, progress.run, resource)
+    except Refusal as refusal:
+        return f"{rescued} The state could not be put in order. {refusal.detail} {later}"
+    return rescued and " The state could not be saved at first; it was rescued and restored."
+
+
+def _record_state(progress: Progress, lineage: Lineage, task: str, applied: Applied, succeeded: bool) -> None:
+    platform, run, resource = progress.platform, progress.run, progress.resource
+    resource.objects_task = task
+    resource.has_objects = applied.object_count > 0 or any(o.awaits_import for o in resource.orphans)
+
+    # State leaves out an output that is null, and after a failure also those that could not be computed.
+    outputs = dict(resource.outputs) if not succeeded or run.repairs.targets else {}
+    if succeeded and run.phase == "create" and not run.repairs.targets:
+        version = lineage.version(run.snapshot.version)
+        names = [name for name in version.module.outputs if not (version.generator and name == GENERATED)]
+        outputs = {name: Value() for name in names}
+    for name, output in applied.outputs.items():
+        old = resource.outputs.get(name)
+        same = old and output.sensitive and old.fingerprint == platform.keyring.sign("value", output.value)
+        outputs[name] = old if old and same else platform.keyring.keep(output.value, output.sensitive)
+    changes, resource.outputs = views.value_changes(resource.outputs, outputs, "outputs."), outputs
+    if changes:
+        progress.tell("resource.outputs_changed", changes)
+
+
+def _succeed(progress: Progress, lineage: Lineage) -> None:
+    run, resource = progress.run, progress.resource
+    progress.tell("run.applied")
+    if run.repairs.targets:
+        progress.end("done")
+        return
+    resource.predecessors = {}
+    if resource.drifted:
+        resource.drifted = False
+        progress.tell("resource.drift_cleared", {"drifted": FieldChange(before=True, after=False)})
+    if run.phase == "create":
+        _merge(progress)
+        progress.end("done", state="provisioned")
+    else:
+        resource.used, resource.settled, resource.has_objects = None, None, False
+        if run.action == "destroy":
+            resource.expire_at(None)
+            progress.end("done", state="destroyed")
+        else:
+            _begin_to_create(progress, lineage)
+    if changed := staleness.stale_event(lineage):
+        progress.transaction.put(changed)
+
+
+def _merge(progress: Progress) -> None:
+    run, resource = progress.run, progress.resource
+    resource.settled, resource.applied_at, resource.editors = run.snapshot.inherited, now(), []
+    if resource.draft:
+        changes = views.settings_changes(resource.settings, resource.draft.settings)
+        resource.settings, resource.draft = resource.draft.settings, None
+        progress.transaction.put(resource.revise("merged", run.requester))
+        progress.tell("draft.merged", changes)
+
+
+def _begin_to_create(progress: Progress, lineage: Lineage) -> None:
+    """The second half of a recreate."""
+    run, resource = progress.run, progress.resource
+    run.status_before = "done"
+    if run.cancel_requested_by:
+        progress.end("cancelled", f"Cancelled by {run.cancel_requested_by} after the destroy.", "destroyed")
+        return
+    assert run.plan is not None
+    run.earlier_plans.append(run.plan)
+    run.phase, run.plan, run.before = "create", None, None
+    run.commit = lineage.version(run.snapshot.version).commit
+    # Days may have passed since the start. If the values no longer resolve, the plan is found outdated.
+    with suppress(Refusal):
+        settings = resource.proposed.model_copy()
+        run.snapshots["create"], _ = snapshots.proposed(progress.platform, lineage, settings)
+    progress.move("planning", "destroyed")
+
+
+@contextmanager
+def recording(progress: Progress, report: Report | None) -> Iterator[None]:
+    """Around the end of an apply. There is no report when its runner was lost."""
+    run, resource = progress.run, progress.resource
+    assert run.plan is not None
+    apply = Apply(
+        id=run.tasks[-1],
+        resource=resource.id,
+        run=run.id,
+        plan_task=run.plan.task,
+        previous=resource.objects_task,
+        succeeded=report is not None and not (report.error or report.cancelled),
+    )
+    yield
+    if report is None or not report.untouched:
+        apply.orphans, resource.objects_task = resource.orphans, apply.id
+        progress.transaction.put(apply, resource)
+        progress.transaction.afterwards(lambda: progress.platform.task_queue.send(IndexApply(task=apply.id)))

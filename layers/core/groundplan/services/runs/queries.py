@@ -1,0 +1,86 @@
+"""Reading runs, their plans and their logs."""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+from groundplan.adapters.store import NEWEST_FIRST, Page
+from groundplan.adapters.store.pages import bad_cursor, from_cursor, to_cursor
+from groundplan.domain.base.paging import Items
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.actions import allowed_actions
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, PlanFacts, Run
+from groundplan.services import access
+from groundplan.services.jobs import logs, task_artifacts
+from groundplan.services.platform import Platform
+from groundplan.wire.common import LogPage
+from groundplan.wire.runs import RunView
+
+
+def _actions(run: Run, lineage: Lineage, caller: Caller) -> list[str]:
+    if run.ended:
+        return []
+    actions: list[str] = ["cancel"] if lineage.allows(caller, "write") and not run.cancel_requested_by else []
+    if run.status == "approval_pending":
+        return [each for each in allowed_actions(lineage, caller) if each in ("approve", "reject")] + actions
+    return actions
+
+
+def view(run: Run, lineage: Lineage, caller: Caller) -> RunView:
+    computed = {
+        "version": run.snapshot.version,
+        "repairs": run.repairs or None,
+        "plan": run.plan and PlanFacts(**dict(run.plan)),
+        "earlier_plans": [PlanFacts(**dict(plan)) for plan in run.earlier_plans],
+        "decisions": [Decision(**dict(vote)) for vote in run.votes],
+        "expires_at": run.expires_at if run.status == "approval_pending" else None,
+        "cancel_requested": run.cancel_requested_by is not None,
+        "allowed_actions": _actions(run, lineage, caller),
+    }
+    return RunView(**{**dict(run), **computed})
+
+
+def read(platform: Platform, caller: Caller, run_id: str) -> RunView:
+    return view(*access.run(platform, caller, run_id), caller)
+
+
+def of_resource(
+    platform: Platform, caller: Caller, resource_id: str, limit: int, cursor: str | None
+) -> Items[RunView]:
+    lineage = access.lineage(platform, caller, resource_id, history=True)
+    page = platform.store.page(Run, RUNS_OF.of(resource_id), limit, cursor, NEWEST_FIRST)
+    return page.show(lambda run: view(run, lineage, caller))
+
+
+def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[RunView]:
+    def keep(runs: list[Run]) -> dict[str, RunView]:
+        resources = platform.store.many(Resource, (run.resource for run in runs))
+        lineages = access.lineages(platform, resources.values(), versions=False)
+        shown = (view(run, lineages[run.resource], caller) for run in runs)
+        return {run.id: run for run in shown if "approve" in run.allowed_actions}
+
+    return platform.store.select(Run, [WAITING], limit, cursor, keep).show(lambda run: run)
+
+
+def read_logs(platform: Platform, caller: Caller, run_id: str, cursor: str | None) -> LogPage:
+    run, _ = access.run(platform, caller, run_id)
+    return logs.read(platform, run.tasks, run.ended, cursor)
+
+
+def changes(
+    platform: Platform, caller: Caller, run_id: str, digest: str | None, limit: int, cursor: str | None
+) -> Items[Change]:
+    plan = access.run(platform, caller, run_id)[0].find_plan(digest)
+    task, _, position = from_cursor(cursor).partition(" ")
+    if cursor and (task != plan.task or not (position.isascii() and position.isdigit())):
+        raise bad_cursor()
+    start, ends = int(position or 0), list(accumulate(plan.pages))
+    number = bisect_right(ends, start)
+    if number == len(ends):
+        return Items(items=[], next=None)
+    found = task_artifacts.changes_page(platform, plan, number)[start - ends[number] :][:limit]
+    positions = [f"{plan.task} {start + index + 1}" for index in range(len(found))]
+    following = to_cursor(positions[-1]) if found and start + len(found) < ends[-1] else None
+    return Page(found, positions, following).show(lambda change: change)

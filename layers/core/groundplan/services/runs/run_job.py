@@ -1,0 +1,219 @@
+"""The job of a run: hands out its tasks, and takes their results."""
+
+import logging
+import re
+from datetime import timedelta
+
+from groundplan.adapters.store import Contention
+from groundplan.domain.base.errors import Conflict, Forbidden, Refusal, Unavailable
+from groundplan.domain.base.ids import now
+from groundplan.domain.jobs import QUEUED_JOBS, Job
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Before, Run
+from groundplan.services import access
+from groundplan.services.integrations import credentials
+from groundplan.services.jobs import task_artifacts
+from groundplan.services.platform import Platform
+from groundplan.services.runs import apply_result, plan_result, replaced_objects, snapshots, tasks
+from groundplan.services.state import recovery
+from groundplan.services.storages import backends
+from groundplan.services.transitions import Progress
+from groundplan.wire.jobs import (
+    ApplyTask,
+    Assignment,
+    CredentialsRequest,
+    PlanTask,
+    ProcessCredentials,
+    Report,
+)
+
+# A script approves within this time, and a person does not notice it.
+_PROMPT_SECONDS = 2
+# How long a storage or an identity service may fail to answer before the run gives up.
+_PATIENCE = timedelta(seconds=30)
+_NO_TASK = "Groundplan failed to prepare the runner's task. The cause is in its log. Start the run again."
+_PLAN_WRITES = re.compile(r"changes/\d{1,6}|plan\.json|planned-objects")
+_PROVIDER = re.compile(r"providers/[0-9a-f]{64}")
+
+_log = logging.getLogger("groundplan")
+
+
+def _load(platform: Platform, job: Job) -> tuple[Run, Lineage]:
+    run = platform.store.must(Run, job.subject)
+    if run.job != job.id:
+        # The job has ended since it was read, and reading it again will say so.
+        raise Contention
+    return run, access.load(platform, run.resource, history=True)
+
+
+def assignment(platform: Platform, job: Job) -> Assignment:
+    run, lineage = _load(platform, job)
+    if run.status == "approval_pending":
+        waited = (now() - job.seen_at).total_seconds()
+        is_in_the_way = waited > _PROMPT_SECONDS and platform.store.ids(QUEUED_JOBS, 1)
+        if job.idle_until and job.idle_until > now() and not is_in_the_way:
+            return Assignment(ask_again_in=min(max(waited / 4, 0.05), _PROMPT_SECONDS))
+        with platform.store.transaction() as transaction:
+            Progress(platform, transaction, run, lineage.resource, job=job).release_job()
+            transaction.put(run)
+        return Assignment()
+    try:
+        if task := _next_task(platform, job, run, lineage):
+            task.seconds = job.time_for_task(task.seconds)
+        return Assignment(task=task)
+    except Contention:
+        raise
+    except Exception as failure:
+        lasting = isinstance(failure, Refusal) and not isinstance(failure, Unavailable)
+        if not lasting and now() - job.seen_at < _PATIENCE:
+            raise
+        if not isinstance(failure, Refusal):
+            _log.exception("No task could be made for %s", run.id)
+        cause = failure.detail if isinstance(failure, Refusal) else _NO_TASK
+    # A runner that asks for its task has not begun it.
+    job = platform.store.must(Job, job.id)
+    run, lineage = _load(platform, job)
+    with platform.store.transaction() as transaction:
+        Progress(platform, transaction, run, lineage.resource, job=job).end("error", cause)
+    return Assignment()
+
+
+def _gives_way(progress: Progress) -> bool:
+    """A scheduled check holds nothing, so it ends when anything else has been done to its resource."""
+    run, resource = progress.run, progress.resource
+    if overtaken := run.is_scheduled and (resource.deleted or resource.last_run != run.follows):
+        progress.end("cancelled", "The scheduled check gave way to another run.")
+    return overtaken
+
+
+def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> PlanTask | ApplyTask | None:
+    resource = lineage.resource
+    version = tasks.version_of(platform, run, resource)
+    if version is None:
+        raise Conflict(f"The version {run.snapshot.version} has been deleted.")
+    if run.task_open:
+        return tasks.task(platform, run, lineage, version, run.tasks[-1])
+    with platform.store.transaction() as transaction:
+        progress = Progress(platform, transaction, run, resource, job=job)
+        if _gives_way(progress):
+            return None
+        if snapshots.is_outdated(lineage, run) and run.status == "applying":
+            progress.outdate(snapshots.INHERITED_CHANGE)
+            return None
+        task = tasks.task(platform, run, lineage, version, f"{job.id}-{len(run.tasks)}")
+        run.tasks.append(task.id)
+        run.task_open, job.task_started_at, job.lock_owner = True, now(), None
+        transaction.put(job)
+        if run.status == "applying":
+            _begin_apply(progress)
+        else:
+            if not run.speculative:
+                recovery.put_in_order(platform, run, resource)
+                replaced_objects.make_room(platform, resource)
+            recovery.prepare(platform, resource, run.snapshot.workspace)
+            progress.move("planning")
+    return task
+
+
+def _begin_apply(progress: Progress) -> None:
+    """From here on objects may exist, whatever becomes of the runner."""
+    run, resource = progress.run, progress.resource
+    run.before = Before(**resource.model_dump(include=set(Before.model_fields)))
+    resource.used, resource.workspace, resource.has_objects = run.snapshot, run.snapshot.workspace, True
+    creates = run.plan and (run.plan.summary.add or run.plan.summary.replace)
+    if run.repairs or (creates and (run.before.has_objects or resource.adopted)):
+        run.before.state_version = recovery.file_of(progress.platform, resource).current_version()
+    if run.repairs:
+        run.state_version_before = run.before.state_version or recovery.keep_copy(
+            progress.platform, run, resource
+        )
+    if run.repairs.targets and run.phase == "destroy":
+        progress.move("applying")
+    elif run.phase == "destroy":
+        progress.move("applying", "destroy")
+    else:
+        progress.move("applying", "provisioned" if resource.state == "provisioned" else "provision")
+
+
+def finish(platform: Platform, job: Job, report: Report) -> None:
+    run, lineage = _load(platform, job)
+    if not run.task_open or run.tasks[-1] != report.task:
+        return
+    if run.is_touching and (report.error or report.cancelled or lineage.resource.orphans):
+        apply_result.count_attempt(platform, job)
+    with platform.store.transaction() as transaction:
+        progress = Progress(platform, transaction, run, lineage.resource, job=job)
+        run.task_open = False
+        transaction.put(job)
+        if run.status == "applying":
+            with apply_result.recording(progress, report):
+                apply_result.record(progress, job, lineage, report)
+        elif not _gives_way(progress):
+            plan_result.record(progress, lineage, report)
+        job.task_started_at, job.seen_at = None, now()
+
+
+def lose(platform: Platform, job: Job, cause: str) -> None:
+    run, lineage = _load(platform, job)
+    if run.is_touching:
+        apply_result.count_attempt(platform, job)
+    with platform.store.transaction() as transaction:
+        progress = Progress(platform, transaction, run, lineage.resource, job=job)
+        if run.is_touching:
+            with apply_result.recording(progress, None):
+                apply_result.record_loss(progress, job, cause)
+        elif run.status == "approval_pending":
+            progress.release_job()
+            transaction.put(run)
+        elif run.status == "applying" and run.plan and run.plan.task.startswith(f"{job.id}-"):
+            # The plan's own job was lost before it began the apply, so the approval is still good.
+            progress.release_job()
+            progress.need_job()
+            transaction.put(run)
+            transaction.afterwards(lambda: platform.workflow.signal(run.id))
+        elif run.earlier_plans:
+            progress.end("error", f"{cause} The destroy had finished; provision the resource again.")
+        else:
+            progress.end("error", f"{cause} Nothing was changed; start the run again.")
+
+
+def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) -> str | None:
+    run = platform.store.must(Run, job.subject)
+    if not run.task_open or run.tasks[-1] != task:
+        return None
+    if _PROVIDER.fullmatch(name):
+        # Any run may replace an entry, since no run trusts one. The bucket lets `bundles/` expire.
+        return f"bundles/{name}"
+    if (name, writing) == ("source", False):
+        version = tasks.version_of(platform, run, platform.store.must(Resource, run.resource))
+        return task_artifacts.task_key(version.job, "source") if version else None
+    if run.status == "planning" and writing:
+        if name == "bundle" and not run.read_only:
+            return task_artifacts.bundles_prefix(run.id) + task
+        return task_artifacts.task_key(task, name) if _PLAN_WRITES.fullmatch(name) else None
+    if run.status == "applying" and run.plan:
+        return {
+            ("bundle", False): task_artifacts.bundles_prefix(run.id) + run.plan.task,
+            ("objects", True): task_artifacts.task_key(task, name),
+            ("errored.tfstate", True): task_artifacts.rescued_state_key(task),
+        }.get((name, writing))
+    return None
+
+
+def is_cancelled(platform: Platform, job: Job) -> bool:
+    return platform.store.must(Run, job.subject).cancel_requested_by is not None
+
+
+def cloud_credentials(platform: Platform, job: Job, request: CredentialsRequest) -> ProcessCredentials:
+    run = platform.store.must(Run, job.subject)
+    if run.job != job.id or not run.task_open:
+        raise Forbidden("The job has no task in hand.")
+    if request.purpose == "provider":
+        return credentials.provider_credentials(
+            platform, run.snapshot.integrations, not run.is_touching, run.id
+        )
+    storage, path = recovery.place(platform.store.must(Resource, run.resource))
+    return backends.backend_credentials(
+        platform, storage, path, run.snapshot.workspace, run.is_touching, run.id
+    )

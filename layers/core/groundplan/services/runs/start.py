@@ -1,0 +1,165 @@
+"""Starting a run."""
+
+from groundplan.adapters.store import Transaction, retried
+from groundplan.domain.base.errors import Conflict, Faults, TooLarge
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import actions
+from groundplan.domain.resources.inheritance import inherited_editors
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import HOLDING, READ_ONLY, Resource
+from groundplan.domain.resources.settings import Settings, Snapshot
+from groundplan.domain.runs.repairs import Repairs, address_fault
+from groundplan.domain.runs.run import Phase, Run
+from groundplan.services import access
+from groundplan.services.platform import Platform
+from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.runs import queries, snapshots
+from groundplan.services.transitions import Progress
+from groundplan.wire.resources import SettingsChange
+from groundplan.wire.runs import NewRun, RunView
+
+_NAMED = 20
+_REPAIRS_BYTES = 32 * 1024
+
+
+@retried
+def start(platform: Platform, caller: Caller, resource_id: str, new: NewRun) -> RunView:
+    lineage = access.load(platform, resource_id)
+    with platform.store.transaction() as transaction:
+        run = begin(platform, transaction, caller, lineage, new)
+    return queries.view(run, lineage, caller)
+
+
+def begin(
+    platform: Platform,
+    transaction: Transaction,
+    caller: Caller,
+    lineage: Lineage,
+    new: NewRun,
+    batch: str | None = None,
+    speculative: bool = False,
+) -> Run:
+    """Adds the start of a run to a transaction, or refuses before it has added anything."""
+    resource, action = lineage.resource, new.action
+    actions.require_role(lineage, caller, action)
+    repairs = _repairs(lineage, caller, new)
+    speculative |= new.version is not None or new.variables is not None
+    if refusal := actions.obstacle(
+        resource.model_copy(update={"run": None}) if speculative else resource, action
+    ):
+        raise refusal
+    above = [] if action in ("destroy", *READ_ONLY) else _standing_ancestors(lineage, action)
+    if action in ("destroy", "recreate"):
+        _require_nothing_below(platform, resource, action)
+
+    taken: dict[Phase, Snapshot] = {}
+    requesters = {caller.name}
+    if action in ("destroy", "recreate"):
+        taken["destroy"] = snapshots.last_applied(lineage)
+    if action == "check_drift":
+        taken["create"] = snapshots.last_applied(lineage)
+    elif action != "destroy":
+        settings = _temporary(platform, caller, lineage, new) if speculative else resource.proposed
+        taken["create"], resolution = snapshots.proposed(
+            platform, lineage, settings, frozen=action != "recreate"
+        )
+        requesters |= {*resource.editors, *(resource.draft.editors if resource.draft else ())}
+        requesters |= inherited_editors(lineage, resolution)
+    if speculative:
+        # Another run may be moving the state, so this one only looks at it where it is.
+        taken["create"].workspace = resource.workspace
+    phase: Phase = "destroy" if "destroy" in taken else "create"
+    version = lineage.version(taken[phase].version)
+    # A Spec's objects are also named by their ids, which only its runner knows.
+    if version.kind == "module" and not version.generator:
+        _require_addresses(repairs)
+    run = Run(
+        id=new_id("run"),
+        resource=resource.id,
+        action=action,
+        requester=caller.name,
+        requesters=sorted(requesters),
+        reason=new.reason,
+        repairs=repairs,
+        speculative=speculative,
+        batch=batch,
+        revision=resource.revision,
+        commit=version.commit,
+        labels=sorted({*resource.settings.labels, *resource.proposed.labels}),
+        phase=phase,
+        snapshots=taken,
+        status_before=resource.status,
+    )
+    # A child that starts marks its ancestors, and a destroy fails on a fresh mark: one of the two loses.
+    transaction.rely_on(*above)
+    if phase == "destroy":
+        transaction.exclude_reliers(resource)
+    progress = Progress(platform, transaction, run, resource, caller.name)
+    progress.need_job()
+    progress.move("queued")
+    return run
+
+
+def _repairs(lineage: Lineage, caller: Caller, new: NewRun) -> Repairs:
+    repairs, faults = Repairs(**new.model_dump(include=set(Repairs.model_fields))), Faults()
+    if repairs:
+        lineage.require(caller, "admin", "repair it")
+        if not (new.reason or "").strip():
+            faults.add("reason", "A repair needs a reason, which its approvers will read.")
+    # They are repeated in each of the run's events, and an event may have 256 KB.
+    if len(repairs.model_dump_json().encode()) > _REPAIRS_BYTES:
+        raise TooLarge(f"The repairs may have {_REPAIRS_BYTES // 1024} KB in all. Make them in several runs.")
+    possible = {"destroy": {"targets"}, "recreate": set(), "check_drift": set()}.get(new.action)
+    for name in repairs.model_dump(exclude_defaults=True):
+        if possible is not None and name not in possible:
+            faults.add(name, f"A {new.action} cannot carry this. Use an update.")
+    for name in ("version", "variables"):
+        if getattr(new, name) is not None and new.action != "dry_run":
+            faults.add(name, "Only a dry run takes temporary values. Edit the resource instead.")
+    faults.raise_any()
+    return repairs
+
+
+def _require_addresses(repairs: Repairs) -> None:
+    faults = Faults()
+    for name, given in repairs:
+        for text in [*given, *(given.values() if name == "moves" else ())]:
+            if fault := address_fault(text):
+                faults.add(name, fault)
+    faults.raise_any()
+
+
+def _temporary(platform: Platform, caller: Caller, lineage: Lineage, new: NewRun) -> Settings:
+    faults = Faults()
+    change = SettingsChange(version=new.version, variables=new.variables)
+    settings = Changing(platform, caller, lineage, faults).apply(lineage.resource.proposed, change)
+    faults.raise_any()
+    return settings
+
+
+def _standing_ancestors(lineage: Lineage, action: str) -> list[Resource]:
+    above = [lineage.resources[id] for id in lineage.resource.concrete_ancestors]
+    for ancestor in above:
+        if ancestor.state != "provisioned" or ancestor.is_going_away:
+            why = "is about to be destroyed" if ancestor.state == "provisioned" else "is not provisioned"
+            raise Conflict(
+                f"Cannot {action} {lineage.resource.title}: its ancestor {ancestor.title} {why}.",
+                code="parent_not_provisioned",
+            )
+    return above
+
+
+def _require_nothing_below(platform: Platform, resource: Resource, action: str) -> None:
+    holding = (
+        platform.store.first(Resource, HOLDING.of(resource.id), _NAMED + 1) if resource.child_count else []
+    )
+    if holding:
+        names = ", ".join(each.title for each in holding[:_NAMED]) + (
+            ", and more" if len(holding) > _NAMED else ""
+        )
+        raise Conflict(
+            f"Cannot {action} {resource.title}: descendants hold infrastructure or are being applied "
+            f"({names}). Destroy them first, or use a cascade.",
+            code="has_descendants",
+        )

@@ -1,0 +1,1 @@
+"""The buckets and containers that hold state files."""

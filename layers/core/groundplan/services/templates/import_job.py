@@ -1,0 +1,98 @@
+"""The job that imports a version."""
+
+from groundplan.domain.base.errors import Faults, Forbidden, Refusal
+from groundplan.domain.events.event import FieldChange
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.jobs import Job
+from groundplan.domain.templates.template import Version
+from groundplan.services.integrations import credentials
+from groundplan.services.jobs import queue, task_artifacts
+from groundplan.services.platform import Platform
+from groundplan.services.templates import variable_rules, versions
+from groundplan.wire.jobs import (
+    Assignment,
+    CredentialsRequest,
+    Engine,
+    Imported,
+    ImportTask,
+    ProcessCredentials,
+    Report,
+    Source,
+)
+
+
+def _version(platform: Platform, job: Job) -> Version | None:
+    """None if it was deleted or replaced in the meantime."""
+    version = platform.store.get(Version, job.subject)
+    return version if version and version.job == job.id else None
+
+
+def assignment(platform: Platform, job: Job) -> Assignment:
+    version = _version(platform, job)
+    if version is None:
+        _conclude(platform, job, None)
+        return Assignment()
+    try:
+        access = credentials.access(platform, version.integrations, read_only=True)
+    except Refusal as refusal:
+        _conclude(platform, job, refusal.detail)
+        return Assignment()
+    task = ImportTask(
+        id=job.id,
+        template_kind=version.kind,
+        source=Source(**version.source.model_dump(exclude_none=True)),
+        engine=Engine(**version.engine.model_dump()),
+        access=access,
+        allow_file_urls=platform.deployment.local,
+    )
+    return Assignment(task=task)
+
+
+def finish(platform: Platform, job: Job, report: Report) -> None:
+    _conclude(platform, job, report.imported or report.error or "The import was stopped.")
+
+
+def lose(platform: Platform, job: Job, cause: str) -> None:
+    _conclude(platform, job, f"{cause} Import the version again.")
+
+
+def _conclude(platform: Platform, job: Job, result: Imported | str | None) -> None:
+    with platform.store.transaction() as transaction:
+        queue.end(platform, transaction, job)
+        if (version := _version(platform, job)) is None:
+            return
+        version.error = _adopt(platform, version, result) if isinstance(result, Imported) else result
+        version.status = "failed" if version.error else "ready"
+        changes = {"status": FieldChange(before="importing", after=version.status)}
+        outcome = versions.version_event(
+            version, "version.imported", SYSTEM, changes, "failure" if version.error else "success"
+        )
+        transaction.put(version, outcome)
+
+
+def _adopt(platform: Platform, version: Version, imported: Imported) -> str | None:
+    version.commit, version.sha256, version.path = imported.commit, imported.sha256, imported.path
+    version.module, version.providers = imported.module, imported.providers
+    version.generator, version.needs_cluster = imported.generator, imported.needs_cluster
+    faults = Faults()
+    variable_rules.fit(platform, version, faults)
+    if faults.errors:
+        return "The rules do not fit the module. " + " ".join(
+            f"{e.field}: {e.message}" for e in faults.errors[:20]
+        )
+    return None
+
+
+def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) -> str | None:
+    version = _version(platform, job)
+    if version and version.source.upload and (name, writing) == ("upload", False):
+        return versions.upload_key(version.creator, version.source.upload)
+    return task_artifacts.task_key(job.id, name) if (name, writing) == ("source", True) else None
+
+
+def is_cancelled(platform: Platform, job: Job) -> bool:
+    return False
+
+
+def cloud_credentials(platform: Platform, job: Job, request: CredentialsRequest) -> ProcessCredentials:
+    raise Forbidden("Only a run gets credentials.")

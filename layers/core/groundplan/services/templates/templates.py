@@ -1,0 +1,123 @@
+"""Templates."""
+
+from collections.abc import Iterable
+
+from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Faults, NotFound
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.preconditions import require_unchanged
+from groundplan.domain.events.event import differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import BY_TEMPLATE, Resource
+from groundplan.domain.templates.template import CHILD_TEMPLATES, TEMPLATES, VERSIONS, Template, Version
+from groundplan.services import access, suggestions
+from groundplan.services.platform import Platform
+from groundplan.wire.templates import NewTemplate, TemplateChange, TemplateView
+
+_AUDITED = {"description", "parents", "abstract", "labels"}
+
+
+def view(template: Template) -> TemplateView:
+    return TemplateView(**template.model_dump(), name=template.id)
+
+
+def unknown(platform: Platform, name: str) -> str:
+    return suggestions.unknown(platform, "template", name, TEMPLATES)
+
+
+def find(platform: Platform, name: str) -> Template:
+    if (template := platform.store.get(Template, name)) is None:
+        raise NotFound(unknown(platform, name))
+    return template
+
+
+def ancestry(platform: Platform, names: Iterable[str]) -> dict[str, Template]:
+    """Those templates that exist, and all their ancestors."""
+    found: dict[str, Template] = {}
+    wanted = set(names)
+    while wanted:
+        generation = platform.store.many(Template, wanted)
+        found |= generation
+        wanted = {parent for template in generation.values() for parent in template.parents} - set(found)
+    return found
+
+
+def _check_parents(platform: Platform, name: str, parents: list[str]) -> list[Template]:
+    faults, above = Faults(), ancestry(platform, parents)
+    for parent in parents:
+        if parent != name and parent not in above:
+            faults.add("parents", unknown(platform, parent))
+    if len(set(parents)) < len(parents):
+        faults.add("parents", "Name each parent template once.")
+    if name in parents or name in above:
+        faults.add("parents", f"That would form a cycle: {name} would be its own ancestor.")
+    faults.raise_any()
+    return list(above.values())
+
+
+@retried
+def create(platform: Platform, caller: Caller, new: NewTemplate) -> TemplateView:
+    caller.require("admin", "create a template")
+    if platform.store.get(Template, new.name):
+        raise Conflict(f'A template is already named "{new.name}". Choose another name.', code="name_taken")
+    template = Template(id=new.name, creator=caller.name, **new.model_dump(exclude={"name"}))
+    changes = differences({}, template.model_dump(include=_AUDITED))
+    with platform.store.transaction() as transaction:
+        transaction.rely_on(*_check_parents(platform, new.name, new.parents))
+        transaction.put(
+            template,
+            event("template.created", caller.name, f"templates/{new.name}", changes, template=new.name),
+        )
+    return view(template)
+
+
+def read(platform: Platform, caller: Caller, name: str) -> TemplateView:
+    access.require_member(platform, caller)
+    return view(find(platform, name))
+
+
+def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[TemplateView]:
+    access.require_member(platform, caller)
+    return platform.store.page(Template, TEMPLATES, limit, cursor).show(view)
+
+
+@retried
+def change(
+    platform: Platform, caller: Caller, name: str, change: TemplateChange, tag: str | None = None
+) -> TemplateView:
+    caller.require("admin", "change a template")
+    before = find(platform, name)
+    require_unchanged(view(before), tag)
+    template = before.model_copy(update=change.model_dump(exclude_none=True))
+    with platform.store.transaction() as transaction:
+        if template.parents != before.parents:
+            transaction.rely_on(*_check_parents(platform, name, template.parents))
+            _require_no_resource(platform, name, "change the parents of")
+            transaction.exclude_reliers(template)
+        if changes := differences(before.model_dump(include=_AUDITED), template.model_dump(include=_AUDITED)):
+            transaction.put(
+                template, event("template.updated", caller.name, f"templates/{name}", changes, template=name)
+            )
+    return view(template)
+
+
+@retried
+def delete(platform: Platform, caller: Caller, name: str) -> None:
+    caller.require("admin", "delete a template")
+    template = find(platform, name)
+    _require_no_resource(platform, name, "delete")
+    if children := platform.store.first(Template, CHILD_TEMPLATES.of(name), 5):
+        names = ", ".join(child.id for child in children)
+        raise Conflict(f"Cannot delete {name}: it is a parent of the templates {names}.", code="in_use")
+    if versions := platform.store.first(Version, VERSIONS.of(name), 5):
+        labels = ", ".join(version.label for version in versions)
+        raise Conflict(f"Cannot delete {name}: it has versions ({labels}). Delete them first.", code="in_use")
+    with platform.store.transaction() as transaction:
+        transaction.delete(template)
+        transaction.put(event("template.deleted", caller.name, f"templates/{name}", template=name))
+
+
+def _require_no_resource(platform: Platform, name: str, verb: str) -> None:
+    if users := platform.store.first(Resource, BY_TEMPLATE.of(name), 5):
+        titles = ", ".join(resource.title for resource in users)
+        raise Conflict(f"Cannot {verb} {name}: resources use it ({titles}).", code="in_use")

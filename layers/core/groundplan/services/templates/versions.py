@@ -1,0 +1,231 @@
+"""Versions of templates."""
+
+from groundplan.adapters.store import NEWEST_FIRST, retried
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, NotFound, TooLarge, did_you_mean
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.model import Json
+from groundplan.domain.base.paging import Items
+from groundplan.domain.base.preconditions import require_unchanged
+from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import BY_VERSION, Resource
+from groundplan.domain.templates.sources import check_source
+from groundplan.domain.templates.template import (
+    PUBLISHED_BY,
+    VERSIONS,
+    EngineSpec,
+    Template,
+    Version,
+    version_id,
+)
+from groundplan.services import access
+from groundplan.services.integrations import selection
+from groundplan.services.jobs import logs, queue, task_artifacts
+from groundplan.services.platform import Platform
+from groundplan.services.templates import templates, variable_rules
+from groundplan.wire.common import LogPage
+from groundplan.wire.templates import NewVersion, Upload, VersionChange, VersionSummary, VersionView
+
+
+def summary(version: Version) -> VersionSummary:
+    return VersionSummary(**dict(version), version=version.label)
+
+
+def view(version: Version) -> VersionView:
+    return VersionView(**dict(summary(version)), variables=version.variables, outputs=version.module.outputs)
+
+
+def version_event(
+    version: Version,
+    type: str,
+    actor: str,
+    changes: dict[str, FieldChange] | None = None,
+    outcome: Outcome = "success",
+) -> Event:
+    subject = f"templates/{version.template}/versions/{version.label}"
+    facts = {
+        "template": version.template,
+        "version": version.label,
+        "commit": version.commit,
+        "error": version.error,
+    }
+    return event(type, actor, subject, changes, outcome, **facts)
+
+
+def unknown(platform: Platform, template: str, label: str) -> str:
+    labels = (
+        id.partition("/")[2] for id in platform.store.ids(VERSIONS.of(template[:100]), 100, NEWEST_FIRST)
+    )
+    return f'The template {template[:100]} has no version "{label[:100]}".' + did_you_mean(label, labels)
+
+
+def find(platform: Platform, template: str, label: str) -> Version:
+    if (version := platform.store.get(Version, version_id(template, label))) is None:
+        raise NotFound(unknown(platform, template, label))
+    return version
+
+
+def newest(platform: Platform, template: str) -> Version | None:
+    every = platform.store.each(Version, VERSIONS.of(template), NEWEST_FIRST, batch=3)
+    return next((v for v in every if v.status == "ready" and v.lifecycle == "active"), None)
+
+
+def publishable(platform: Platform, caller: Caller, name: str) -> Template:
+    access.require_member(platform, caller)
+    template = templates.find(platform, name)
+    if not template.may_be_published_by(caller):
+        raise Forbidden(
+            f"To publish versions of {name} you need admin on the organization, or write on template:{name}."
+        )
+    return template
+
+
+def upload_key(principal: str, upload: str) -> str:
+    return f"uploads/{principal}/{upload}"
+
+
+def new_upload(platform: Platform, caller: Caller) -> Upload:
+    if not any(platform.store.ids(PUBLISHED_BY.of(subject), 1) for subject in caller.subjects):
+        caller.require("admin", "upload a version's code")
+    id = new_id("upl")
+    return Upload(id=id, url=platform.artifacts.put_url(upload_key(caller.name, id)))
+
+
+@retried
+def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> VersionView:
+    template = publishable(platform, caller, name)
+    if template.abstract:
+        raise Conflict(f"The template {name} is abstract, so it has no versions.", code="abstract")
+    earlier = platform.store.get(Version, version_id(name, new.version))
+    if earlier and earlier.status != "failed":
+        raise Conflict(
+            f"{name} already has a version {new.version}, and its code never changes. Choose another label.",
+            code="name_taken",
+        )
+    faults = Faults()
+    _check_source(platform, caller, new, faults)
+    _check_engine(new.engine, faults)
+    credentials = selection.for_version(platform, caller, new.integrations, faults, template=name)
+    accepted = variable_rules.accept(platform, template, new.variables, faults)
+    faults.raise_any()
+    with platform.store.transaction() as transaction:
+        id = version_id(name, new.version)
+        version = Version(
+            **new.model_dump(include={"kind", "source", "engine", "integrations", "lifecycle"}),
+            id=id,
+            template=name,
+            label=new.version,
+            rules=accepted,
+            job=queue.enqueue(platform, transaction, "import", id).id,
+            creator=caller.name,
+        )
+        version._stored = earlier._stored if earlier else None
+        changes = differences({}, {"source": new.source.model_dump(exclude_defaults=True)})
+        transaction.put(version, version_event(version, "version.created", caller.name, changes))
+        transaction.rely_on(template, *credentials)
+    return view(version)
+
+
+def _check_source(platform: Platform, caller: Caller, new: NewVersion, faults: Faults) -> None:
+    source = new.source
+    if (source.git is None) == (source.upload is None):
+        faults.add("source", "Give either `git` or `upload`.")
+        return
+    faults.errors += check_source(
+        source.git, source.ref, source.path or ".", source.include, platform.deployment.local
+    )
+    if source.upload is not None:
+        plain = source.upload.isidentifier() and source.upload.isascii()
+        size = platform.artifacts.size(upload_key(caller.name, source.upload)) if plain else None
+        if size is None:
+            faults.add(
+                "source.upload", "You have uploaded nothing under this id. PUT the archive to its url first."
+            )
+        elif size > limits.SOURCE_BYTES:
+            raise TooLarge(f"The upload has {size:,} bytes, and a source may have {limits.SOURCE_BYTES:,}.")
+
+
+def _check_engine(engine: EngineSpec, faults: Faults) -> None:
+    given = set(engine.model_dump(exclude={"name"}, exclude_none=True))
+    if engine.name == "opentofu" and given:
+        faults.add("engine", "The runner brings its own OpenTofu, so give only the name.")
+    if engine.name == "terraform" and given not in ({"version"}, {"url", "sha256"}):
+        faults.add(
+            "engine", "Terraform needs either an exact `version`, or the `url` and `sha256` of a binary."
+        )
+
+
+def read(platform: Platform, caller: Caller, template: str, label: str) -> VersionView:
+    access.require_member(platform, caller)
+    return view(find(platform, template, label))
+
+
+def read_logs(platform: Platform, caller: Caller, template: str, label: str, cursor: str | None) -> LogPage:
+    publishable(platform, caller, template)
+    version = find(platform, template, label)
+    return logs.read(platform, [version.job], version.status != "importing", cursor)
+
+
+def page(
+    platform: Platform, caller: Caller, name: str, limit: int, cursor: str | None
+) -> Items[VersionSummary]:
+    access.require_member(platform, caller)
+    template = templates.find(platform, name)
+    return platform.store.page(Version, VERSIONS.of(template.id), limit, cursor, NEWEST_FIRST).show(summary)
+
+
+@retried
+def change(
+    platform: Platform, caller: Caller, name: str, label: str, change: VersionChange, tag: str | None = None
+) -> VersionView:
+    template, version = publishable(platform, caller, name), find(platform, name, label)
+    # A copy, since the view would fix the variables as they are before the change.
+    require_unchanged(view(version.model_copy(deep=True)), tag)
+    before = _audited(version)
+    with platform.store.transaction() as transaction:
+        version.lifecycle = change.lifecycle or version.lifecycle
+        if change.variables:
+            if version.status != "ready":
+                raise Conflict(
+                    f"The version {label} is {version.status}, so it has no variables.", code="wrong_state"
+                )
+            _require_unused(
+                platform, version, "change the rules of", "Publish a new version with the new rules."
+            )
+            faults = Faults()
+            version.rules |= variable_rules.accept(platform, template, change.variables, faults)
+            variable_rules.fit(platform, version, faults)
+            faults.raise_any()
+            transaction.exclude_reliers(version)
+        changes = differences(before, _audited(version))
+        if changes or change.variables:
+            transaction.put(version, version_event(version, "version.updated", caller.name, changes))
+    return view(version)
+
+
+def _audited(version: Version) -> dict[str, Json]:
+    shown = {
+        f"variables.{name}": each.model_dump(exclude={"default": {"sealed"}}, exclude_defaults=True)
+        for name, each in version.rules.items()
+    }
+    return {"lifecycle": version.lifecycle, **shown}
+
+
+@retried
+def delete(platform: Platform, caller: Caller, template: str, label: str) -> None:
+    publishable(platform, caller, template)
+    version = find(platform, template, label)
+    _require_unused(platform, version, "delete", "Move them to another version, or archive this one.")
+    with platform.store.transaction() as transaction:
+        transaction.delete(version)
+        transaction.put(version_event(version, "version.deleted", caller.name))
+        transaction.afterwards(lambda: platform.artifacts.erase(task_artifacts.task_key(version.job, "")))
+
+
+def _require_unused(platform: Platform, version: Version, verb: str, advice: str) -> None:
+    # Someone who may only publish must not learn the names of resources that they cannot read.
+    if platform.store.first(Resource, BY_VERSION.of(version.template, version.label)):
+        raise Conflict(
+            f"Cannot {verb} {version.template} {version.label}: resources use it. {advice}", code="in_use"
+        )

@@ -1,0 +1,117 @@
+"""Which function handles what, for everything that happens without a user's request.
+
+Each of these functions may be called twice for one cause, so each is idempotent. This module imports nearly
+all services, so the API's ordinary routes must not import it: their cold start would pay for it.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import assert_never
+
+from groundplan.domain.base import queued_tasks as tasks
+from groundplan.domain.batches import Batch
+from groundplan.domain.events.event import PREFIX, Event
+from groundplan.domain.jobs import Job
+from groundplan.domain.runs.run import Run
+from groundplan.services.events import publish
+from groundplan.services.graph import cloud_id_index
+from groundplan.services.jobs.handler import JobHandlers
+from groundplan.services.notifications import (
+    deliveries,
+    delivery_queue,
+    recipients,
+    slack_actions,
+    subscriptions,
+)
+from groundplan.services.operations import upkeep
+from groundplan.services.platform import Platform
+from groundplan.services.policies import trials
+from groundplan.services.resources import staleness
+from groundplan.services.runs import drift_checks, expiry, run_job
+from groundplan.services.templates import import_job
+from groundplan.services.workflow import batch_step, run_step, step
+from groundplan.services.workflow.job_step import JobStep
+
+_log = logging.getLogger("groundplan")
+
+JOB_HANDLERS: JobHandlers = {"run": run_job, "import": import_job, "policy": trials}
+
+DRIVERS: step.Drivers = {Run.KIND: run_step, Batch.KIND: batch_step, Job.KIND: JobStep(JOB_HANDLERS)}
+
+# Each reacts to the events of one type, or with None to all events.
+REACTIONS: list[tuple[str | None, Callable[[Platform, Event], None]]] = [
+    (None, recipients.notify_subscribers),
+    ("approval.requested", recipients.ask_approvers),
+    ("approval.reminded", recipients.ask_approvers),
+    ("approval.granted", recipients.update_slack_messages),
+    ("approval.withdrawn", recipients.update_slack_messages),
+    ("run.status_changed", recipients.update_slack_messages),
+    ("resource.expiring", recipients.warn_of_expiry),
+    ("principal.disabled", subscriptions.on_principal_disabled),
+    ("resource.released", cloud_id_index.on_release),
+    ("resource.updated", staleness.on_passed_down_change),
+    ("resource.outputs_changed", staleness.on_passed_down_change),
+    ("draft.merged", staleness.on_passed_down_change),
+    ("resource.status_changed", staleness.on_status_change),
+]
+
+# The sweep calls each of these once a minute.
+SCHEDULED_JOBS: list[Callable[[Platform], None]] = [
+    cloud_id_index.resume,
+    deliveries.wake_overdue,
+    partial(step.sweep, drivers=DRIVERS),
+    expiry.start_due,
+    drift_checks.start_due,
+    upkeep.beat,
+]
+
+
+def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
+    match task:
+        case tasks.SignalWorkflow():
+            platform.workflow.signal(task.id)
+        case tasks.ReviveBatch():
+            batch_step.revive(platform, task.id)
+        case tasks.IndexApply():
+            cloud_id_index.index_apply(platform, task.task)
+        case tasks.UnindexResource():
+            cloud_id_index.unindex(platform, task.resource, task.start)
+        case tasks.MarkStaleBelow():
+            staleness.mark_stale_below(platform, task.resource, task.cursor)
+        case tasks.SendDeliveries():
+            delivery_queue.deliver(platform, task.lane)
+        case tasks.DecideSlackClick():
+            slack_actions.decide(platform, task)
+        case tasks.ReactAgain():
+            react(platform, task.type, task.event_id)
+        case tasks.Republish():
+            publish.republish(platform, task.since, task.until, task.cursor)
+        case _:
+            assert_never(task)
+
+
+def react(platform: Platform, type: str, event_id: str) -> None:
+    """Acts on the stored event, so whoever else may put events on the bus can forge nothing."""
+    event = platform.store.get(Event, event_id)
+    if event is None or event.type != type:
+        return
+    wanted = (None, type.removeprefix(PREFIX))
+    _call_all(partial(reaction, platform, event) for trigger, reaction in REACTIONS if trigger in wanted)
+
+
+def run_scheduled_jobs(platform: Platform) -> None:
+    _call_all(partial(job, platform) for job in SCHEDULED_JOBS)
+
+
+def _call_all(calls: Iterable[partial[None]]) -> None:
+    """A failure stops no other call. It is raised at the end, so that the cause is delivered again."""
+    failures = []
+    for call in calls:
+        try:
+            call()
+        except Exception as failure:
+            _log.exception("%r failed", call.func)
+            failures.append(failure)
+    if failures:
+        raise failures[0]

@@ -1,0 +1,1 @@
+"""What the state machine does at each step."""

@@ -1,0 +1,119 @@
+"""A batch as the state machine sees it.
+
+Each move is one transaction that also writes the batch, so two executions cannot both make it.
+"""
+
+import time
+from contextlib import suppress
+from typing import Literal
+
+from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Forbidden, NotFound
+from groundplan.domain.base.ids import now
+from groundplan.domain.batches import (
+    CHANGED,
+    FAILED,
+    MOST_OPEN,
+    OPEN,
+    QUEUED,
+    SUCCEEDED,
+    UNDER_WAY,
+    Batch,
+    BatchStatus,
+    Member,
+)
+from groundplan.domain.events.event import FieldChange, Outcome
+from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.runs.run import Run
+from groundplan.services import access
+from groundplan.services.batches import queue, select_members, sync_member
+from groundplan.services.platform import Platform
+from groundplan.services.runs import decisions
+
+# A step has 60 s, and its last move may spend 15 of them on contention.
+_SECONDS = 20
+
+Next = Literal["again", "wait", "end"]
+
+
+def step(platform: Platform, batch_id: str) -> Literal["wait", "end"]:
+    stop = time.monotonic() + _SECONDS
+    while (outcome := _move(platform, batch_id)) == "again":
+        if time.monotonic() > stop:
+            platform.workflow.signal(batch_id)
+            return "wait"
+    return outcome
+
+
+def revive(platform: Platform, id: str) -> None:
+    if not platform.store.must(Batch, id).ended:
+        platform.workflow.revive(id)
+
+
+@retried
+def give_up(platform: Platform, batch_id: str, cause: str) -> None:
+    """Its runs go on by themselves, and a resume catches up with them."""
+    if not (batch := platform.store.must(Batch, batch_id)).ended:
+        batch.error = cause
+        _end(platform, batch, "stopped")
+
+
+@retried
+def _move(platform: Platform, batch_id: str) -> Next:
+    batch = platform.store.must(Batch, batch_id)
+    if batch.ended:
+        return "end"
+    if changed := platform.store.first(Member, CHANGED.of(batch.id)):
+        (sync_member.catch_up if changed[0].behind else queue.release)(platform, batch, changed[0])
+    elif batch.status == "cancelling":
+        return _wind_down(platform, batch)
+    elif batch.gathering:
+        select_members.gather(platform, batch, batch.gathering)
+    elif batch.reopening:
+        select_members.reopen(platform, batch, batch.reopening)
+    else:
+        return _advance(platform, batch)
+    return "again"
+
+
+def _advance(platform: Platform, batch: Batch) -> Next:
+    queued = platform.store.first(Member, QUEUED.of(batch.id), queue.AT_ONCE) if batch.has_room else []
+    if queued and (batch.kind != "upgrade" or queued[0].rank <= batch.wave):
+        queue.take(platform, batch, queued)
+        return "again"
+    if batch.count(*OPEN):
+        if not batch.count("in_progress") and batch.status != "approval_pending":
+            batch.status, batch.updated_at = "approval_pending", now()
+            platform.store.save(batch)
+        return "wait"
+    if queued and not batch.count(*FAILED):
+        changes = {"wave": FieldChange(before=batch.wave or None, after=queued[0].rank)}
+        batch.wave = queued[0].rank
+        platform.store.save(batch, batch.event("wave_started", SYSTEM, changes))
+        return "again"
+    return _end(platform, batch, "done" if batch.count(*SUCCEEDED) == batch.size else "stopped")
+
+
+def _wind_down(platform: Platform, batch: Batch) -> Next:
+    if not batch.count(*OPEN):
+        return _end(platform, batch, "cancelled")
+    assert batch.cancelled_by
+    caller, stop = access.acting_as(platform, batch.cancelled_by), time.monotonic() + _SECONDS / 2
+    members = platform.store.first(Member, UNDER_WAY.of(batch.id), MOST_OPEN)
+    for run in platform.store.many(Run, (member.run for member in members if member.run)).values():
+        if time.monotonic() > stop:
+            return "again"
+        if not (run.ended or run.cancel_requested_by):
+            # A run that the canceller may not cancel is left to end by itself.
+            with suppress(Conflict, Forbidden, NotFound):
+                decisions.cancel(platform, caller, run.id, f"its {batch.kind} was cancelled.")
+    return "wait"
+
+
+def _end(platform: Platform, batch: Batch, status: BatchStatus) -> Next:
+    changes = {"status": FieldChange(before=batch.status, after=status)}
+    changes |= {f"counts.{name}": FieldChange(after=count) for name, count in batch.counts.items() if count}
+    batch.status, batch.updated_at = status, now()
+    outcome: Outcome = "failure" if status == "stopped" else "success"
+    platform.store.save(batch, batch.event("ended", SYSTEM, changes, outcome, error=batch.error))
+    return "end"

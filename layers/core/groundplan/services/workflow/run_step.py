@@ -1,0 +1,65 @@
+"""A run as the state machine sees it."""
+
+from typing import Literal
+
+from groundplan.adapters.store import retried
+from groundplan.domain.jobs import Job
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Run
+from groundplan.services.batches import sync_member
+from groundplan.services.jobs import supervisor, task_artifacts
+from groundplan.services.platform import Platform
+from groundplan.services.runs import apply_result, decisions, run_job
+from groundplan.services.transitions import Progress
+
+
+@retried
+def step(platform: Platform, run_id: str) -> Literal["plan", "approval", "apply", "end"]:
+    run = platform.store.must(Run, run_id)
+    if run.job:
+        job = supervisor.drive(platform, run_job, run.job, cancelled=run.cancel_requested_by is not None)
+        if job.status == "ended":
+            run = platform.store.must(Run, run_id)
+        elif (waiting := supervisor.why_waiting(platform, job)) != run.waiting:
+            run.waiting = waiting
+            platform.store.save(run)
+    if run.status == "approval_pending":
+        decisions.keep_time(platform, run, platform.store.must(Resource, run.resource))
+    if run.batch:
+        sync_member.notice(platform, run.batch, run)
+    if run.ended:
+        _clean(platform, run)
+        return "end"
+    return "approval" if run.status == "approval_pending" else "apply" if run.status == "applying" else "plan"
+
+
+def _clean(platform: Platform, run: Run) -> None:
+    """Erases what holds secrets."""
+    if run.cleaned:
+        return
+    if not run.read_only:
+        platform.artifacts.erase(task_artifacts.bundles_prefix(run.id))
+    for task in run.restored:
+        platform.artifacts.erase(task_artifacts.rescued_state_key(task))
+    run.cleaned = True
+    platform.store.save(run)
+
+
+@retried
+def give_up(platform: Platform, run_id: str, cause: str) -> None:
+    run = platform.store.must(Run, run_id)
+    job = platform.store.must(Job, run.job) if run.job else None
+    if run.ended:
+        return
+    if job and job.died_at is None:
+        supervisor.give_up(platform, run_job, job.id, cause)
+        return
+    # Nothing here may need more than the table, since whatever else was tried has kept failing.
+    resource, touched = platform.store.must(Resource, run.resource), run.is_touching
+    if job and touched:
+        apply_result.note_lock(resource, job, job.died_at)
+        # The next run looks whether there is one.
+        resource.rescued_task = run.tasks[-1]
+        cause += " The runner had died, and what it made could not be named: look in the run's log."
+    with platform.store.transaction() as transaction:
+        Progress(platform, transaction, run, resource, job=job).end("error", cause, touched=touched)

@@ -1,1 +1,0 @@
-"""Looking into the cluster that a resource provisions or deploys into."""
