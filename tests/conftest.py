@@ -18,10 +18,10 @@ os.environ["GROUNDPLAN_LINGER_SECONDS"] = "0"
 # Handed out first, so that no worker is left alone with one of them at the end.
 LONGEST = (
     "runs/test_whole_life.py",
-    "access/test_matrix.py",
+    "identity/test_access_matrix.py",
     "cli/test_demo.py",
     "recovery/test_cloud.py",
-    "day_two/test_adoption.py",
+    "manifests/test_adoption.py",
     "batches/test_upgrades.py",
     "batches/test_branching_cascade.py",
     "recovery/test_dead_runner.py",

@@ -7,13 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.api import ECHO, archive, unique
-from support.browser import PHONE, chromium, press, serious_violations, signed_in
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
+from support.browser import PHONE, press, serious_violations, signed_in
 
 
 @pytest.fixture
