@@ -18,7 +18,7 @@ _LONGEST_KEY = 255
 class Replay(Record):
     KIND = "replay"
 
-    # Keyed, because the request may hold a secret.
+    # An HMAC of the body. A plain hash would let a secret in the body be guessed.
     request: str
     status: int | None = None
     # None after a reply that held a secret.
@@ -31,7 +31,10 @@ class Replay(Record):
 
 @retried
 def begin(platform: Platform, principal: str, route: str, key: str, body: str) -> Replay:
-    """A replay with a status holds the earlier reply. One without is new, and must be ended."""
+    """Claims the key, so that of all requests with it at most one takes effect.
+
+    A result with a status holds the earlier reply. If not, the caller must `complete` or `abandon` it.
+    """
     if len(key) > _LONGEST_KEY:
         raise Invalid.field("Idempotency-Key", f"Use at most {_LONGEST_KEY} characters.")
     replay = Replay(id=digest([principal, route, key]), request=platform.keyring.sign("request", body))
@@ -62,7 +65,8 @@ def begin(platform: Platform, principal: str, route: str, key: str, body: str) -
 
 
 def complete(platform: Platform, replay: Replay, status: int, body: str | None) -> None:
-    replay.status, replay.body = status, body
+    replay.status = status
+    replay.body = body
     platform.store.save(replay)
 
 

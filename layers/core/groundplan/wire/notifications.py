@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from groundplan.domain.base.model import Body, Model
-from groundplan.domain.events.dead_letters import LetterKind
+from groundplan.domain.events.dead_letters import DeadLetterKind
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.notifications.deliveries import Attempt, DeliveryStatus, Medium
 
@@ -65,6 +65,6 @@ class SlackView(Model):
 
 class DeadLetterView(Model):
     id: str
-    kind: LetterKind
+    kind: DeadLetterKind
     about: str
     failed_at: datetime

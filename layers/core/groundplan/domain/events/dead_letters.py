@@ -10,19 +10,20 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.base.records import Entry, Listing, Record
 
 DEAD_LETTERS = Listing("dead-letters")
-LetterKind = Literal["stream", "event", "chore", "unknown"]
+DeadLetterKind = Literal["stream", "event", "chore", "unknown"]
 
 # An event is dated before it is stored, by at most the time that a function may run.
-_BEFORE, _AFTER = timedelta(minutes=3), timedelta(minutes=1)
+_BEFORE = timedelta(minutes=3)
+_AFTER = timedelta(minutes=1)
 
 
 class DeadLetter(Record):
     KIND = "dead-letter"
 
-    kind: LetterKind
+    kind: DeadLetterKind
     about: str
     failed_at: datetime
-    # The chore that does the work again.
+    # The name and arguments of the queued task that does the work again.
     chore: str | None = None
     arguments: dict[str, Json] = {}
 
@@ -30,22 +31,19 @@ class DeadLetter(Record):
         yield Entry(DEAD_LETTERS, sortable(self.failed_at))
 
 
-def read_letter(id: str, body: str, failed_at: datetime) -> DeadLetter:
+def from_message(id: str, body: str, failed_at: datetime) -> DeadLetter:
     try:
-        kind, about, chore, arguments = _contents(json.loads(body))
-        return DeadLetter(
-            id=id, kind=kind, about=about, failed_at=failed_at, chore=chore, arguments=arguments
-        )
+        kind, about, task, arguments = _contents(json.loads(body))
+        return DeadLetter(id=id, kind=kind, about=about, failed_at=failed_at, chore=task, arguments=arguments)
     except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
         return DeadLetter(id=id, kind="unknown", about=ascii(body[:500]), failed_at=failed_at)
 
 
-def _contents(message: Json) -> tuple[LetterKind, str, str, dict[str, Json]]:
+def _contents(message: Json) -> tuple[DeadLetterKind, str, str, dict[str, Json]]:
     if batch := message.get("DDBStreamBatchInfo"):
         # Its shard positions lapse with the stream after a day. The table has the events for good.
-        first, last = (
-            datetime.fromisoformat(batch[f"approximateArrivalOf{end}Record"]) for end in ("First", "Last")
-        )
+        first = datetime.fromisoformat(batch["approximateArrivalOfFirstRecord"])
+        last = datetime.fromisoformat(batch["approximateArrivalOfLastRecord"])
         span = {"since": sortable(first - _BEFORE), "until": sortable(last + _AFTER)}
         return "stream", f"Events stored from {first.isoformat()} to {last.isoformat()}", "republish", span
     if "chore" in message:
@@ -57,5 +55,6 @@ def _contents(message: Json) -> tuple[LetterKind, str, str, dict[str, Json]]:
         )
     # Lambda wraps an event that the function failed on. EventBridge leaves bare one it could not hand over.
     event = message.get("requestPayload", message)
-    type, id = event["detail-type"], event["detail"]["id"]
+    type = event["detail-type"]
+    id = event["detail"]["id"]
     return "event", f"{type} {id}"[:300], "react", {"type": type, "event_id": id}

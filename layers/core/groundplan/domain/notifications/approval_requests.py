@@ -15,7 +15,8 @@ _VERDICTS = {"deny": "denies", "warn": "warns", "auto_approve": "would let it th
 
 
 def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
-    resource, summary = lineage.resource, plan.summary
+    resource = lineage.resource
+    summary = plan.summary
     reached = (f"{each.template}/{each.name}" for each in plan.reaches)
     unsure = [each.address for each in resource.orphans if not each.awaits_import]
     sections = [
@@ -70,9 +71,10 @@ def _repairs(run: Run) -> Iterator[str]:
 def _verdicts(plan: Plan) -> Iterator[str]:
     for outcome, verdict in _VERDICTS.items():
         for result in (each for each in plan.policies if each.outcome == outcome):
-            yield from [f"{result.policy} {verdict}: {text}" for text in result.messages] or [
-                f"{result.policy} {verdict}"
-            ]
+            if not result.messages:
+                yield f"{result.policy} {verdict}"
+            for text in result.messages:
+                yield f"{result.policy} {verdict}: {text}"
 
 
 class Standing(NamedTuple):

@@ -25,7 +25,8 @@ RETRIES = (2, 10, 60, 300, 1800, 7200, 18_000, 36_000, 50_400)
 # Longer than a plan can wait, because a mail's link names its delivery.
 KEPT = timedelta(days=35)
 _LOGGED_ATTEMPTS = 20
-_LANE = slice(4, 20)
+# The part of a delivery's id that is the hash of its channel and target.
+_RECEIVER = slice(4, 20)
 
 
 class Undelivered(Exception):
@@ -34,7 +35,7 @@ class Undelivered(Exception):
     def __init__(self, why: str, *, final: bool = False, wait: float | None = None) -> None:
         super().__init__(why)
         self.final = final
-        # The receiver is well, and asks for this many seconds of quiet.
+        # The receiver is well, and asks for a pause of this many seconds.
         self.wait = wait
 
 
@@ -60,11 +61,11 @@ def delivery_id(channel: Medium, target: str, *cause: str) -> str:
     return f"dlv_{digest([channel, target])[:16]}{digest(cause)[:24]}"
 
 
-def lane_of(delivery: str) -> str:
-    return delivery[_LANE]
+def receiver_of(delivery: str) -> str:
+    return delivery[_RECEIVER]
 
 
-class Lane(Record):
+class ReceiverLease(Record):
     """The right to send to one receiver. One worker holds it at a time, so a slow receiver ties up one."""
 
     KIND = "lane"
@@ -108,19 +109,19 @@ class Delivery(Record):
         self.attempts = [*self.attempts, Attempt(result=result[:300])][-_LOGGED_ATTEMPTS:]
 
     def fail(self, failure: Undelivered) -> None:
-        patient = failure.wait is not None and now() - self.created_at < timedelta(days=1)
-        if failure.final or (self.failures >= len(RETRIES) and not patient):
+        throttled = failure.wait is not None and now() - self.created_at < timedelta(days=1)
+        if failure.final or (self.failures >= len(RETRIES) and not throttled):
             self.end("failed", str(failure))
             return
         self.end("pending", str(failure))
-        # A receiver that asks for quiet has its whole lane held back, and the delivery keeps its place.
-        if not patient:
+        # A throttled delivery keeps its place and its retries, since the receiver's whole queue is paused.
+        if not throttled:
             self.due_at = now() + timedelta(seconds=RETRIES[self.failures] * random.uniform(0.9, 1.1))
             self.failures += 1
 
     def entries(self) -> Iterator[Entry]:
         if self.status == "pending":
-            yield Entry(QUEUED.of(lane_of(self.id)), sortable(self.due_at))
+            yield Entry(QUEUED.of(receiver_of(self.id)), sortable(self.due_at))
             yield Entry(DUE.of(self.KIND), sortable(self.due_at))
         if log := self.subscription or self.run:
             yield Entry(LOGGED.of(log), sortable(self.created_at))

@@ -1,4 +1,4 @@
-"""What a person is told, before a channel gives it a form. All of its text is plain and on one line."""
+"""A notification, before a channel gives it a form. All of its text is plain and on one line."""
 
 import json
 import re
@@ -14,7 +14,7 @@ _LINES = 25
 
 
 def plain(text: str, most: int = 300) -> str:
-    """Cuts out the middle of a long text, since it is the end that tells two addresses apart."""
+    """Cuts out the middle of a long text, since two objects' addresses often differ only at the end."""
     line = _UNSAFE.sub(" ", text).strip()
     return line if len(line) <= most else f"{line[: most // 2]}…{line[-(most - most // 2 - 1) :]}"
 
@@ -57,13 +57,15 @@ def of_event(event: Event) -> Notice:
     if what.endswith("status changed") and (status := event.changes.get("status")):
         what = f"{facts.action} run is {status.after}" if facts.action else f"status is {status.after}"
     changes = [_line(name, change) for name, change in event.changes.items()]
+    sections = []
+    if facts.error:
+        sections.append(Section.of("Error", [facts.error], alarming=True))
+    if changes:
+        sections.append(Section.of("Changes", changes))
     return Notice(
         headline=plain(f"{about}: {what}"),
         summary=str(facts.summary or ""),
-        sections=[
-            *([Section.of("Error", [facts.error], alarming=True)] if facts.error else []),
-            *([Section.of("Changes", changes)] if changes else []),
-        ],
+        sections=sections,
         facts=facts_of(
             {
                 "By": event.actor,
@@ -73,8 +75,16 @@ def of_event(event: Event) -> Notice:
                 "Comment": facts.comment,
             }
         ),
-        path=f"/runs/{facts.run}" if facts.run else f"/resources/{event.resource}" if event.resource else "/",
+        path=_portal_path(event),
     )
+
+
+def _portal_path(event: Event) -> str:
+    if event.facts.run:
+        return f"/runs/{event.facts.run}"
+    if event.resource:
+        return f"/resources/{event.resource}"
+    return "/"
 
 
 def _line(name: str, change: FieldChange) -> str:

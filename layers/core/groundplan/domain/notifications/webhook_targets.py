@@ -26,15 +26,15 @@ def may_reach(address: Address, local: bool) -> bool:
 
 
 def fault(url: str, local: bool) -> str | None:
-    """What is wrong with an address on its face. A name is looked up and judged at each delivery."""
+    """What is wrong with a URL on its face. A name is looked up and judged at each delivery."""
     try:
         parts = urlsplit(url)
         host, _ = parts.hostname, parts.port
         (host or "").encode("idna")
     except ValueError:
-        return "It is not a valid address."
+        return "It is not a valid URL."
     if not host or parts.scheme not in (("http", "https") if local else ("https",)):
-        return "Give an address that starts with https://."
+        return "Give a URL that starts with https://."
     if not re.fullmatch(r"[!-~]+", url):
         return "Percent-encode spaces and characters outside ASCII."
     if "@" in parts.netloc:

@@ -2,11 +2,11 @@
 
 import time
 
-from groundplan.adapters import dead_letters as queue
+from groundplan.adapters import dead_letter_queue
 from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, NotFound
 from groundplan.domain.base.paging import Items
-from groundplan.domain.events.dead_letters import DEAD_LETTERS, DeadLetter, read_letter
+from groundplan.domain.events.dead_letters import DEAD_LETTERS, DeadLetter, from_message
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
 from groundplan.services.platform import Platform
@@ -15,25 +15,27 @@ from groundplan.wire.notifications import DeadLetterView
 _COLLECT_SECONDS = 10
 
 
-def _view(letter: DeadLetter) -> DeadLetterView:
-    return DeadLetterView(**dict(letter))
+def _view(dead_letter: DeadLetter) -> DeadLetterView:
+    return DeadLetterView(**dict(dead_letter))
 
 
 def _collect(platform: Platform) -> None:
     """A queue can be neither listed nor paged, so its messages move into the table first."""
     stop = time.monotonic() + _COLLECT_SECONDS
     # Without a wait, SQS asks only some of its servers.
-    for message in queue.drain(platform.deployment.dead_letters_url, 0 if platform.deployment.local else 1):
+    for message in dead_letter_queue.drain(
+        platform.deployment.dead_letters_url, 0 if platform.deployment.local else 1
+    ):
         if time.monotonic() > stop:
             return
-        letter = read_letter(f"dlt_{message.id}", message.body, message.sent_at)
-        _keep(platform, letter)
+        dead_letter = from_message(f"dlt_{message.id}", message.body, message.sent_at)
+        _keep(platform, dead_letter)
 
 
 @retried
-def _keep(platform: Platform, letter: DeadLetter) -> None:
-    if platform.store.get(DeadLetter, letter.id) is None:
-        platform.store.save(letter)
+def _keep(platform: Platform, dead_letter: DeadLetter) -> None:
+    if platform.store.get(DeadLetter, dead_letter.id) is None:
+        platform.store.save(dead_letter)
 
 
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[DeadLetterView]:
@@ -44,26 +46,30 @@ def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> 
 
 def _find(platform: Platform, caller: Caller, id: str) -> DeadLetter:
     caller.require("admin", "deal with its dead letters")
-    if (letter := platform.store.get(DeadLetter, id)) is None:
+    if (dead_letter := platform.store.get(DeadLetter, id)) is None:
         raise NotFound(f"There is no dead letter {id[:100]}. It may have been sent again already.")
-    return letter
+    return dead_letter
 
 
 @retried
 def resend(platform: Platform, caller: Caller, id: str) -> DeadLetterView:
-    letter = _find(platform, caller, id)
-    if letter.chore is None:
+    dead_letter = _find(platform, caller, id)
+    if dead_letter.chore is None:
         raise Conflict("Groundplan did not send this message. Discard it.", code="unknown_letter")
-    platform.task_queue.send_stored(letter.chore, letter.arguments)
+    platform.task_queue.send_stored(dead_letter.chore, dead_letter.arguments)
     with platform.store.transaction() as transaction:
-        transaction.delete(letter)
-        transaction.put(event("dead_letter.resent", caller.name, f"dead-letters/{id}", name=letter.about))
-    return _view(letter)
+        transaction.delete(dead_letter)
+        transaction.put(
+            event("dead_letter.resent", caller.name, f"dead-letters/{id}", name=dead_letter.about)
+        )
+    return _view(dead_letter)
 
 
 @retried
 def discard(platform: Platform, caller: Caller, id: str) -> None:
-    letter = _find(platform, caller, id)
+    dead_letter = _find(platform, caller, id)
     with platform.store.transaction() as transaction:
-        transaction.delete(letter)
-        transaction.put(event("dead_letter.discarded", caller.name, f"dead-letters/{id}", name=letter.about))
+        transaction.delete(dead_letter)
+        transaction.put(
+            event("dead_letter.discarded", caller.name, f"dead-letters/{id}", name=dead_letter.about)
+        )

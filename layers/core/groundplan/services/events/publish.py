@@ -11,7 +11,7 @@ from groundplan.wire.events import CloudEvent
 
 
 def publish(platform: Platform, events: list[Event]) -> set[str]:
-    """Gives the ids of those that the bus did not take."""
+    """Returns the ids of the events that the bus did not take."""
     published = [CloudEvent.of(event) for event in events]
     failed = {event.id for event in bus.publish(platform.deployment.bus, published)}
     if bucket := platform.deployment.audit_bucket:
@@ -20,7 +20,7 @@ def publish(platform: Platform, events: list[Event]) -> set[str]:
 
 
 def republish(platform: Platform, since: str, until: str, cursor: str | None = None) -> None:
-    """Publishes a span of the log again, one page to a chore."""
+    """Publishes a span of the log again, one page in each queued task."""
     page = platform.store.page(Event, AUDIT, limits.PAGE, cursor, Span(since, until))
     if failed := publish(platform, page.items):
         raise Unavailable(f"The bus did not take {len(failed)} events.")

@@ -1,7 +1,6 @@
-"""Moving in: one row of a manifest becomes a resource on a state that exists.
+"""Adoption: one row of a manifest becomes a resource on a state that exists.
 
-Nothing is kept about the manifest. Sending a row again goes on from wherever it stands, which is all that
-resuming takes.
+The manifest itself is not stored. A row is idempotent, so an adoption is resumed by sending its rows again.
 """
 
 import re
@@ -45,6 +44,7 @@ def adopt(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
 
 
 def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
+    """Does whatever the row still lacks: the check of its state, its resource, and the first run."""
     template, row, existing = rows.resolve(platform, caller, new)
     if existing and not template.abstract:
         same_file = (existing.storage, existing.storage_path) == (row.storage or "default", row.storage_path)
@@ -69,7 +69,8 @@ def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
 
 def _objects_in_state(platform: Platform, row: NewResource) -> int:
     storage: Storage = storages.find(platform, row.storage or "default")
-    path, workspace = row.storage_path, row.workspace or DEFAULT_WORKSPACE
+    path = row.storage_path
+    workspace = row.workspace or DEFAULT_WORKSPACE
     if not path:
         raise Invalid.field("storage_path", "Say where the state is.")
     if message := check_path(path) or check_workspace(workspace):
@@ -91,7 +92,8 @@ def _start(platform: Platform, caller: Caller, resource_id: str) -> Resource:
     lineage = access.load(platform, resource_id)
     if lineage.resource.state == "provision" and lineage.resource.run is None:
         with platform.store.transaction() as transaction:
-            start.begin(platform, transaction, caller, lineage, NewRun(action="provision")).adopting = True
+            run = start.begin(platform, transaction, caller, lineage, NewRun(action="provision"))
+            run.adopting = True
     return lineage.resource
 
 
@@ -113,12 +115,18 @@ def _result(platform: Platform, resource: Resource) -> Adoption:
         else:
             result.verdict = "only_tags" if _only_tags(platform, run.plan) else "differences"
     if run:
-        result.run, result.detail = run.id, run.error
-    if resource.state == "provision" and not (run and run.status == "done"):
-        waits = run and run.status == "approval_pending"
-        result.status = (
-            "ready" if run is None else "error" if run.ended else "approval_pending" if waits else "planning"
-        )
+        result.run = run.id
+        result.detail = run.error
+    if resource.state != "provision" or (run and run.status == "done"):
+        return result
+    if run is None:
+        result.status = "ready"
+    elif run.ended:
+        result.status = "error"
+    elif run.status == "approval_pending":
+        result.status = "approval_pending"
+    else:
+        result.status = "planning"
     return result
 
 

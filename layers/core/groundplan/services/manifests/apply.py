@@ -13,6 +13,7 @@ from groundplan.wire.manifests import AppliedRow, RowToApply
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
 from groundplan.wire.runs import NewRun
 
+# These fields change at once. All others are settings, which go through a draft.
 _DIRECT = ("description", "protected", "expires_at")
 
 
@@ -36,11 +37,13 @@ def apply(platform: Platform, caller: Caller, given: RowToApply) -> AppliedRow:
 
 
 def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, given: RowToApply) -> AppliedRow:
-    lineage, faults = access.lineage(platform, caller, id, "write", "edit it"), Faults()
-    existing, before = views.view(platform, caller, lineage), lineage.resource.proposed
+    lineage = access.lineage(platform, caller, id, "write", "edit it")
+    existing = views.view(platform, caller, lineage)
+    before = lineage.resource.proposed
     if set(wanted.parents) != set(existing.parents):
         raise Conflict(f"{lineage.resource.title} exists already, under other parents.")
     change = _change(wanted, existing)
+    faults = Faults()
     after = Changing(platform, caller, lineage, faults).apply(before, change, change.unset)
     faults.raise_any()
     direct = (name for name in _DIRECT if name in change.model_fields_set)
@@ -49,7 +52,8 @@ def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, give
     applied = AppliedRow(result="changed" if changes else "unchanged", resource=id, changes=changes)
     if given.preview:
         return applied
-    return _run(platform, caller, edit.edit(platform, caller, id, change, existing.revision), applied, given)
+    edited = edit.edit(platform, caller, id, change, existing.revision)
+    return _run(platform, caller, edited, applied, given)
 
 
 def _change(wanted: NewResource, existing: ResourceView) -> ResourceChange:
@@ -68,7 +72,7 @@ def _change(wanted: NewResource, existing: ResourceView) -> ResourceChange:
 def _run(
     platform: Platform, caller: Caller, resource: ResourceView, applied: AppliedRow, given: RowToApply
 ) -> AppliedRow:
-    """The resource is saved by now, so a run that cannot start leaves the result as it is."""
+    """Starts a run if one is wanted and needed. The resource is saved by now, so a refusal is only noted."""
     if not given.run:
         return applied
     if resource.run:
@@ -77,7 +81,7 @@ def _run(
             applied.run = active.id
         else:
             applied.detail = f"Its {active.action} run {active.id} has not ended."
-    behind = resource.draft or resource.stale or resource.status == "error"
+    behind = bool(resource.draft or resource.stale or resource.status == "error")
     if resource.abstract or resource.run or (resource.state == "provisioned" and not behind):
         return applied
     new = NewRun(action="update" if resource.state == "provisioned" else "provision")

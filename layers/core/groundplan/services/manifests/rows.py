@@ -23,7 +23,7 @@ _OWN_FIELDS = ("name", "description", "version", "labels", "variables", "depende
 def resolve(
     platform: Platform, caller: Caller, given: ManifestRow
 ) -> tuple[Template, NewResource, Resource | None]:
-    """Also gives the resource that bears the row's name already."""
+    """Returns the row's template, the row as a request, and the resource of that name if it exists."""
     template = templates.find(platform, given.resource.template)
     typed = _with_cells(platform, given.resource, given.cells)
     row = _with_ids(platform, caller, template, typed, given.upcoming if given.preview else [])
@@ -34,9 +34,8 @@ def _named(platform: Platform, caller: Caller, name: str, among: list[str]) -> R
     # The space ends the name in the list's order, so that longer names are not read.
     start = name.lower()[:128] + " "
     near = platform.store.each(Resource, BY_NAME, Span(start, start), batch=10)
-    same = access.lineages(
-        platform, (e for e in near if e.name == name and e.template in among), versions=False
-    )
+    namesakes = (each for each in near if each.name == name and each.template in among)
+    same = access.lineages(platform, namesakes, versions=False)
     found = [lineage.resource for lineage in same.values() if lineage.role(caller)]
     if len(found) > 1:
         raise Conflict(f'Several resources are named "{name}": {", ".join(each.id for each in found[:5])}.')
@@ -52,9 +51,9 @@ def _with_ids(
         kind, _, bare = name.partition("/")
         if re.fullmatch("res_[0-9a-z]{20}", name):
             return name
-        found = (_named(platform, caller, bare, [kind]) if bare else None) or _named(
-            platform, caller, name, template.parents if field == "parents" else above
-        )
+        found = _named(platform, caller, bare, [kind]) if bare else None
+        if found is None:
+            found = _named(platform, caller, name, template.parents if field == "parents" else above)
         if found is None:
             raise Invalid.field(
                 field, f'There is no resource "{name}" that you may read and that can be above this one.'
@@ -74,12 +73,12 @@ def _with_ids(
 def _with_cells(platform: Platform, row: NewResource, cells: dict[str, str]) -> NewResource:
     if not cells:
         return row
-    version = (
-        versions.find(platform, row.template, row.version)
-        if row.version
-        else versions.newest(platform, row.template)
-    )
-    known, variables = version.variables if version else {}, dict(row.variables or {})
+    if not row.version:
+        version = versions.newest(platform, row.template)
+    else:
+        version = versions.find(platform, row.template, row.version)
+    known = version.variables if version else {}
+    variables = dict(row.variables or {})
     by_lower = {name.lower(): name for name in known}
     for column, text in cells.items():
         name = column if column in known else by_lower.get(column.lower(), column)
@@ -98,9 +97,10 @@ def _cell(name: str, text: str, type: str) -> Json:
 
 def check_values(platform: Platform, caller: Caller, given: ManifestRow, row: NewResource) -> None:
     """For a preview of a resource that does not exist yet."""
-    faults, whole = Faults(), len(row.parents) == len(given.resource.parents)
+    faults = Faults()
+    parents_exist = len(row.parents) == len(given.resource.parents)
     # Without its parents it would be judged as a root, which only a role on the organization may make.
-    if whole or caller.has("create"):
+    if parents_exist or caller.has("create"):
         create.prepare(platform, caller, row, faults)
-    faults.errors = [error for error in faults.errors if whole or error.field.startswith(_OWN_FIELDS)]
+    faults.errors = [error for error in faults.errors if parents_exist or error.field.startswith(_OWN_FIELDS)]
     faults.raise_any()

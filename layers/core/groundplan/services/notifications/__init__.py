@@ -1,1 +1,1 @@
-"""Telling people and systems: who gets what, by which channel, and what their answers decide."""
+"""Notifying people and systems: who gets what, by which channel, and what their answers decide."""

@@ -26,6 +26,7 @@ class Needless(Exception):
 
 
 def send(platform: Platform, delivery: Delivery) -> str:
+    """Returns the text for the delivery log. Raises Needless or Undelivered if nothing was sent."""
     if delivery.purpose == "answer":
         text = slack_messages.escape(delivery.text or "")
         _slack(platform, "chat.postEphemeral", channel=delivery.conversation, user=delivery.target, text=text)
@@ -33,35 +34,59 @@ def send(platform: Platform, delivery: Delivery) -> str:
     event = platform.store.must(Event, delivery.event or "")
     subscription = _subscription(platform, delivery, event) if delivery.subscription else None
     if subscription and subscription.secret:
-        # Imported here, like Slack's library, so that a worker loads only the channels in use.
-        from groundplan.adapters import webhooks
-
-        secret, body = platform.keyring.unseal(subscription.secret), CloudEvent.of(event).text()
-        return webhooks.send(delivery.target, secret, event.id, body, local=platform.deployment.local)
+        return _post_webhook(platform, delivery, event, platform.keyring.unseal(subscription.secret))
     if delivery.purpose == "update":
         return _update(platform, delivery)
-    if delivery.purpose == "event" and not subscription:
-        _require_reader(platform, delivery, access.load(platform, event.resource or "", history=True))
-    notice, standing = (
-        _request(platform, delivery) if delivery.purpose == "request" else (notices.of_event(event), None)
-    )
-    home, reminder = platform.deployment.public_url, delivery.type == recipients.REMINDER
-    if delivery.channel == "email":
-        link = links.address(platform, delivery) if standing and not subscription else None
-        letter = mails.compose(
-            notice,
-            standing,
-            home,
-            link=link,
-            reminder=reminder,
-            reader=delivery.principal if link or subscription else None,
-        )
-        mail.send(platform.deployment.mail_from, delivery.target, letter)
+
+    standing = None
+    if delivery.purpose == "request":
+        notice, standing = _request(platform, delivery)
     else:
-        message = slack_messages.compose(notice, standing, home, _choice(delivery), reminder)
-        reply = _slack(platform, "chat.postMessage", channel=delivery.target, **message, **_LITERAL)
-        delivery.posted = Posted(channel=reply["channel"], ts=reply["ts"], shown=digest(message))
+        if not subscription:
+            _require_reader(platform, delivery, access.load(platform, event.resource or "", history=True))
+        notice = notices.of_event(event)
+
+    if delivery.channel == "email":
+        _send_mail(platform, delivery, notice, standing)
+    else:
+        _post_to_slack(platform, delivery, notice, standing)
     return "Sent"
+
+
+def _post_webhook(platform: Platform, delivery: Delivery, event: Event, secret: str) -> str:
+    # Imported here, like Slack's library, so that a worker loads only the channels in use.
+    from groundplan.adapters import webhooks
+
+    body = CloudEvent.of(event).text()
+    return webhooks.send(delivery.target, secret, event.id, body, local=platform.deployment.local)
+
+
+def _send_mail(platform: Platform, delivery: Delivery, notice: Notice, standing: Standing | None) -> None:
+    # A subscription may go to a shared mailbox, so only an approver's own mail gets a link that decides.
+    link = links.url(platform, delivery) if standing and not delivery.subscription else None
+    message = mails.compose(
+        notice,
+        standing,
+        platform.deployment.public_url,
+        link=link,
+        reminder=delivery.type == recipients.REMINDER,
+        reader=delivery.principal if link or delivery.subscription else None,
+    )
+    mail.send(platform.deployment.mail_from, delivery.target, message)
+
+
+def _post_to_slack(platform: Platform, delivery: Delivery, notice: Notice, standing: Standing | None) -> None:
+    message = _slack_message(platform, delivery, notice, standing)
+    reply = _slack(platform, "chat.postMessage", channel=delivery.target, **message, **_LITERAL)
+    delivery.posted = Posted(channel=reply["channel"], ts=reply["ts"], shown=digest(message))
+
+
+def _slack_message(
+    platform: Platform, delivery: Delivery, notice: Notice, standing: Standing | None
+) -> slack_messages.Block:
+    button_value = f"{delivery.run} {delivery.plan_digest}"
+    reminder = delivery.type == recipients.REMINDER
+    return slack_messages.compose(notice, standing, platform.deployment.public_url, button_value, reminder)
 
 
 def _subscription(platform: Platform, delivery: Delivery, event: Event) -> Subscription:
@@ -74,37 +99,35 @@ def _subscription(platform: Platform, delivery: Delivery, event: Event) -> Subsc
 
 
 def _require_reader(platform: Platform, delivery: Delivery, lineage: Lineage) -> Caller:
+    """The recipient must not have been disabled, got another address or lost their role meanwhile."""
     reader = access.acting_as(platform, delivery.principal or "")
-    same = (reader.principal.epoch, recipients.address(platform, reader.principal, delivery.channel))
-    if same != (delivery.epoch, delivery.target) or not lineage.role(reader):
+    address = recipients.address(platform, reader.principal, delivery.channel)
+    if reader.principal.epoch != delivery.epoch or address != delivery.target or not lineage.role(reader):
         raise Needless(f"{reader.name} may no longer read this.")
     return reader
 
 
-def _request(platform: Platform, request: Delivery, first: bool = True) -> tuple[Notice, Standing]:
+def _request(platform: Platform, request: Delivery, updating: bool = False) -> tuple[Notice, Standing]:
     run = platform.store.must(Run, request.run or "")
     lineage = access.load(platform, run.resource, history=True)
     plan = run.find_plan(request.plan_digest)
     standing = approval_requests.standing(run, plan.digest)
     if not request.subscription:
         reader = _require_reader(platform, request, lineage)
-        if first and not (standing.stage == "waiting" and recipients.may_approve(lineage, reader)):
+        waits_for_reader = standing.stage == "waiting" and recipients.may_approve(lineage, reader)
+        if not updating and not waits_for_reader:
             raise Needless(f"The plan no longer waits for {reader.name}.")
     return approval_requests.request(run, plan, lineage), standing
-
-
-def _choice(request: Delivery) -> str:
-    return f"{request.run} {request.plan_digest}"
 
 
 def _update(platform: Platform, update: Delivery) -> str:
     request = platform.store.get(Delivery, update.original or "")
     if request is None or request.posted is None:
         raise Needless("The message had not been posted.")
-    notice, standing = _request(platform, request, first=False)
-    home, reminder = platform.deployment.public_url, request.type == recipients.REMINDER
-    message = slack_messages.compose(notice, standing, home, _choice(request), reminder)
-    if (posted := request.posted).shown == digest(message):
+    notice, standing = _request(platform, request, updating=True)
+    message = _slack_message(platform, request, notice, standing)
+    posted = request.posted
+    if posted.shown == digest(message):
         raise Needless("The message was up to date.")
     _slack(platform, "chat.update", channel=posted.channel, ts=posted.ts, parse="none", **message)
     posted.shown = digest(message)

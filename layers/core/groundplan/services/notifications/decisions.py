@@ -23,9 +23,10 @@ def decide(
 ) -> None:
     """A refusal is audited, as the API does for its own."""
     try:
-        (decisions.approve if choice == "approve" else decisions.reject)(
-            platform, caller, run, digest, comment, channel
-        )
+        if choice == "approve":
+            decisions.approve(platform, caller, run, digest, comment, channel)
+        else:
+            decisions.reject(platform, caller, run, digest, comment, channel)
     except Refusal as refusal:
         if isinstance(refusal, Forbidden) or refusal.denied:
             audit.record_refusal(platform, caller, f"{choice} {run} by {channel}", refusal)

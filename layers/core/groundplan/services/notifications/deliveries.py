@@ -10,7 +10,7 @@ from groundplan.domain.base.queued_tasks import SendDeliveries
 from groundplan.domain.base.records import DUE
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.notifications.deliveries import LOGGED, Delivery, lane_of
+from groundplan.domain.notifications.deliveries import LOGGED, Delivery, receiver_of
 from groundplan.services import access
 from groundplan.services.notifications import subscriptions
 from groundplan.services.platform import Platform
@@ -19,23 +19,24 @@ from groundplan.wire.notifications import DeliveryView
 _MOST_SWEPT = 20_000
 
 
-def wake(platform: Platform, lane: str, delay: float = 0) -> None:
-    platform.task_queue.send(SendDeliveries(lane=lane), delay)
+def wake(platform: Platform, receiver: str, delay: float = 0) -> None:
+    platform.task_queue.send(SendDeliveries(lane=receiver), delay)
 
 
 @retried
 def enqueue(platform: Platform, delivery: Delivery) -> None:
+    """Idempotent: a delivery's id follows from its cause, and one that exists is left as it is."""
     if platform.store.get(Delivery, delivery.id) is None:
         with platform.store.transaction() as transaction:
             transaction.put(delivery)
-            transaction.afterwards(lambda: wake(platform, lane_of(delivery.id)))
+            transaction.afterwards(lambda: wake(platform, receiver_of(delivery.id)))
 
 
 def wake_overdue(platform: Platform) -> None:
-    """Covers a chore that was lost, and the retries that are further off than a queue can delay."""
+    """Covers a queued task that was lost, and retries that are further off than SQS can delay a message."""
     overdue = Span(high=sortable(now() - timedelta(seconds=5)))
-    for lane in set(map(lane_of, platform.store.ids(DUE.of(Delivery.KIND), _MOST_SWEPT, overdue))):
-        wake(platform, lane)
+    for receiver in set(map(receiver_of, platform.store.ids(DUE.of(Delivery.KIND), _MOST_SWEPT, overdue))):
+        wake(platform, receiver)
 
 
 def _view(delivery: Delivery) -> DeliveryView:
@@ -66,15 +67,18 @@ def resend(platform: Platform, caller: Caller, id: str) -> DeliveryView:
     if delivery and delivery.subscription:
         subscriptions.find(platform, caller, delivery.subscription)
     elif delivery and delivery.run:
-        access.run(platform, caller, delivery.run)[1].require(caller, "write", "ask its approvers again")
+        _, lineage = access.run(platform, caller, delivery.run)
+        lineage.require(caller, "write", "ask its approvers again")
     else:
         raise NotFound(f"There is no delivery {id[:100]}.")
     if delivery.status != "failed":
         raise Conflict(
             f"Only a failed delivery is sent again, and this one is {delivery.status}.", code="wrong_state"
         )
-    delivery.status, delivery.failures, delivery.due_at = "pending", 0, now()
+    delivery.status = "pending"
+    delivery.failures = 0
+    delivery.due_at = now()
     with platform.store.transaction() as transaction:
         transaction.put(delivery, event("delivery.resent", caller.name, f"deliveries/{id}"))
-        transaction.afterwards(lambda: wake(platform, lane_of(id)))
+        transaction.afterwards(lambda: wake(platform, receiver_of(id)))
     return _view(delivery)

@@ -8,67 +8,76 @@ from datetime import timedelta
 from groundplan.adapters.store import Contention, Span, retried
 from groundplan.adapters.task_queue import MAX_DELAY_SECONDS
 from groundplan.domain.base.ids import now, sortable
-from groundplan.domain.notifications.deliveries import QUEUED, Delivery, Gone, Lane, Undelivered
+from groundplan.domain.notifications.deliveries import QUEUED, Delivery, Gone, ReceiverLease, Undelivered
 from groundplan.services.notifications import channels, subscriptions
 from groundplan.services.notifications.deliveries import wake
 from groundplan.services.platform import Platform
 
-# The last attempt of a turn ends well within the lease, and the lease outlasts the function.
-_TURN_SECONDS = 20
+# A worker starts no attempt after this long, so its last one ends well within the lease.
+_WORK_SECONDS = 20
+# Longer than the function may run, so that no two workers ever send to one receiver.
 _LEASE = timedelta(seconds=125)
 
 _log = logging.getLogger("groundplan")
 
 
-def deliver(platform: Platform, lane: str) -> None:
-    if not _next(platform, lane) or (held := _take(platform, lane)) is None:
+def deliver(platform: Platform, receiver: str) -> None:
+    """Sends the receiver's due deliveries in order, while holding its lease.
+
+    Whatever is left when the time is up, or when the receiver asks for a pause, gets a new queued task.
+    """
+    if not _next_due(platform, receiver):
         return
-    stop, quiet = time.monotonic() + _TURN_SECONDS, 0.0
+    lease = _acquire(platform, receiver)
+    if lease is None:
+        return
+    deadline = time.monotonic() + _WORK_SECONDS
+    pause = 0.0
     try:
-        while not quiet and time.monotonic() < stop and (id := _next(platform, lane)):
-            quiet = _attempt(platform, lane, platform.store.must(Delivery, id))
+        while not pause and time.monotonic() < deadline and (id := _next_due(platform, receiver)):
+            pause = _attempt(platform, receiver, platform.store.must(Delivery, id))
     finally:
-        _release(platform, held, quiet)
-    # Looking only after the release finds whatever a chore left behind when it saw the lane taken.
-    if quiet or _next(platform, lane):
-        wake(platform, lane, math.ceil(quiet))
+        _release(platform, lease, pause)
+    # Another worker may have found the lease taken and given up. A look after the release finds its work.
+    if pause or _next_due(platform, receiver):
+        wake(platform, receiver, math.ceil(pause))
 
 
-def _next(platform: Platform, lane: str) -> str | None:
-    # Another function's clock may be a little ahead.
+def _next_due(platform: Platform, receiver: str) -> str | None:
+    # The clock of the function that queued the delivery may be a little ahead.
     due = Span(high=sortable(now() + timedelta(milliseconds=200)))
-    return next(iter(platform.store.ids(QUEUED.of(lane), 1, due)), None)
+    return next(iter(platform.store.ids(QUEUED.of(receiver), 1, due)), None)
 
 
 @retried
-def _take(platform: Platform, id: str) -> Lane | None:
-    lane = platform.store.get(Lane, id) or Lane(id=id, taken_until=now())
-    if lane.taken_until > now():
+def _acquire(platform: Platform, receiver: str) -> ReceiverLease | None:
+    lease = platform.store.get(ReceiverLease, receiver) or ReceiverLease(id=receiver, taken_until=now())
+    if lease.taken_until > now():
         return None
-    lane.taken_until = now() + _LEASE
-    platform.store.save(lane)
-    return lane
+    lease.taken_until = now() + _LEASE
+    platform.store.save(lease)
+    return lease
 
 
 @retried
-def _release(platform: Platform, held: Lane, quiet: float) -> None:
-    lane = platform.store.must(Lane, held.id)
-    if lane.taken_until == held.taken_until:
-        # The chore that ends the quiet must not find the lane still taken.
-        lane.taken_until = now() + timedelta(seconds=quiet - 0.2)
-        platform.store.save(lane)
+def _release(platform: Platform, held: ReceiverLease, pause: float) -> None:
+    lease = platform.store.must(ReceiverLease, held.id)
+    if lease.taken_until == held.taken_until:
+        # The lease ends just before the pause does, so that the task queued for that moment can take it.
+        lease.taken_until = now() + timedelta(seconds=pause - 0.2)
+        platform.store.save(lease)
 
 
-def _attempt(platform: Platform, lane: str, delivery: Delivery) -> float:
-    """Gives the seconds of quiet that the receiver asked for."""
-    quiet = 0.0
+def _attempt(platform: Platform, receiver: str, delivery: Delivery) -> float:
+    """Returns the seconds for which the receiver asked to be left alone."""
+    pause = 0.0
     try:
         delivery.end("delivered", channels.send(platform, delivery))
     except channels.Needless as why:
         delivery.end("skipped", str(why))
     except Undelivered as failure:
         delivery.fail(failure)
-        quiet = failure.wait or 0
+        pause = failure.wait or 0
         if isinstance(failure, Gone) and delivery.subscription:
             subscriptions.end(platform, delivery.subscription, "The receiver answered 410 Gone.")
     except Exception:
@@ -79,13 +88,13 @@ def _attempt(platform: Platform, lane: str, delivery: Delivery) -> float:
         _log.warning("Delivery %s was given up: %s", delivery.id, delivery.attempts[-1].result)
     delay = (delivery.due_at - now()).total_seconds()
     if delivery.status == "pending" and 0 < delay <= MAX_DELAY_SECONDS:
-        wake(platform, lane, math.ceil(delay))
-    return quiet
+        wake(platform, receiver, math.ceil(delay))
+    return pause
 
 
 @retried
 def _record(platform: Platform, delivery: Delivery) -> None:
-    """Tries the write again by itself, since giving up here would send the message twice."""
+    """Retries only the write of the result. Retrying the whole attempt would send the message twice."""
     try:
         platform.store.save(delivery)
     except Contention:

@@ -41,12 +41,12 @@ class Visit:
 
 
 def _signature(platform: Platform, mail: Delivery) -> str:
-    expiry = mail.link_expires_at and sortable(mail.link_expires_at)
+    expiry = sortable(mail.link_expires_at) if mail.link_expires_at else None
     bound = [mail.id, mail.principal, mail.epoch, mail.target, mail.run, mail.plan_digest, expiry]
     return platform.keyring.sign("approval link", bound)
 
 
-def address(platform: Platform, mail: Delivery) -> str:
+def url(platform: Platform, mail: Delivery) -> str:
     """The proof is in the query, which no log of the platform records."""
     return f"{platform.deployment.public_url}{PATH}?key={mail.id}.{_signature(platform, mail)}"
 
@@ -62,8 +62,10 @@ def _mail(platform: Platform, key: str) -> Delivery | None:
 def _holder(platform: Platform, mail: Delivery) -> Caller | None:
     """A link dies when its principal is disabled, or gets another address."""
     caller = access.acting_as(platform, mail.principal or "")
-    same = (caller.principal.epoch, recipients.address(platform, caller.principal, "email"))
-    return caller if same == (mail.epoch, mail.target) else None
+    address = recipients.address(platform, caller.principal, "email")
+    if caller.principal.epoch != mail.epoch or address != mail.target:
+        return None
+    return caller
 
 
 def look(platform: Platform, key: str) -> Visit:
@@ -80,24 +82,29 @@ def look(platform: Platform, key: str) -> Visit:
     plan = run.find_plan(mail.plan_digest)
     standing = approval_requests.standing(run, plan.digest)
     visit = Visit("open", caller.name, approval_requests.request(run, plan, lineage), standing)
-    if standing.stage in ("outdated", "expired"):
-        visit.verdict = "outdated" if standing.stage == "outdated" else "expired"
+    if standing.stage == "outdated":
+        visit.verdict = "outdated"
+    elif standing.stage == "expired":
+        visit.verdict = "expired"
     elif any((vote.by, vote.plan_digest) == (caller.name, plan.digest) for vote in run.votes):
         visit.verdict = "used"
     elif standing.stage != "waiting":
         visit.verdict = "decided"
     elif obstacle := actions.decider_obstacle(lineage, caller, "approve"):
-        visit.verdict, visit.refusal = "forbidden", obstacle.detail
+        visit.verdict = "forbidden"
+        visit.refusal = obstacle.detail
     else:
         first = queries.changes(platform, caller, run.id, plan.digest, _CHANGES_SHOWN, None)
-        visit.changes, visit.more_changes = first.items, first.next is not None
+        visit.changes = first.items
+        visit.more_changes = first.next is not None
     return visit
 
 
 def use(platform: Platform, key: str, choice: decisions.Choice, comment: str | None) -> Visit:
+    """Casts the link holder's vote, on the one plan that the link was made for, under the API's rules."""
     before = look(platform, key)
     mail = _mail(platform, key)
-    caller = mail and _holder(platform, mail)
+    caller = _holder(platform, mail) if mail else None
     # Someone who has lost the right goes on to be refused by the rules, so that the attempt is audited.
     if not (mail and caller) or before.verdict not in ("open", "forbidden"):
         return before

@@ -30,8 +30,13 @@ def compose(
     reader: str | None,
 ) -> Mail:
     """With a `link` it is for the approver `reader`; without, `reader` is whoever subscribed."""
-    lead = "Reminder: " if reminder else "Approval needed: " if link else ""
-    subject = lead + plain(notice.headline, 200) + (f" ({notice.summary})" if standing else "")
+    subject = plain(notice.headline, 200)
+    if reminder:
+        subject = f"Reminder: {subject}"
+    elif link:
+        subject = f"Approval needed: {subject}"
+    if standing:
+        subject += f" ({notice.summary})"
     values = {
         "notice": notice,
         "standing": standing,
@@ -39,5 +44,6 @@ def compose(
         "link": link,
         "reader": reader,
     }
-    text, html = (_templates().get_template(f"notice.{form}").render(values) for form in ("txt", "html"))
+    text = _templates().get_template("notice.txt").render(values)
+    html = _templates().get_template("notice.html").render(values)
     return Mail(subject=subject, text=text, html=html)

@@ -1,4 +1,4 @@
-"""Who is told of an event: a plan's approvers, subscribers, and the readers of earlier Slack messages."""
+"""Who is notified of an event: a plan's approvers, subscribers, and the readers of earlier Slack messages."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from groundplan.domain.notifications.slack import APP, SlackApp
 from groundplan.domain.notifications.subscriptions import LISTENING, Subscription
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.events import audit
@@ -27,21 +28,29 @@ def may_approve(lineage: Lineage, caller: Caller) -> bool:
 
 
 def approvers(platform: Platform, lineage: Lineage, organization: Organization) -> list[Principal]:
-    scopes = [organization.grants, *(each.grants for each in (lineage.resource, *lineage.ancestors))]
-    owners = {subject for grants in scopes for subject, role in grants.items() if role == "owner"}
-    named = [subject.partition(":") for subject in sorted(owners)]
-    found = platform.store.many(Principal, (name for kind, _, name in named if kind == "principal"))
-    for group in (name for kind, _, name in named if kind == "group"):
+    """All who may approve the waiting plan now, whether they are owners by name or through a group."""
+    scopes: list[Organization | Resource] = [organization, lineage.resource, *lineage.ancestors]
+    owners = {subject for scope in scopes for subject, role in scope.grants.items() if role == "owner"}
+    found = platform.store.many(Principal, _names(owners, "principal:"))
+    for group in _names(owners, "group:"):
         found |= {member.id: member for member in platform.store.each(Principal, MEMBERS.of(group))}
     return [each for each in found.values() if may_approve(lineage, Caller(each, organization))]
 
 
+def _names(subjects: set[str], prefix: str) -> list[str]:
+    return [subject.removeprefix(prefix) for subject in sorted(subjects) if subject.startswith(prefix)]
+
+
 def address(platform: Platform, principal: Principal, channel: Medium) -> str | None:
+    """The principal's Slack user or mail address."""
     if channel == "slack":
         return principal.slack_user
-    # So that whoever tries a local platform finds the mail in its outbox, with nothing to set up.
-    trying = platform.deployment.local and principal.id == ADMIN
-    return principal.email or (f"{ADMIN}@localhost" if trying else None)
+    if principal.email:
+        return principal.email
+    # A local platform's admin finds mail in the outbox without having set an address.
+    if platform.deployment.local and principal.id == ADMIN:
+        return f"{ADMIN}@localhost"
+    return None
 
 
 def _delivery(event: Event, purpose: Purpose, channel: Medium, target: str, cause: str) -> Delivery:
@@ -54,29 +63,39 @@ def _delivery(event: Event, purpose: Purpose, channel: Medium, target: str, caus
         type=event.type,
         run=event.facts.run,
         plan_digest=event.facts.plan_digest,
-        # Events arrive in any order. Those that wait together leave in the order in which they happened.
+        # Events arrive in any order. Deliveries that are queued together are sent in their events' order.
         due_at=event.time,
     )
 
 
 def _channels(platform: Platform) -> list[Medium]:
-    channels: list[Medium] = ["email"] if platform.deployment.mail_from else []
-    return [*channels, "slack"] if platform.store.get(SlackApp, APP) else channels
+    """The channels by which this platform can reach a person."""
+    channels: list[Medium] = []
+    if platform.deployment.mail_from:
+        channels.append("email")
+    if platform.store.get(SlackApp, APP):
+        channels.append("slack")
+    return channels
 
 
 def warn_of_expiry(platform: Platform, event: Event) -> None:
-    """Where no approval is needed, this is all that announces the destroy."""
+    """Notifies the resource's creator and whoever set the expiry.
+
+    Where no approval is needed, this is the only warning of the destroy.
+    """
     resource = access.load(platform, event.resource or "", history=True).resource
     names = {resource.creator, resource.expiry.author or resource.creator}
     for person in platform.store.many(Principal, names).values():
         for channel in _channels(platform):
             if target := address(platform, person, channel):
                 delivery = _delivery(event, "event", channel, target, person.id)
-                delivery.principal, delivery.epoch = person.id, person.epoch
+                delivery.principal = person.id
+                delivery.epoch = person.epoch
                 deliveries.enqueue(platform, delivery)
 
 
 def ask_approvers(platform: Platform, event: Event) -> None:
+    """Queues one request for each approver and channel. An event that arrives twice asks nobody twice."""
     run = platform.store.must(Run, event.facts.run or "")
     if run.status != "approval_pending":
         return
@@ -86,41 +105,49 @@ def ask_approvers(platform: Platform, event: Event) -> None:
         for channel in channels:
             if target := address(platform, approver, channel):
                 delivery = _delivery(event, "request", channel, target, approver.id)
-                delivery.principal, delivery.epoch = approver.id, approver.epoch
-                delivery.link_expires_at = run.expires_at if channel == "email" else None
+                delivery.principal = approver.id
+                delivery.epoch = approver.epoch
+                if channel == "email":
+                    delivery.link_expires_at = run.expires_at
                 deliveries.enqueue(platform, delivery)
 
 
 def _listening(platform: Platform, event: Event) -> Iterator[Subscription]:
-    if platform.store.ids(LISTENING, 1):
-        for scope in (ORGANIZATION, *([event.resource] if event.resource else []), *event.ancestors):
-            yield from platform.store.each(Subscription, LISTENING, Span(scope, f"{scope} "))
+    """The live subscriptions whose scope covers the event."""
+    if not platform.store.ids(LISTENING, 1):
+        return
+    for scope in filter(None, (ORGANIZATION, event.resource, *event.ancestors)):
+        yield from platform.store.each(Subscription, LISTENING, Span(scope, f"{scope} "))
 
 
 def may_read(platform: Platform, subscription: Subscription, event: Event) -> bool:
     subscriber = access.acting_as(platform, subscription.principal)
-    return subscriber.principal.epoch == subscription.epoch and bool(
-        audit.visible(platform, subscriber, [event])
-    )
+    if subscriber.principal.epoch != subscription.epoch:
+        return False
+    return bool(audit.visible(platform, subscriber, [event]))
 
 
 def notify_subscribers(platform: Platform, event: Event) -> None:
     for subscription in _listening(platform, event):
-        # Checked here too, since the delivery log would otherwise tell of events that are not to be read.
+        # Sending checks the right again. Without this check, the delivery log would reveal the event.
         if subscription.wants(event) and may_read(platform, subscription, event):
             asks = event.type in _REQUESTS and subscription.channel != "webhook"
             purpose: Purpose = "request" if asks else "event"
             delivery = _delivery(event, purpose, subscription.channel, subscription.target, subscription.id)
-            delivery.subscription, delivery.principal = subscription.id, subscription.principal
+            delivery.subscription = subscription.id
+            delivery.principal = subscription.principal
             deliveries.enqueue(platform, delivery)
 
 
 def update_slack_messages(platform: Platform, event: Event) -> None:
+    """Queues an update of each approval request that was posted to Slack for the event's run."""
     if event.facts.run_status == "queued":
         return
     for request in platform.store.each(Delivery, SLACK_REQUESTS.of(event.facts.run or "")):
         if request.status in ("pending", "delivered") and request.event != event.id:
             update = _delivery(event, "update", "slack", request.target, request.id)
-            update.original, update.subscription = request.id, request.subscription
-            update.principal, update.epoch = request.principal, request.epoch
+            update.original = request.id
+            update.subscription = request.subscription
+            update.principal = request.principal
+            update.epoch = request.epoch
             deliveries.enqueue(platform, update)

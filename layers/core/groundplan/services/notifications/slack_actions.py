@@ -1,4 +1,4 @@
-"""Clicks on Approve and Reject in Slack. Slack wants its answer in 3 s, so deciding is left to a chore."""
+"""Clicks on Approve and Reject in Slack. Slack wants its answer in 3 s, so a queued task decides."""
 
 from urllib.parse import parse_qs
 
@@ -48,7 +48,9 @@ def receive(platform: Platform, body: bytes, timestamp: str, signature: str) -> 
         payload = _Payload.model_validate_json(form.get("payload", [""])[0])
     except ValidationError:
         raise Invalid("This is not an interaction from Slack.") from None
-    for action in payload.actions[:1] if payload.type == "block_actions" else []:
+    if payload.type != "block_actions":
+        return
+    for action in payload.actions[:1]:
         if action.action_id in ("approve", "reject"):
             run, _, plan = action.value.partition(" ")
             click = DecideSlackClick(
@@ -68,7 +70,7 @@ def decide(platform: Platform, click: DecideSlackClick) -> None:
     """Decides once. A refused click stays refused when it is delivered again, whatever has changed since."""
     if platform.store.get(Click, click.click):
         return
-    refusal = _refusal(platform, click.user, click.choice, click.run, click.plan)
+    refusal = _try_deciding(platform, click.user, click.choice, click.run, click.plan)
     _remember(platform, click.click)
     if refusal:
         answer = Delivery(
@@ -82,7 +84,8 @@ def decide(platform: Platform, click: DecideSlackClick) -> None:
         deliveries.enqueue(platform, answer)
 
 
-def _refusal(platform: Platform, user: str, choice: decisions.Choice, run: str, plan: str) -> str | None:
+def _try_deciding(platform: Platform, user: str, choice: decisions.Choice, run: str, plan: str) -> str | None:
+    """Returns why the click was refused. A click that repeats its user's own vote is not refused."""
     if (name := platform.store.claimant(slack_claim(user))) is None:
         return f"Groundplan does not know your Slack user {user}. Ask an owner to add it to your principal."
     try:

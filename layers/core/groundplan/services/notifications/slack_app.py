@@ -44,7 +44,7 @@ def connect(platform: Platform, caller: Caller, new: SlackCredentials) -> SlackV
     caller.require("owner", "connect Slack")
     if new.api_url is not None:
         if not platform.deployment.local:
-            raise Invalid.field("api_url", "Only a local platform takes another address for Slack.")
+            raise Invalid.field("api_url", "Only a local platform takes another URL for Slack.")
         if fault := webhook_targets.fault(new.api_url, local=True):
             raise Invalid.field("api_url", fault)
     try:
@@ -58,9 +58,13 @@ def connect(platform: Platform, caller: Caller, new: SlackCredentials) -> SlackV
 
 @retried
 def _keep(platform: Platform, caller: Caller, new: SlackCredentials, workspace: str) -> SlackApp:
-    token, secret = map(platform.keyring.seal, (new.bot_token, new.signing_secret))
+    token = platform.keyring.seal(new.bot_token)
+    secret = platform.keyring.seal(new.signing_secret)
     app = platform.store.get(SlackApp, APP) or SlackApp(bot_token=token, signing_secret=secret, workspace="")
-    app.bot_token, app.signing_secret, app.api_url, app.workspace = token, secret, new.api_url, workspace
+    app.bot_token = token
+    app.signing_secret = secret
+    app.api_url = new.api_url
+    app.workspace = workspace
     platform.store.save(app, event("slack.connected", caller.name, "slack", name=workspace))
     return app
 

@@ -35,7 +35,7 @@ def _view(subscription: Subscription) -> SubscriptionView:
 
 def _event(type: str, actor: str, subscription: Subscription) -> Event:
     shown = subscription.model_dump(include={"principal", "channel", "target", "scope", "types"})
-    # The path of a webhook's address is often its password.
+    # The path of a webhook's URL is often its password.
     if subscription.channel == "webhook":
         shown["target"] = urlsplit(subscription.target).netloc
     subject = f"subscriptions/{subscription.id}"
@@ -45,7 +45,9 @@ def _event(type: str, actor: str, subscription: Subscription) -> Event:
 @retried
 def create(platform: Platform, caller: Caller, new: NewSubscription) -> CreatedSubscription:
     access.require_member(platform, caller)
-    scope, target, faults = new.scope or ORGANIZATION, new.target.strip(), Faults()
+    scope = new.scope or ORGANIZATION
+    target = new.target.strip()
+    faults = Faults()
     if scope != ORGANIZATION:
         access.lineage(platform, caller, scope)
     if fault := _target_fault(platform, new.channel, target):
@@ -59,9 +61,9 @@ def create(platform: Platform, caller: Caller, new: NewSubscription) -> CreatedS
         raise Conflict(
             f"You have {MOST_OF_A_PRINCIPAL} subscriptions, which is the most. Delete one.", code="too_many"
         )
-    secret = (
-        "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode() if new.channel == "webhook" else None
-    )
+    secret = None
+    if new.channel == "webhook":
+        secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     subscription = Subscription(
         id=new_id("sub"),
         principal=caller.name,
