@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from groundplan.client import Client
-from groundplan.services.kubernetes.logs import Place, lines, page
+from groundplan.services.kubernetes.logs import Position, lines, page
 from support.api import fields
 from support.shop import PASSWORD
 
@@ -59,7 +59,7 @@ def test_a_log_that_cannot_be_read_says_why(api, shop):
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from([0, 1, 10**9]), st.booleans())), st.integers(1, 90))
 def test_however_a_log_is_cut_and_asked_for_each_line_comes_once(steps, chunk):
-    written, moment, place, read = [], 10**9, Place(), b""
+    written, moment, place, read = [], 10**9, Position(), b""
     for number, (passed, asks) in enumerate([*steps, (0, True)]):
         moment += passed
         second, fraction = divmod(moment, 10**9)
@@ -70,6 +70,6 @@ def test_however_a_log_is_cut_and_asked_for_each_line_comes_once(steps, chunk):
         if asks:
             sent = b"".join(line for at, line in written if at >= place.nanoseconds // 10**9)
             chunks = (sent[start : start + chunk] for start in range(0, len(sent), chunk))
-            content, place, _ = page(lines(chunks, False), Place.of(place.cursor))
+            content, place, _ = page(lines(chunks, False), Position.of(place.cursor))
             read += content
     assert read.split() == [str(number).encode() for number in range(len(written))]

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from groundplan.domain.base.errors import Conflict
-from groundplan.services.kubernetes.cluster_access import check_address
+from groundplan.services.kubernetes.cluster_access import check_server_url
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu.graph import node_of
 from support.api import fields, unique
@@ -133,15 +133,15 @@ def test_an_eks_cluster_is_reached_from_the_outputs_with_a_token_signed_for_it(a
 
 
 def test_on_aws_outputs_can_point_only_at_eks():
-    check_address("https://A1.gr7.eu-west-1.eks.amazonaws.com", is_eks=True)
-    check_address("https://cluster.example.com", is_eks=False)
+    check_server_url("https://A1.gr7.eu-west-1.eks.amazonaws.com", is_eks=True)
+    check_server_url("https://cluster.example.com", is_eks=False)
     for address, is_eks in [
         ("https://cluster.example.com", True),
         ("https://cluster.example.com/.eks.amazonaws.com", True),
         ("http://localhost", False),
     ]:
         with pytest.raises(Conflict):
-            check_address(address, is_eks)
+            check_server_url(address, is_eks)
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,8 @@ def _finite(text: str) -> float:
 
 def _fields(kind: Any, value: Any) -> int:
     """How many fields and items validation would look at. It does not look into a variable's value."""
-    origin, inside = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    inside = get_args(kind)
     if not isinstance(value, dict | list):
         return 0
     if origin in (Annotated, Union, UnionType):

@@ -24,6 +24,7 @@ from groundplan_functions.observability import logger, tracer
 _RUNNER_BODY_BYTES = 6 * limits.MB
 # Quoting can double a JSON body inside Lambda's reply; base64 adds a third.
 _QUOTED_UP_TO = limits.MB
+_ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 @cache
@@ -43,7 +44,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     scheme, _, token = headers.get("authorization", "").partition(" ")
     current = Exchange(event, headers, token.strip() if scheme.lower() == "bearer" else "")
     exchange.set(current)
-    method, path = event["requestContext"]["http"]["method"], event["rawPath"]
+    method = event["requestContext"]["http"]["method"]
+    path = event["rawPath"]
     try:
         route, app = _find(current, method, path)
         status, body = _answer(current, route, app, context)
@@ -53,16 +55,16 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
         assert isinstance(error, Exception)
         _audit_refusal(current, f"{method} {path}", error)
         found = problems.problem(error)
-        status, body, content_type = found.status, found.model_dump_json(), "application/problem+json"
-        current.reply_headers |= {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(
-            status, {}
-        )
+        status = found.status
+        body = found.model_dump_json()
+        content_type = "application/problem+json"
+        current.reply_headers |= _ERROR_HEADERS.get(status, {})
     logger.info(
         "Answered",
         extra={
             "request": f"{method} {path}"[:300],
             "status": status,
-            "caller": current.caller and current.caller.name,
+            "caller": current.caller.name if current.caller else None,
             "milliseconds": round((time.monotonic() - started) * 1000),
             "request_id": event["requestContext"].get("requestId"),
         },
@@ -82,16 +84,19 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
 
 
 def _find(current: Exchange, method: str, path: str) -> tuple[Route, APIGatewayHttpResolver]:
-    """Also signs the caller in: without a token, nobody learns which addresses exist."""
+    """Also signs the caller in: without a token, nobody learns which routes exist."""
     name = segment_of(path)
     here: list[Route] = []
-    route = app = None
+    route = None
+    app = None
     for module in modules_of(name) if name else []:
         patterns, app = _module(module)
         here += [route for pattern, route in patterns if pattern.fullmatch(path)]
         if route := next((each for each in here if each.method == method), None):
             break
-    audience = route.audience if route else here[0].audience if here else "principal"
+    audience = "principal"
+    if here:
+        audience = (route or here[0]).audience
     if audience in ("principal", "ci") and not current.token:
         raise Unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")
     if audience == "principal":
@@ -99,14 +104,16 @@ def _find(current: Exchange, method: str, path: str) -> tuple[Route, APIGatewayH
     if app and route:
         return route, app
     if not here:
-        raise NotFound("There is nothing at this address. /v1/openapi.json lists the routes.")
-    current.reply_headers["Allow"] = allowed = ", ".join(sorted({each.method for each in here}))
-    raise problems.WrongMethod(f"This address takes {allowed}.")
+        raise NotFound("There is nothing at this URL. /v1/openapi.json lists the routes.")
+    allowed = ", ".join(sorted({each.method for each in here}))
+    current.reply_headers["Allow"] = allowed
+    raise problems.WrongMethod(f"This URL takes {allowed}.")
 
 
 def _answer(
     current: Exchange, route: Route, app: APIGatewayHttpResolver, context: LambdaContext
 ) -> tuple[int, str]:
+    """Calls the route. A POST with an Idempotency-Key takes effect at most once."""
     most = _RUNNER_BODY_BYTES if route.audience == "runner" else limits.BODY_BYTES
     text = bodies.text_of(current.event, most).strip() or "{}"
     if route.audience != "runner":

@@ -53,7 +53,8 @@ def problem(error: Exception) -> Problem:
     else:
         logger.error("A request failed", exc_info=error)
         count("Faults")
-        status, error = 500, Refusal("Groundplan failed. The cause is in its log.", code="internal")
+        status = 500
+        error = Refusal("Groundplan failed. The cause is in its log.", code="internal")
     title = HTTPStatus(status).phrase
     return Problem(title=title, status=status, code=error.code, detail=error.detail, errors=error.errors)
 

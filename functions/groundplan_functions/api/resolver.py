@@ -27,9 +27,9 @@ def _endpoint(route: Route) -> Callable[..., Response[str]]:
             name: unquote(v) if name in in_path and isinstance(v, str) else v for name, v in arguments.items()
         }
         reply = route.function(**decoded)
-        return Response(
-            route.status, body=reply.model_dump_json() if isinstance(reply, BaseModel) else reply or ""
-        )
+        if isinstance(reply, BaseModel):
+            return Response(route.status, body=reply.model_dump_json())
+        return Response(route.status, body=reply or "")
 
     # Without a return type Powertools leaves the reply alone, instead of validating and encoding it again.
     parameters = [
@@ -47,7 +47,7 @@ def _pass_on(error: Exception) -> Response[str]:
 
 
 def _no_route(error: Exception) -> Response[str]:
-    raise Unanswered from NotFound("There is nothing at this address.")
+    raise Unanswered from NotFound("There is nothing at this URL.")
 
 
 def resolver(

@@ -1,49 +1,42 @@
 from groundplan.domain.base.paging import Items
 from groundplan.domain.integrations.integration import Check
-from groundplan.services.integrations import credential_check
-from groundplan.services.integrations import edit as integration_edit
-from groundplan.services.integrations import queries as integration_queries
+from groundplan.services.integrations import credential_check, edit, queries
 from groundplan.services.platform import platform
 from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration, RoleTemplate
-from groundplan_functions.api.revisions import expected_revision
-from groundplan_functions.api.routing import Cursor, Limit, Routes, caller, exchange
+from groundplan_functions.api.revisions import expected_revision, tagged
+from groundplan_functions.api.routing import Cursor, Limit, Routes, caller
 
 routes = Routes()
-
-
-def _tagged(integration: IntegrationView) -> IntegrationView:
-    exchange.get().reply_headers["ETag"] = f'"{integration.revision}"'
-    return integration
 
 
 @routes.post("/v1/integrations", 201)
 def create_integration(body: NewIntegration) -> IntegrationView:
     """Create an integration"""
-    return _tagged(integration_edit.create(platform(), caller(), body))
+    return tagged(edit.create(platform(), caller(), body))
 
 
 @routes.get("/v1/integrations")
 def list_integrations(limit: Limit = 50, cursor: Cursor = None) -> Items[IntegrationView]:
     """List integrations"""
-    return integration_queries.page(platform(), caller(), limit, cursor)
+    return queries.page(platform(), caller(), limit, cursor)
 
 
 @routes.get("/v1/integrations/<integration>")
 def read_integration(integration: str) -> IntegrationView:
     """Read an integration, without its secrets"""
-    return _tagged(integration_queries.read(platform(), caller(), integration))
+    return tagged(queries.read(platform(), caller(), integration))
 
 
 @routes.patch("/v1/integrations/<integration>")
 def change_integration(integration: str, body: IntegrationChange) -> IntegrationView:
     """Change an integration, or replace its secrets"""
-    return _tagged(integration_edit.change(platform(), caller(), integration, body, expected_revision()))
+    return tagged(edit.change(platform(), caller(), integration, body, expected_revision()))
 
 
 @routes.delete("/v1/integrations/<integration>")
 def delete_integration(integration: str) -> None:
     """Delete an integration that nothing uses"""
-    integration_edit.delete(platform(), caller(), integration)
+    edit.delete(platform(), caller(), integration)
 
 
 @routes.post("/v1/integrations/<integration>/check")
@@ -55,4 +48,4 @@ def check_integration(integration: str) -> Check:
 @routes.get("/v1/integrations/<integration>/role-template")
 def read_role_template(integration: str) -> RoleTemplate:
     """Generate the CloudFormation that makes an AWS integration's roles in their account"""
-    return integration_queries.role_template(platform(), caller(), integration)
+    return queries.role_template(platform(), caller(), integration)

@@ -1,6 +1,6 @@
 from groundplan.domain.base.paging import Items
 from groundplan.domain.runs.plans import Change
-from groundplan.services.graph import queries as graphs
+from groundplan.services.graph import queries as graph_queries
 from groundplan.services.platform import platform
 from groundplan.services.runs import decisions, queries
 from groundplan.wire.common import LogPage
@@ -36,13 +36,13 @@ def read_plan(id: str, digest: Text = None, limit: Limit = 50, cursor: Cursor = 
 @routes.get("/v1/runs/<id>/graph")
 def read_plan_graph(id: str, digest: Text = None, limit: Nodes = NODES, cursor: Cursor = None) -> Graph:
     """Read a plan's graph, which marks what will be added, changed and destroyed"""
-    return graphs.of_plan(platform(), caller(), id, digest, limit, cursor)
+    return graph_queries.of_plan(platform(), caller(), id, digest, limit, cursor)
 
 
 @routes.get("/v1/runs/<id>/graph/<format>", PLAIN_TEXT)
 def read_plan_graph_as_text(id: str, format: TextFormat, digest: Text = None) -> str:
     """Read a plan's graph as Mermaid or DOT"""
-    return graphs.plan_as_text(platform(), caller(), id, digest, format)
+    return graph_queries.plan_as_text(platform(), caller(), id, digest, format)
 
 
 @routes.get("/v1/runs/<id>/logs")

@@ -8,5 +8,5 @@ routes = Routes()
 
 @routes.post("/v1/uploads", 201, secret=True)
 def create_upload() -> Upload:
-    """Get an address to upload a version's code to"""
+    """Get a URL to upload a version's code to"""
     return versions.new_upload(platform(), caller())

@@ -22,7 +22,7 @@ from groundplan.services.platform import Platform
 def mint_token(
     principal: Principal, creator: str, expires_at: datetime | None, kind: TokenKind = "api"
 ) -> tuple[Token, str]:
-    """The text names its token and principal, so that one round trip reads both."""
+    """The text names its token and principal, so that one request to the table reads both."""
     id = new_id("tok")
     name = base64.urlsafe_b64encode(principal.id.encode()).decode().rstrip("=")
     text = f"gp_{id.removeprefix('tok_')}.{name}.{secrets.token_urlsafe(32)}"
@@ -39,6 +39,10 @@ def mint_token(
 
 
 def authenticate(platform: Platform, text: str) -> Caller:
+    """Reads the token, its principal and the organization afresh, so a revocation holds at once.
+
+    Every failure gets the same message, which reveals no principal or token.
+    """
     refusal = Unauthenticated("The token is not valid: it is mistyped, expired or revoked. Get a new one.")
     try:
         id, encoded, _ = text.removeprefix("gp_").split(".")
@@ -46,7 +50,8 @@ def authenticate(platform: Platform, text: str) -> Caller:
     except ValueError:
         raise refusal from None
     found = platform.store.gather([(Token, f"tok_{id}"), (Principal, name), (Organization, ORGANIZATION)])
-    token, principal = found.get(Token, f"tok_{id}"), found.get(Principal, name)
+    token = found.get(Token, f"tok_{id}")
+    principal = found.get(Principal, name)
     organization = found.get(Organization, ORGANIZATION)
     if not (token and principal and organization and token.lives_for(principal)):
         raise refusal
@@ -85,14 +90,13 @@ def lineages(platform: Platform, resources: Iterable[Resource], versions: bool =
     wanted: list[tuple[type[Record], str]] = []
     for resource in known.values():
         wanted += [(Resource, id) for id in resource.ancestors if id not in known]
-        labels = (
-            resource.settings.version,
-            resource.proposed.version,
-            resource.used and resource.used.version,
-        )
-        wanted += [(Version, version_id(resource.template, label)) for label in labels if label and versions]
+        if versions:
+            applied = resource.used.version if resource.used else None
+            labels = (resource.settings.version, resource.proposed.version, applied)
+            wanted += [(Version, version_id(resource.template, label)) for label in labels if label]
     found = platform.store.gather(wanted)
-    everything, loaded = found.all(Resource) | known, found.all(Version)
+    everything = found.all(Resource) | known
+    loaded = found.all(Version)
     return {id: Lineage(resource, everything, loaded) for id, resource in known.items()}
 
 
@@ -112,6 +116,7 @@ def lineage(
     to: str = "do that",
     history: bool = False,
 ) -> Lineage:
+    """The resource, if the caller has the role on it. One that they may not read is refused as absent."""
     found = load(platform, resource_id, history)
     found.require(caller, role, to)
     return found

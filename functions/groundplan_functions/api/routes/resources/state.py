@@ -28,7 +28,7 @@ def list_state_versions(id: str, limit: Limit = 50, cursor: Cursor = None) -> It
 
 @routes.post("/v1/resources/<id>/state/download", secret=True)
 def download_state(id: str, body: DownloadRequest) -> StateDownload:
-    """Get a short-lived address of the state, or of one of its versions"""
+    """Get a short-lived URL of the state, or of one of its versions"""
     return admin.download(platform(), caller(), id, body)
 
 

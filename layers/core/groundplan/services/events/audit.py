@@ -56,7 +56,8 @@ def select(
     span = Span(since, until, descending=wanted.order == "desc")
     if wanted.resource:
         access.lineage(platform, caller, wanted.resource, history=True)
-        listing, span = AUDIT_OF.of(wanted.resource), Span(descending=span.descending)
+        listing = AUDIT_OF.of(wanted.resource)
+        span = Span(descending=span.descending)
     else:
         listing = AUDIT_BY.of(wanted.actor[:200]) if wanted.actor and wanted.actor != SYSTEM else AUDIT
     return platform.store.select(Event, [listing], limit, cursor, keep, span)

@@ -13,7 +13,7 @@ _HELD = "held-objects"
 
 
 def held(platform: Platform, task: str | None) -> list[HeldObject]:
-    """In the order of their ids. The list is shared, so leave it as it is."""
+    """The objects after an apply, ordered by id. The list is cached, so callers must not change it."""
     return _held(platform, task) if task else []
 
 
@@ -37,13 +37,14 @@ def _held(platform: Platform, task: str) -> list[HeldObject]:
 
 def _evidence(platform: Platform, apply: Apply, held_before: bool) -> Evidence:
     state = task_artifacts.objects_in_state(platform, apply.id)
-    whole = apply.succeeded and state is not None
+    created: set[str] = set()
+    if state is None or not apply.succeeded:
+        # The state may lack objects that tofu reported as created.
+        created = {one.address for one in task_artifacts.reported_objects(platform, apply.id) if one.id}
     return Evidence(
         state=state,
         planned=task_artifacts.planned_objects(platform, apply.plan_task),
-        created=()
-        if whole
-        else {one.address for one in task_artifacts.reported_objects(platform, apply.id) if one.id},
+        created=created,
         moved=_moves(platform, apply) if held_before else None,
     )
 

@@ -46,7 +46,7 @@ def unindex(platform: Platform, resource: str, start: int = 0) -> None:
 
 
 def resume(platform: Platform) -> None:
-    """For an apply whose chore was lost."""
+    """Queues the indexing again for each apply whose queued task was lost."""
     for task in platform.store.ids(UNINDEXED, 20, Span(high=sortable(now() - _OVERDUE))):
         platform.task_queue.send(IndexApply(task=task))
 
@@ -58,10 +58,10 @@ def _settle_page(platform: Platform, resource_id: str, keys: list[str]) -> None:
 
 @retried
 def _settle(platform: Platform, resource_id: str, keys: list[str]) -> None:
-    """Writes what is true now, whichever apply asked, so that chores may come in any order.
+    """Writes what is true now, whichever apply asked, so that queued tasks may come in any order.
 
-    The entries are read before the resource, and written even when unchanged: a chore that saw an older
-    truth then loses to one that saw a newer.
+    The entries are read before the resource, and written even when unchanged: a task that read an older
+    resource then conflicts with one that read a newer, and is retried.
     """
     entries = platform.store.many(Holders, keys)
     resource = platform.store.must(Resource, resource_id)

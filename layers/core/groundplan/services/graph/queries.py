@@ -113,7 +113,6 @@ def members(platform: Platform, top: Lineage, first: str = "") -> Iterator[Linea
 
 def member_part(top: Resource, member: Lineage) -> Part:
     resource = member.resource
-    settled = resource.status in ("ready", "done", "rejected")
     node = Node(
         id=resource.id,
         urn=urn_of(resource, "").removesuffix(":"),
@@ -121,7 +120,7 @@ def member_part(top: Resource, member: Lineage) -> Part:
         type=resource.template,
         name=resource.name,
         cloud_id="",
-        status="abstract" if resource.abstract else resource.state if settled else resource.status,
+        status=_status(resource),
         resource=resource.id,
     )
     inside = {one.id for one in member.ancestors if top.id in (one.id, *one.ancestors)}
@@ -134,11 +133,20 @@ def member_part(top: Resource, member: Lineage) -> Part:
     return node, edges, f"{resource.id} 0"
 
 
+def _status(resource: Resource) -> str:
+    if resource.abstract:
+        return "abstract"
+    if resource.status in ("ready", "done", "rejected"):
+        return resource.state
+    return resource.status
+
+
 def member_objects(platform: Platform, resource: Resource, start: int = 0) -> Iterator[Part]:
     """Two resources can use one id, so here an object goes by its URN."""
     for index, one in enumerate(applied_objects.held(platform, resource.objects_task)[start:], start):
         node = _node(one, urn_of(resource, one.id))
-        node.id, node.resource = node.urn, resource.id
+        node.id = node.urn
+        node.resource = resource.id
         edges = [Edge.of(node.id, urn_of(resource, id)) for id in one.depends_on]
         yield node, edges, f"{resource.id} {index + 1}"
 
@@ -173,10 +181,12 @@ def _position(cursor: str | None) -> tuple[str, int]:
 
 def _page(parts: Iterable[Part], limit: int) -> Graph:
     page = Graph(nodes=[], edges=[], next=None)
-    size = resources = 0
+    size = 0
+    resources = 0
     for node, edges, position in parts:
         size += sum(len(each.model_dump_json().encode()) for each in (node, *edges))
-        resources += node.is_resource
+        if node.is_resource:
+            resources += 1
         full = len(page.nodes) == limit or size > limits.REPLY_BYTES // 2 or resources > _RESOURCES_ON_A_PAGE
         if full and page.nodes:
             page.next = to_cursor(position)

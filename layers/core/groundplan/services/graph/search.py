@@ -40,7 +40,7 @@ def find(
 
 
 def _by_cloud_id(platform: Platform, caller: Caller, cloud_id: str) -> list[Hit]:
-    # In this order, an apply that is indexed meanwhile is in one of the two.
+    # The unindexed applies are read before the index, so one that is indexed in between is not missed.
     candidates = [one.resource for one in platform.store.first(Apply, UNINDEXED, _RECENT, NEWEST_FIRST)]
     if holders := platform.store.get(Holders, cloud_key(cloud_id)):
         candidates += holders.resources
@@ -71,7 +71,7 @@ def _readable(platform: Platform, caller: Caller, ids: Iterable[str]) -> list[Li
 
 
 def _owners(lineage: Lineage) -> list[str]:
-    """Owning one of several parents is not enough."""
+    """The subjects who own the resource, directly or through every one of its parents."""
     known: dict[str, set[str]] = {}
 
     def of(resource: Resource) -> set[str]:

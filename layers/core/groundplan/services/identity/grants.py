@@ -28,30 +28,39 @@ Scope = Organization | Template | Resource
 def _view(scope: str, subject: str, role: Role) -> GrantView:
     kind, _, name = subject.partition(":")
     id = "grt_" + base64.urlsafe_b64encode(f"{scope} {subject}".encode()).decode().rstrip("=")
-    principal, group = (name, None) if kind == "principal" else (None, name)
-    return GrantView(id=id, principal=principal, group=group, role=role, scope=scope)
+    if kind == "principal":
+        return GrantView(id=id, principal=name, group=None, role=role, scope=scope)
+    return GrantView(id=id, principal=None, group=name, role=role, scope=scope)
 
 
-def _scope(platform: Platform, caller: Caller, scope: str, changing: bool) -> Scope:
+def _scope_to_read(platform: Platform, caller: Caller, scope: str) -> Scope:
     if scope == ORGANIZATION:
-        caller.require("owner" if changing else "read", "change its grants" if changing else "see its grants")
+        caller.require("read", "see its grants")
         return access.organization(platform)
     if scope.startswith(_TEMPLATE):
-        caller.require(
-            "admin" if changing else "read", "choose who publishes" if changing else "see who publishes"
-        )
+        caller.require("read", "see who publishes")
         return templates.find(platform, scope.removeprefix(_TEMPLATE))
-    return access.lineage(
-        platform, caller, scope, "owner" if changing else "read", "change its grants"
-    ).resource
+    return access.lineage(platform, caller, scope).resource
+
+
+def _scope_to_change(platform: Platform, caller: Caller, scope: str) -> Scope:
+    if scope == ORGANIZATION:
+        caller.require("owner", "change its grants")
+        return access.organization(platform)
+    if scope.startswith(_TEMPLATE):
+        caller.require("admin", "choose who publishes")
+        return templates.find(platform, scope.removeprefix(_TEMPLATE))
+    return access.lineage(platform, caller, scope, "owner", "change its grants").resource
 
 
 @retried
 def _change(
     platform: Platform, caller: Caller, scope: str, subject: str, decide: Callable[[Scope], Role | None]
 ) -> None:
-    record = _scope(platform, caller, scope, changing=True)
-    before, after = record.grants.get(subject), decide(record)
+    """Gives the subject the role that `decide` returns, or none. The organization always keeps an owner."""
+    record = _scope_to_change(platform, caller, scope)
+    before = record.grants.get(subject)
+    after = decide(record)
     if before == after:
         return
     record.grants = {name: role for name, role in record.grants.items() if name != subject}
@@ -111,6 +120,6 @@ def revoke(platform: Platform, caller: Caller, id: str) -> None:
 
 
 def page(platform: Platform, caller: Caller, scope: str, limit: int, cursor: str | None) -> Items[GrantView]:
-    record = _scope(platform, caller, scope, changing=False)
+    record = _scope_to_read(platform, caller, scope)
     views = {subject: _view(scope, subject, role) for subject, role in record.grants.items()}
     return Page.of(views, limit, cursor).show(lambda view: view)

@@ -80,6 +80,7 @@ def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> 
 def change(
     platform: Platform, caller: Caller, name: str, change: PrincipalChange, tag: str | None = None
 ) -> PrincipalView:
+    """Disabling raises the epoch, which ends the principal's tokens, sessions and links for good."""
     caller.require("owner", "change a principal")
     principal = find(platform, name)
     require_unchanged(view(principal, caller.organization), tag)
@@ -118,6 +119,7 @@ def ownerless(
 
 @retried
 def issue_token(platform: Platform, caller: Caller, new: NewToken) -> IssuedToken:
+    """The token's text is returned once, and only its hash is stored."""
     if caller.token and caller.token.kind == "ci":
         raise Forbidden("A CI job's token cannot issue others.")
     if new.principal != caller.name:
@@ -127,8 +129,9 @@ def issue_token(platform: Platform, caller: Caller, new: NewToken) -> IssuedToke
         raise Conflict(f"{principal.id} is disabled. Enable it first.", code="principal_disabled")
     ends = [now() + timedelta(days=new.expires_in_days)] if new.expires_in_days else []
     # Otherwise a token that is about to expire could renew itself for ever.
-    if new.principal == caller.name and caller.token and caller.token.kind != "session":
-        ends += [caller.token.expires_at] if caller.token.expires_at else []
+    used = caller.token
+    if new.principal == caller.name and used and used.kind != "session" and used.expires_at:
+        ends.append(used.expires_at)
     token, text = access.mint_token(principal, caller.name, min(ends, default=None))
     token.description = new.description
     platform.store.save(token, event("token.issued", caller.name, f"tokens/{token.id}", name=principal.id))

@@ -75,7 +75,7 @@ def link(platform: Platform, caller: Caller) -> str:
 
 @retried
 def follow_link(platform: Platform, secret: str) -> str:
-    """Gives the session's token."""
+    """Returns the session's token."""
     with platform.store.transaction() as transaction:
         if (principal := _redeem(platform, transaction, secret, "browser")) is None:
             raise Unauthenticated(

@@ -47,9 +47,13 @@ def read_subtree(platform: Platform, caller: Caller, resource_id: str) -> Subtre
 def change_subtree(
     platform: Platform, caller: Caller, resource_id: str, update: SubtreeUpdate | None, tag: str | None = None
 ) -> SubtreeSettings:
-    """None goes back to the inherited settings."""
+    """Only an owner of the organization can loosen a setting; an owner of the resource can tighten it.
+
+    An update of None goes back to the inherited settings.
+    """
     lineage = access.lineage(platform, caller, resource_id, "owner", "change its approval settings")
-    resource, before = lineage.resource, lineage.approval(caller.organization)
+    resource = lineage.resource
+    before = lineage.approval(caller.organization)
     require_unchanged(_view(lineage, caller), tag)
     own = resource.approval
     if update is None:
@@ -59,10 +63,8 @@ def change_subtree(
         wanted = before.changed_by(update.approval)
         if caller.has("owner"):
             replaced = dict.fromkeys(update.approval.model_dump(exclude_none=True))
-            own.set, own.tightened = (
-                own.set.merged(update.approval),
-                own.tightened.model_copy(update=replaced),
-            )
+            own.set = own.set.merged(update.approval)
+            own.tightened = own.tightened.model_copy(update=replaced)
         else:
             own.tightened = own.tightened.merged(update.approval)
     if not caller.has("owner") and strictest([before, wanted]) != wanted:

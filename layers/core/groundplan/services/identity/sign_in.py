@@ -62,9 +62,11 @@ def _callback(platform: Platform) -> str:
 
 
 def begin(platform: Platform) -> tuple[str, str, str]:
-    """The address to send the browser to, the attempt's state, and the secret that the browser must keep."""
-    provider, secret = _provider(platform), secrets.token_urlsafe(32)
-    attempt, found = _attempt(platform, secret), oidc.discover(provider.url)
+    """The URL to send the browser to, the attempt's state, and the secret that the browser must keep."""
+    provider = _provider(platform)
+    secret = secrets.token_urlsafe(32)
+    attempt = _attempt(platform, secret)
+    found = oidc.discover(provider.url)
     challenge = base64.urlsafe_b64encode(hashlib.sha256(attempt.verifier.encode()).digest())
     query = {
         "response_type": "code",
@@ -82,8 +84,9 @@ def begin(platform: Platform) -> tuple[str, str, str]:
 
 
 def finish(platform: Platform, secret: str, state: str, code: str) -> str:
-    """Gives the session's token."""
-    provider, attempt = _provider(platform), _attempt(platform, secret)
+    """Returns a session's token, if this browser began the sign-in and the provider vouches for it."""
+    provider = _provider(platform)
+    attempt = _attempt(platform, secret)
     if not (secret and hmac.compare_digest(attempt.state.encode(), state.encode())):
         raise Unauthenticated("This sign-in took too long, or began in another browser. Start again.")
     claims = oidc.verify(_identity_token(platform, provider, attempt, code), provider.url, provider.client_id)
@@ -93,7 +96,9 @@ def finish(platform: Platform, secret: str, state: str, code: str) -> str:
 
 
 def _identity_token(platform: Platform, provider: Provider, attempt: Attempt, code: str) -> str:
-    found, rest, credentials = oidc.discover(provider.url), oidc.rest(provider.url), None
+    found = oidc.discover(provider.url)
+    rest = oidc.rest(provider.url)
+    credentials = None
     form = {
         "grant_type": "authorization_code",
         "code": code,
@@ -133,7 +138,9 @@ def _groups(platform: Platform, claim: Json) -> list[str]:
 
 @retried
 def _admit(platform: Platform, claims: dict[str, Json], groups: list[str]) -> str:
-    issuer, email = claims["iss"], _verified_email(claims)
+    """Finds the principal by the provider's subject, else by a verified mail address, else creates one."""
+    issuer = claims["iss"]
+    email = _verified_email(claims)
     identity = f"{issuer} {claims['sub']}"
     holder = platform.store.claimant(email_claim(email)) if email else None
     name = platform.store.claimant(f"identity:{identity}") or holder
@@ -147,8 +154,11 @@ def _admit(platform: Platform, claims: dict[str, Json], groups: list[str]) -> st
             "Ask an owner of the organization to remove it there."
         )
     before = principal.model_dump(include=_AUDITED) if name else {}
-    principal.identity, principal.email = identity, principal.email or (None if holder else email)
-    principal.sign_in_groups, principal.sign_in_groups_until = groups, now() + GROUPS_LAST
+    principal.identity = identity
+    if not principal.email and holder is None:
+        principal.email = email
+    principal.sign_in_groups = groups
+    principal.sign_in_groups_until = now() + GROUPS_LAST
     with platform.store.transaction() as transaction:
         transaction.put(principal)
         if changes := differences(before, principal.model_dump(include=_AUDITED)):
@@ -162,12 +172,9 @@ def _admit(platform: Platform, claims: dict[str, Json], groups: list[str]) -> st
 def _verified_email(claims: dict[str, Json]) -> str | None:
     email = claims.get("email")
     # Cognito may write the flag as text.
-    verified = claims.get("email_verified") in (True, "true") and isinstance(email, str)
-    return (
-        email
-        if verified and re.fullmatch(r"[A-Za-z0-9._%+'=-]{1,64}@[A-Za-z0-9.-]{1,189}", str(email))
-        else None
-    )
+    if claims.get("email_verified") not in (True, "true") or not isinstance(email, str):
+        return None
+    return email if re.fullmatch(r"[A-Za-z0-9._%+'=-]{1,64}@[A-Za-z0-9.-]{1,189}", email) else None
 
 
 def _free_name(platform: Platform, claims: dict[str, Json]) -> str:

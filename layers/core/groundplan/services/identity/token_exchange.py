@@ -17,18 +17,21 @@ _LIFE = timedelta(hours=1)
 
 @retried
 def exchange(platform: Platform, identity_token: str, request: TokenExchange) -> IssuedToken:
+    """Issues a token only for a signed identity token whose issuer, audience and subject are trusted."""
     untrusted = Unauthenticated(
         f"{request.principal} trusts no identity token with this issuer, audience and subject.",
         code="invalid_identity_token",
     )
-    principal, issuer = platform.store.get(Principal, request.principal), oidc.claimed_issuer(identity_token)
-    # Only an issuer that an owner named is ever asked for its keys.
-    trusts = [
-        t for t in (principal.trusts if principal else []) if t.issuer.rstrip("/") == issuer.rstrip("/")
-    ]
-    if principal is None or principal.disabled or not trusts:
+    principal = platform.store.get(Principal, request.principal)
+    issuer = oidc.claimed_issuer(identity_token)
+    if principal is None or principal.disabled:
         raise untrusted
-    subject, refusal = None, untrusted
+    # Only an issuer that an owner named is ever asked for its keys.
+    trusts = [trust for trust in principal.trusts if trust.issuer.rstrip("/") == issuer.rstrip("/")]
+    if not trusts:
+        raise untrusted
+    subject = None
+    refusal = untrusted
     for trust in trusts:
         try:
             subject = str(oidc.verify(identity_token, trust.issuer, trust.audience)["sub"])

@@ -52,7 +52,7 @@ def _describe(platform: Platform, integration: Integration) -> dict[str, str] | 
 
 
 def _without_secrets(platform: Platform, integration: Integration, text: str) -> str:
-    """A service may quote what it was sent."""
+    """A cloud's error message may quote the credentials that it was sent."""
     for secret in credentials.secrets_of(platform, integration).values():
         text = text.replace(secret, "(secret)")
     return text

@@ -20,7 +20,7 @@ def access(platform: Platform, names: list[str], read_only: bool) -> Access:
     """Only AWS has a lesser identity for plans, and `provider_credentials` gives that."""
     given = Access()
     for integration in required(platform, names):
-        _GIVERS[integration.kind](platform, integration, given)
+        _ADD_ACCESS[integration.kind](platform, integration, given)
     return given
 
 
@@ -67,7 +67,8 @@ def required(platform: Platform, names: list[str]) -> list[Integration]:
 
 def _aws(platform: Platform, integration: Integration, given: Access) -> None:
     account = aws_account(platform, integration)
-    given.aws_region, given.aws_endpoint = account.config.region, account.endpoint
+    given.aws_region = account.config.region
+    given.aws_endpoint = account.endpoint
 
 
 def _azure(platform: Platform, integration: Integration, given: Access) -> None:
@@ -104,7 +105,7 @@ def _variables(platform: Platform, integration: Integration, given: Access) -> N
     given.secret_env |= secrets_of(platform, integration)
 
 
-_GIVERS: dict[IntegrationKind, Callable[[Platform, Integration, Access], None]] = {
+_ADD_ACCESS: dict[IntegrationKind, Callable[[Platform, Integration, Access], None]] = {
     "aws": _aws,
     "azure": _azure,
     "google": _google,

@@ -1,7 +1,7 @@
 """Creating, changing and deleting integrations."""
 
-import secrets as randomness
 from collections.abc import Iterator, Mapping
+from secrets import token_hex
 
 from groundplan.adapters.clouds.aws import is_platform_role
 from groundplan.adapters.store import retried
@@ -23,6 +23,7 @@ from groundplan.services.platform import Platform
 from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration
 
 _OWN = {"description", "scope", "default"}
+_UNKNOWN_ACCOUNT = "unknown account"
 
 
 @retried
@@ -35,12 +36,12 @@ def create(platform: Platform, caller: Caller, new: NewIntegration) -> Integrati
     integration = Integration(id=new.name, kind=new.kind, creator=caller.name, **new.model_dump(include=_OWN))
     if new.kind == "aws":
         # Nobody can choose it, so nobody can make the platform assume a role that trusts another's.
-        integration.external_id = f"groundplan-{randomness.token_hex(16)}"
+        integration.external_id = f"groundplan-{token_hex(16)}"
     faults = Faults()
     _check_scope(platform, integration, faults)
     secrets = _configure(platform, integration, new.config, new.secrets, faults)
     changes = _changes(None, {}, integration, secrets)
-    platform.store.save(integration, integration_event("created", caller.name, new.name, changes))
+    platform.store.save(integration, integration_event("integration.created", caller.name, new.name, changes))
     return view(platform, caller, integration)
 
 
@@ -48,11 +49,13 @@ def create(platform: Platform, caller: Caller, new: NewIntegration) -> Integrati
 def change(
     platform: Platform, caller: Caller, name: str, change: IntegrationChange, revision: int | None = None
 ) -> IntegrationView:
+    """No change sends a stored secret to a new destination, or cuts a resource off from its objects."""
     caller.require("admin", "change an integration")
     before = find(platform, name)
     scopes.require_revision("integration", before.revision, revision)
     integration = before.model_copy(update=change.model_dump(include=_OWN, exclude_none=True))
-    faults, kept = Faults(), credentials.secrets_of(platform, before)
+    faults = Faults()
+    kept = credentials.secrets_of(platform, before)
     for field in set(change.unset) - {*before.config, *kept}:
         faults.add("unset", f'"{field}" is not set.' + did_you_mean(field, [*before.config, *kept]))
     if (integration.scope, integration.default) != (before.scope, before.default):
@@ -60,20 +63,23 @@ def change(
     config = {k: v for k, v in before.config.items() if k not in change.unset} | change.config
     given = {k: v for k, v in kept.items() if k not in change.unset} | change.secrets
     secrets = _configure(platform, integration, config, given, faults)
-    for field in DESTINATIONS if before.kind != "variables" else ():
-        if integration.config.get(field) != before.config.get(field) and set(secrets) - set(change.secrets):
-            faults.add("secrets", f"Give the secrets again, since another {field} would receive them.")
+    keeps_old_secrets = bool(set(secrets) - set(change.secrets))
+    if keeps_old_secrets and before.kind != "variables":
+        for field in DESTINATIONS:
+            if integration.config.get(field) != before.config.get(field):
+                faults.add("secrets", f"Give the secrets again, since another {field} would receive them.")
     faults.raise_any()
     if not (changes := _changes(before, kept, integration, secrets)):
         return view(platform, caller, before)
-    integration.revision, integration.updated_at = before.revision + 1, now()
+    integration.revision = before.revision + 1
+    integration.updated_at = now()
     if (integration.config, secrets) != (before.config, kept):
         integration.check = None
     with platform.store.transaction() as transaction:
         if integration.scope != before.scope or _target(integration) != _target(before):
             _require_users_unharmed(platform, before, integration)
             transaction.exclude_reliers(integration)
-        transaction.put(integration, integration_event("updated", caller.name, name, changes))
+        transaction.put(integration, integration_event("integration.updated", caller.name, name, changes))
     return view(platform, caller, integration)
 
 
@@ -85,13 +91,13 @@ def delete(platform: Platform, caller: Caller, name: str) -> None:
     scopes.refuse_users(lead, _users(platform, name, outside=None), "Take it off them first.")
     with platform.store.transaction() as transaction:
         transaction.delete(integration)
-        transaction.put(integration_event("deleted", caller.name, name))
+        transaction.put(integration_event("integration.deleted", caller.name, name))
 
 
 def integration_event(
-    what: str, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None
+    type: str, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None
 ) -> Event:
-    return event(f"integration.{what}", actor, f"integrations/{name}", changes, name=name)
+    return event(type, actor, f"integrations/{name}", changes, name=name)
 
 
 def _configure(
@@ -101,10 +107,11 @@ def _configure(
     secrets: Mapping[str, str],
     faults: Faults,
 ) -> dict[str, str]:
-    """Raises every fault found so far, or else sets both and gives the secrets as they were sealed."""
+    """Sets the config and the secrets, and returns the secrets. Any fault found so far is raised instead."""
     integration.config, clean = cleaned(integration.kind, config, secrets, platform.deployment.local, faults)
-    for field in ("role_arn", "read_only_role_arn") if integration.kind == "aws" else ():
-        if is_platform_role(platform.deployment, integration.config.get(field, "")):
+    for field in ("role_arn", "read_only_role_arn"):
+        role = integration.config.get(field, "")
+        if integration.kind == "aws" and is_platform_role(platform.deployment, role):
             faults.add(
                 f"config.{field}",
                 "This is one of Groundplan's own roles, which no module may get. Make another role.",
@@ -142,10 +149,11 @@ def _changes(
 
 
 def _target(integration: Integration) -> list[Json]:
-    """Where its runs make things, as far as the config tells."""
+    """Where its runs make things, as far as the config shows."""
     config = integration.config
     if integration.kind == "aws":
-        return [config["region"], config.get("role_arn", "").split(":")[4:5], "profile" in config]
+        account = config["role_arn"].split(":")[4] if config.get("role_arn") else _UNKNOWN_ACCOUNT
+        return [config["region"], account, "profile" in config]
     names = {"azure": ("subscription_id", "environment"), "google": ("project",)}.get(integration.kind, ())
     return [config.get(name) for name in names]
 
@@ -154,10 +162,9 @@ def _require_users_unharmed(platform: Platform, before: Integration, after: Inte
     if after.scope != before.scope:
         lead = f'Cannot give "{after.id}" that scope while it is used outside it'
         scopes.refuse_users(lead, _users(platform, after.id, outside=after.scope), "Take it off them first.")
-    # Keys do not tell their account, so a move between keys and a role is let through.
-    if any(
-        old != new and [] not in (old, new) for old, new in zip(_target(before), _target(after), strict=True)
-    ):
+    # Access keys do not name their account, so a move between keys and a role is let through.
+    parts = zip(_target(before), _target(after), strict=True)
+    if any(old != new and _UNKNOWN_ACCOUNT not in (old, new) for old, new in parts):
         users = platform.store.each(Resource, BY_INTEGRATION.of(after.id))
         scopes.refuse_users(
             f'Cannot point "{after.id}" elsewhere, because these would lose sight of their infrastructure',
@@ -167,7 +174,7 @@ def _require_users_unharmed(platform: Platform, before: Integration, after: Inte
 
 
 def _users(platform: Platform, name: str, outside: str | None) -> Iterator[str]:
-    """Those outside a scope, or all."""
+    """Names what uses the integration outside a scope; with None, all that uses it."""
     for resource in platform.store.each(Resource, BY_INTEGRATION.of(name)):
         if outside not in scopes.around(resource):
             yield resource.title

@@ -29,8 +29,10 @@ def view(platform: Platform, caller: Caller, integration: Integration) -> Integr
         id=integration.id, name=integration.id, simulated=simulated, **integration.model_dump(include=_PUBLIC)
     )
     if caller.has("admin"):
-        shown.config, shown.secrets = integration.config, dict.fromkeys(integration.secret_names)
-        shown.external_id, shown.check = integration.external_id, integration.check
+        shown.config = integration.config
+        shown.secrets = dict.fromkeys(integration.secret_names)
+        shown.external_id = integration.external_id
+        shown.check = integration.check
         shown.trust_policy = _trust_policy(platform, integration)
     return shown
 

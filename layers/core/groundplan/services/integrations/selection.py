@@ -35,7 +35,10 @@ def choose(platform: Platform, names: list[str], scopes: set[str], faults: Fault
 
 
 def defaults(platform: Platform, scopes: set[str]) -> list[str]:
-    """Where two give the same, the one with the narrower scope. Equally narrow ones are left for `choose`."""
+    """The default integrations of these scopes. Of two that serve the same purpose, the nearer one wins.
+
+    Two that are equally near are both returned, and `choose` refuses the pair.
+    """
     flagged = [each for scope in scopes for each in platform.store.each(Integration, DEFAULT_IN.of(scope))]
     places = platform.store.many(Resource, {each.scope for each in flagged} - {ORGANIZATION})
 
@@ -61,7 +64,8 @@ def for_version(
     """A module can read the runner's files while it is imported, so a publisher can learn these secrets."""
     found = _named(platform, names, faults)
     for integration in found:
-        name, scope = integration.id, integration.scope
+        name = integration.id
+        scope = integration.scope
         if integration.kind not in SOURCE_KINDS:
             faults.add(
                 FIELD, f'"{name}" is of the kind {integration.kind}; a version takes git and registry.'

@@ -48,7 +48,8 @@ class Visit:
 
     def path(self, namespace: str, plural: str, group: str = "/api/v1") -> str:
         """Every request goes through here, so that none leaves the resource's namespaces."""
-        resource, shown = self.reach.lineage.resource, self.reach.namespaces
+        resource = self.reach.lineage.resource
+        shown = self.reach.namespaces
         if shown is not None and namespace not in shown:
             raise NotFound(f'{resource.title} deploys nothing into the namespace "{namespace[:100]}".')
         return f"{group}/namespaces/{segment(namespace)}/{plural}"
@@ -79,14 +80,17 @@ def reach_of(platform: Platform, lineage: Lineage) -> Reach:
 
 
 def _stands_for_the_cluster(lineage: Lineage, source: ClusterSource) -> bool:
-    """Children inherit integrations and can repeat outputs, so only the topmost holder of either does."""
+    """Whether the resource shows the whole cluster, and not only the namespaces that it deploys into.
+
+    Children inherit integrations and can repeat outputs, so only the topmost holder of either does.
+    """
     resource = lineage.resource
     if source.eks:
         return source.provisioner is resource and _endpoint(resource) not in map(_endpoint, lineage.ancestors)
     assert resource.used is not None
     version = lineage.version(resource.used.version)
-    deploys = version.kind == "spec" or version.generator
-    deploys |= any(name.rpartition("/")[2] in _DEPLOYING_PROVIDERS for name in version.providers)
+    has_provider = any(name.rpartition("/")[2] in _DEPLOYING_PROVIDERS for name in version.providers)
+    deploys = version.kind == "spec" or version.generator or has_provider
     inherited = any(source.integration.id in one.settings.integrations for one in lineage.ancestors)
     return not (deploys or inherited)
 
@@ -112,7 +116,8 @@ def _connection(platform: Platform, reach: Reach, read_only: bool) -> Connection
     if (eks := reach.source.eks) is None:
         connection = from_kubeconfig(credentials.secrets_of(platform, reach.integration)["kubeconfig"])
     else:
-        account, session = credentials.aws_account(platform, reach.integration), reach.lineage.resource.id
+        account = credentials.aws_account(platform, reach.integration)
+        session = reach.lineage.resource.id
         connection = from_eks(
             eks.name,
             eks.endpoint,
@@ -121,15 +126,15 @@ def _connection(platform: Platform, reach: Reach, read_only: bool) -> Connection
             lambda: account.log_in(session, read_only).credentials,
         )
     if not platform.deployment.local:
-        check_address(connection.server, eks is not None)
+        check_server_url(connection.server, eks is not None)
     return connection
 
 
-def check_address(server: str, is_eks: bool) -> None:
-    """A module can output any address, and the function's own loopback serves Lambda's runtime."""
+def check_server_url(server: str, is_eks: bool) -> None:
+    """A module can output any URL, and the function's own loopback serves Lambda's runtime."""
     try:
-        address = urlsplit(server)
-        usable = address.scheme == "https" and (not is_eks or (address.hostname or "").endswith(_EKS_DOMAINS))
+        url = urlsplit(server)
+        usable = url.scheme == "https" and (not is_eks or (url.hostname or "").endswith(_EKS_DOMAINS))
     except ValueError:
         usable = False
     if not usable:

@@ -17,7 +17,7 @@ from groundplan.wire.kubernetes import Command, CommandResult
 _STREAM_BYTES = 256 * 1024
 # A secret that the limit would cut in two is read to its end, so that it is still recognized.
 _MARGIN_BYTES = 16 * 1024
-# A command travels in an address.
+# The command is sent in the URL.
 _COMMAND_CHARACTERS = 8000
 _AUDITED_PIECE = 200
 # Leaves room to connect and to answer, within API Gateway's 30 s.
@@ -27,6 +27,7 @@ _REQUEST_SECONDS = 22
 def run(
     platform: Platform, caller: Caller, resource_id: str, namespace: str, name: str, asked: Command
 ) -> CommandResult:
+    """Runs the command only after it has been audited. Known secrets are masked in its output."""
     until = time.monotonic() + _REQUEST_SECONDS
     lineage = access.lineage(platform, caller, resource_id, "admin", "run a command in its pods")
     reach = cluster_access.reach_of(platform, lineage)
@@ -50,7 +51,8 @@ def run(
         _audit(platform, caller, resource_id, where, shlex.join(map(mask, asked.command)))
         if (seconds := min(asked.timeout_seconds, until - time.monotonic())) <= 0:
             raise Unavailable("The cluster answers too slowly. Nothing was run.", code="cluster_unreachable")
-        path, most = visit.pod_path(namespace, name), _STREAM_BYTES + _MARGIN_BYTES
+        path = visit.pod_path(namespace, name)
+        most = _STREAM_BYTES + _MARGIN_BYTES
         ran = commands.run(visit.cluster.connection, path, container.name, asked.command, seconds, most)
     stdout, stderr = (mask(each.decode(errors="replace")) for each in (ran.stdout, ran.stderr))
     return CommandResult(

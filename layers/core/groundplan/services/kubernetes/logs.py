@@ -25,12 +25,12 @@ _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d
 
 
 @dataclass
-class Place:
+class Position:
     nanoseconds: int = 0
     lines: int = 0
 
     @classmethod
-    def of(cls, cursor: str | None) -> "Place":
+    def of(cls, cursor: str | None) -> "Position":
         if not (found := re.fullmatch(r"([0-9]{1,19}) ([0-9]{1,9})", from_cursor(cursor) or "0 0")):
             raise bad_cursor()
         return cls(int(found[1]), int(found[2]))
@@ -52,25 +52,29 @@ def read(
     cursor: str | None,
 ) -> ContainerLog:
     """The pod is read before its log, so `complete` never passes over a last line."""
-    place, pod = Place.of(cursor), visit.pod(namespace, name)
+    position = Position.of(cursor)
+    pod = visit.pod(namespace, name)
     chosen = views.container_of(pod, container)
-    ended = previous or pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
-    ended |= chosen.init and chosen.state == "terminated" and chosen.exit_code == 0
+    pod_ended = pod.get("status", {}).get("phase") in ("Succeeded", "Failed")
+    init_ended = chosen.init and chosen.state == "terminated" and chosen.exit_code == 0
+    ended = previous or pod_ended or init_ended
     if chosen.state == "waiting" and chosen.exit_code is None:
-        return ContainerLog(text="", next=None if ended else place.cursor, complete=ended, more=False)
+        return ContainerLog(text="", next=None if ended else position.cursor, complete=ended, more=False)
     query: dict[str, str | int] = {"container": chosen.name, "timestamps": "true"}
     if previous:
         query["previous"] = "true"
-    if place.nanoseconds:
-        query["sinceTime"] = f"{datetime.fromtimestamp(place.nanoseconds // _NANO, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    if position.nanoseconds:
+        query["sinceTime"] = (
+            f"{datetime.fromtimestamp(position.nanoseconds // _NANO, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        )
     elif not cursor:
         query["tailLines"] = tail
     with visit.cluster.stream("GET", f"{visit.pod_path(namespace, name)}/log", query=query) as reply:
         still_writing = chosen.state == "running" and not ended
-        content, place, more = page(lines(reply.iter_bytes(), not still_writing), place)
+        content, position, more = page(lines(reply.iter_bytes(), not still_writing), position)
     text = mask_for(platform, visit, pod)(content.decode(errors="replace")) if content else ""
     complete = ended and not more
-    return ContainerLog(text=text, next=None if complete else place.cursor, complete=complete, more=more)
+    return ContainerLog(text=text, next=None if complete else position.cursor, complete=complete, more=more)
 
 
 def lines(chunks: Iterable[bytes], with_unfinished: bool) -> Iterator[bytes]:
@@ -86,13 +90,15 @@ def lines(chunks: Iterable[bytes], with_unfinished: bool) -> Iterator[bytes]:
         yield held + b"\n"
 
 
-def page(stamped: Iterable[bytes], start: Place) -> tuple[bytes, Place, bool]:
-    """The lines after `start` without their times, the place after them, and whether more are waiting."""
-    content, place, to_skip = bytearray(), Place(start.nanoseconds, start.lines), start.lines
+def page(stamped: Iterable[bytes], start: Position) -> tuple[bytes, Position, bool]:
+    """The lines after `start` without their times, the position after them, and whether more are waiting."""
+    content = bytearray()
+    position = Position(start.nanoseconds, start.lines)
+    to_skip = start.lines
     until = time.monotonic() + _READING_SECONDS
     for line in stamped:
         if content and (len(content) >= _PAGE_BYTES or time.monotonic() > until):
-            return bytes(content), place, True
+            return bytes(content), position, True
         if stamp := _STAMP.match(line):
             second = datetime.fromisoformat((stamp[1] + stamp[3]).decode()).timestamp()
             moment = int(second) * _NANO + int((stamp[2] or b"").ljust(9, b"0"))
@@ -101,14 +107,15 @@ def page(stamped: Iterable[bytes], start: Place) -> tuple[bytes, Place, bool]:
             # The node's own remarks have no time, and would come again with every page.
             continue
         else:
-            moment = place.nanoseconds
+            moment = position.nanoseconds
         if to_skip and moment <= start.nanoseconds:
-            to_skip -= moment == start.nanoseconds
+            if moment == start.nanoseconds:
+                to_skip -= 1
             continue
         to_skip = 0
-        if moment >= place.nanoseconds:
-            place = Place(moment, place.lines + 1 if moment == place.nanoseconds else 1)
+        if moment >= position.nanoseconds:
+            position = Position(moment, position.lines + 1 if moment == position.nanoseconds else 1)
         elif moment < start.nanoseconds:
             continue
         content += line
-    return bytes(content), place, False
+    return bytes(content), position, False

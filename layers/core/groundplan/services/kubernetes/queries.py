@@ -62,7 +62,8 @@ def workloads(visit: Visit, namespace: str, limit: int, cursor: str | None) -> I
             return Items(items=found, next=kind)
         path = visit.path(namespace, f"{kind.lower()}s", "/apis/apps/v1")
         page = _page(visit, path, limit - len(found), place, partial(views.workload, kind))
-        found, place = found + page.items, ""
+        found = found + page.items
+        place = ""
         if page.next:
             return Items(items=found, next=f"{kind}.{page.next}")
     return Items(items=found, next=None)
@@ -81,10 +82,11 @@ def pod(platform: Platform, visit: Visit, namespace: str, name: str) -> PodDetai
     about = {"fieldSelector": f"involvedObject.uid={raw['metadata']['uid']}"}
     listed = islice(visit.cluster.items(visit.path(namespace, "events"), about), _MOST_EVENTS_READ)
     events = sorted(map(views.event, listed), key=lambda one: one.time.timestamp() if one.time else 0)
-    # A failed probe's event quotes what the container printed.
-    mask = mask_for(platform, visit, raw) if events else str
-    for event in events:
-        event.message = mask(event.message)[:4000]
+    if events:
+        # A failed probe's event quotes what the container printed.
+        mask = mask_for(platform, visit, raw)
+        for event in events:
+            event.message = mask(event.message)[:4000]
     return PodDetails(
         **dict(views.pod(raw)),
         default_container=views.container_of(raw, None).name,

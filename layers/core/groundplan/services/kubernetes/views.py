@@ -1,5 +1,7 @@
 """From the cluster's own objects to what a reader is shown. Only fields that are named here get out."""
 
+from typing import Literal
+
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
 from groundplan.wire.kubernetes import (
@@ -25,12 +27,13 @@ def _described(raw: Raw) -> Raw:
 
 
 def workload(kind: str, raw: Raw) -> WorkloadView:
-    spec, status = raw["spec"], raw.get("status", {})
+    spec = raw["spec"]
+    status = raw.get("status", {})
     daemon = kind == "DaemonSet"
     problems = (
         one.get("message") or one.get("reason")
         for one in reversed(status.get("conditions") or [])
-        if (one["status"] == "True") == (one["type"] == "ReplicaFailure")
+        if _is_problem(one)
     )
     counts = {
         "kind": kind,
@@ -41,6 +44,11 @@ def workload(kind: str, raw: Raw) -> WorkloadView:
         "problem": next(problems, None),
     }
     return WorkloadView(**_described(raw), **counts)
+
+
+def _is_problem(condition: Raw) -> bool:
+    holds: bool = condition["status"] == "True"
+    return holds if condition["type"] == "ReplicaFailure" else not holds
 
 
 def service(raw: Raw) -> ServiceView:
@@ -66,7 +74,8 @@ def service(raw: Raw) -> ServiceView:
 
 
 def pod(raw: Raw) -> PodView:
-    spec, status = raw["spec"], raw.get("status", {})
+    spec = raw["spec"]
+    status = raw.get("status", {})
     reported = [*status.get("initContainerStatuses", []), *status.get("containerStatuses", [])]
     by_name = {one["name"]: one for one in reported}
     containers = [
@@ -100,7 +109,7 @@ def _container(spec: Raw, status: Raw, init: bool) -> ContainerView:
         init=init,
         ready=status.get("ready", False),
         restarts=status.get("restartCount", 0),
-        state="running" if "running" in states else "terminated" if "terminated" in states else "waiting",
+        state=_state(states),
         reason=now.get("reason"),
         exit_code=ended.get("exitCode"),
         ports=[one["containerPort"] for one in spec.get("ports", [])],
@@ -108,6 +117,14 @@ def _container(spec: Raw, status: Raw, init: bool) -> ContainerView:
         limits=spec.get("resources", {}).get("limits", {}),
         variables=[one["name"] for one in spec.get("env", [])],
     )
+
+
+def _state(states: Raw) -> Literal["running", "terminated", "waiting"]:
+    if "running" in states:
+        return "running"
+    if "terminated" in states:
+        return "terminated"
+    return "waiting"
 
 
 def container_of(raw: Raw, name: str | None) -> ContainerView:

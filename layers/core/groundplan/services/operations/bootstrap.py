@@ -12,7 +12,7 @@ from groundplan.services.storages import storages
 
 @retried
 def bootstrap(platform: Platform, email: str | None, new_token: bool) -> tuple[str | None, bool]:
-    """Gives the admin's new token, if one was made, and whether the organization is new."""
+    """Returns the admin's new token, if one was made, and whether the organization is new."""
     storages.ensure_defaults(platform)
     existing = platform.store.get(Organization, ORGANIZATION)
     if existing and not new_token:
@@ -20,7 +20,8 @@ def bootstrap(platform: Platform, email: str | None, new_token: bool) -> tuple[s
     organization = existing or Organization(approval=ApprovalRules(allow_self=platform.deployment.local))
     organization.grants[principal_subject(ADMIN)] = "owner"
     admin = platform.store.get(Principal, ADMIN) or Principal(id=ADMIN)
-    admin.disabled, admin.email = False, email or admin.email
+    admin.disabled = False
+    admin.email = email or admin.email
     token, text = access.mint_token(admin, SYSTEM, expires_at=None)
     issued = event("token.issued", SYSTEM, f"tokens/{token.id}", name=ADMIN)
     platform.store.save(organization, admin, token, issued)

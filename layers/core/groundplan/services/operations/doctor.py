@@ -24,7 +24,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.storages import backends
 from groundplan.wire.operations import Checkup, Finding
 
-# API Gateway allows 30.
+# API Gateway allows a request 30 s.
 _SECONDS = 20
 _MOST_INTEGRATIONS = 1000
 _SWEEP_SILENCE = timedelta(minutes=5)
@@ -108,7 +108,8 @@ def _dead_letters(platform: Platform, caller: Caller) -> Finding:
 
 def _sweep(platform: Platform) -> Finding:
     if upkeep.is_importing(platform):
-        detail, advice = "It rests, because an import has not finished.", "Run `groundplan import` again."
+        detail = "It rests, because an import has not finished."
+        advice = "Run `groundplan import` again."
         return Finding(check="sweep", status="failed", detail=detail, advice=advice)
     pulse = platform.store.get(Pulse, SWEEP)
     silence = now() - (pulse.at if pulse else platform.store.must(Principal, ADMIN).created_at)

@@ -1,4 +1,4 @@
-"""The sweep's sign of life, and the marks that an export and an import leave."""
+"""The sweep's heartbeat, and the marks that an export and an import leave."""
 
 from groundplan.adapters.store import retried
 from groundplan.domain.base.ids import now

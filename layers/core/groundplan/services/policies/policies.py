@@ -93,7 +93,9 @@ def require_authority(platform: Platform, caller: Caller, policy: Policy) -> Non
 
 def _check(platform: Platform, transaction: Transaction, caller: Caller, policy: Policy) -> None:
     trial = Trial(id=new_id("try"), name=policy.id, rego=policy.rego, checks=policy.id, creator=caller.name)
-    policy.status, policy.error, policy.trial = "checking", None, trial.id
+    policy.status = "checking"
+    policy.error = None
+    policy.trial = trial.id
     transaction.put(trial)
     queue.enqueue(platform, transaction, "policy", trial.id)
 
@@ -122,6 +124,7 @@ def create(platform: Platform, caller: Caller, new: NewPolicy) -> PolicyView:
 def change(
     platform: Platform, caller: Caller, name: str, change: PolicyChange, revision: int | None = None
 ) -> PolicyView:
+    """The caller needs authority over the policy both as it is and as it will be."""
     before = find(platform, caller, name)
     policy = before.model_copy(update=change.model_dump(exclude_none=True))
     for each in (before, policy):

@@ -35,7 +35,9 @@ def start(platform: Platform, caller: Caller, new: NewPolicyTest) -> PolicyTestV
         run, lineage = access.run(platform, caller, new.run)
         lineage.require(caller, "write", "try a policy on its runs")
         run.find_plan()
-    rego = policies.find(platform, caller, new.policy).rego if new.policy else new.rego or ""
+    rego = new.rego or ""
+    if new.policy:
+        rego = policies.find(platform, caller, new.policy).rego
     trial = Trial(id=new_id("try"), name=new.policy or "test", rego=rego, run=new.run, creator=caller.name)
     with platform.store.transaction() as transaction:
         transaction.put(
@@ -66,9 +68,10 @@ def assignment(platform: Platform, job: Job) -> Assignment:
 
 
 def finish(platform: Platform, job: Job, report: Report) -> None:
-    _conclude(
-        platform, job, report.policies[0] if report.policies else report.error or "The job was stopped."
-    )
+    if report.policies:
+        _conclude(platform, job, report.policies[0])
+    else:
+        _conclude(platform, job, report.error or "The job was stopped.")
 
 
 def lose(platform: Platform, job: Job, cause: str) -> None:
@@ -78,9 +81,11 @@ def lose(platform: Platform, job: Job, cause: str) -> None:
 def _conclude(platform: Platform, job: Job, result: PolicyResult | str) -> None:
     trial = platform.store.must(Trial, job.subject)
     if isinstance(result, str):
-        trial.status, trial.error = "error", result
+        trial.status = "error"
+        trial.error = result
     else:
-        trial.status, trial.result = "done", result
+        trial.status = "done"
+        trial.result = result
     with platform.store.transaction() as transaction:
         transaction.put(trial)
         queue.end(platform, transaction, job)
@@ -94,17 +99,20 @@ def _conclude(platform: Platform, job: Job, result: PolicyResult | str) -> None:
 
 
 def _judge(policy: Policy, result: PolicyResult | str) -> None:
+    """Records the check's result. A broken edit is undone, so that the last sound Rego stays in force."""
     if isinstance(result, str):
-        policy.status, policy.error = (
-            "ready",
-            f"It could not be checked, and will deny if it is broken. {result}",
-        )
+        policy.status = "ready"
+        policy.error = f"It could not be checked, and will deny if it is broken. {result}"
     elif result.outcome == "pass":
-        policy.status, policy.sound_rego = "ready", policy.rego
+        policy.status = "ready"
+        policy.sound_rego = policy.rego
     elif policy.sound_rego is None:
-        policy.status, policy.error = "broken", " ".join(result.messages)
+        policy.status = "broken"
+        policy.error = " ".join(result.messages)
     else:
-        policy.status, policy.rego, policy.revision = "ready", policy.sound_rego, policy.revision + 1
+        policy.status = "ready"
+        policy.rego = policy.sound_rego
+        policy.revision = policy.revision + 1
         policy.error = "The last edit was undone. " + " ".join(result.messages)
 
 

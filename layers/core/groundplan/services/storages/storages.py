@@ -64,7 +64,8 @@ def state_file(platform: Platform, storage: str, path: str, workspace: str) -> S
 
 @retried
 def ensure_defaults(platform: Platform) -> None:
-    deployment, records = platform.deployment, list[Record]()
+    deployment = platform.deployment
+    records: list[Record] = []
     if platform.store.get(Storage, DEFAULT) is None:
         config = {
             "bucket": deployment.state_bucket,
@@ -74,16 +75,16 @@ def ensure_defaults(platform: Platform) -> None:
         storage = Storage(
             id=DEFAULT, kind="s3", description="The platform's own bucket", config=config, creator=SYSTEM
         )
-        records += [storage, _event("created", SYSTEM, DEFAULT, _changes(None, storage))]
+        records += [storage, _event("storage.created", SYSTEM, DEFAULT, _changes(None, storage))]
     if deployment.local and platform.store.get(Seeded, SANDBOX) is None:
         records.append(Seeded(id=SANDBOX))
         if platform.store.get(Integration, SANDBOX) is None:
-            records += [_sandbox(platform), integration_event("created", SYSTEM, SANDBOX)]
+            records += [_sandbox(platform), integration_event("integration.created", SYSTEM, SANDBOX)]
     platform.store.save(*records)
 
 
 def _sandbox(platform: Platform) -> Integration:
-    # Unlike a word, these are masked in logs without hiding anything else.
+    # Logs mask these keys. A common word such as "test" would be masked wherever it stands.
     keys = {
         "access_key_id": "GROUNDPLANSANDBOXKEY",
         "secret_access_key": "any-secret-opens-the-simulated-cloud",
@@ -109,7 +110,7 @@ def create(platform: Platform, caller: Caller, new: NewStorage) -> StorageView:
     storage = Storage(id=new.name, creator=caller.name, **new.model_dump(exclude={"name"}))
     with platform.store.transaction() as transaction:
         transaction.rely_on(*_accept(platform, storage, Faults()))
-        transaction.put(storage, _event("created", caller.name, new.name, _changes(None, storage)))
+        transaction.put(storage, _event("storage.created", caller.name, new.name, _changes(None, storage)))
     return view(caller, storage)
 
 
@@ -127,8 +128,10 @@ def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> 
 def change(
     platform: Platform, caller: Caller, name: str, change: StorageChange, revision: int | None = None
 ) -> StorageView:
+    """A storage that holds states cannot be pointed elsewhere, or lose a resource from its scope."""
     caller.require("admin", "change a storage")
-    before, faults = find(platform, name), Faults()
+    before = find(platform, name)
+    faults = Faults()
     scopes.require_revision("storage", before.revision, revision)
     storage = before.model_copy(update=change.model_dump(include=_OWN, exclude_none=True))
     for field in set(change.unset) - set(before.config):
@@ -139,12 +142,13 @@ def change(
     relied_on = _accept(platform, storage, faults)
     if not (changes := _changes(before, storage)):
         return view(caller, before)
-    storage.revision, storage.updated_at = before.revision + 1, now()
+    storage.revision = before.revision + 1
+    storage.updated_at = now()
     with platform.store.transaction() as transaction:
         _require_users_unharmed(platform, before, storage)
         transaction.exclude_reliers(storage)
         transaction.rely_on(*relied_on)
-        transaction.put(storage, _event("updated", caller.name, name, changes))
+        transaction.put(storage, _event("storage.updated", caller.name, name, changes))
     return view(caller, storage)
 
 
@@ -158,12 +162,13 @@ def delete(platform: Platform, caller: Caller, name: str) -> None:
     scopes.refuse_users(lead, users, "Delete or release them first.")
     with platform.store.transaction() as transaction:
         transaction.delete(storage)
-        transaction.put(_event("deleted", caller.name, name))
+        transaction.put(_event("storage.deleted", caller.name, name))
 
 
 def _accept(platform: Platform, storage: Storage, faults: Faults) -> list[Integration]:
-    """Cleans the config, and gives the integration to rely on."""
-    deployment, shape = platform.deployment, CONFIGS[storage.kind]
+    """Validates the storage and normalizes its config. Returns the integration to rely on."""
+    deployment = platform.deployment
+    shape = CONFIGS[storage.kind]
     config = configs.read(shape, storage.config, "config", deployment.local, faults)
     if isinstance(config, S3Config) and config.bucket in (
         deployment.artifact_bucket,
@@ -226,5 +231,5 @@ def _changes(before: Storage | None, after: Storage) -> dict[str, FieldChange]:
     }
 
 
-def _event(what: str, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None) -> Event:
-    return event(f"storage.{what}", actor, f"storages/{name}", changes, name=name)
+def _event(type: str, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None) -> Event:
+    return event(type, actor, f"storages/{name}", changes, name=name)

@@ -22,7 +22,7 @@ from groundplan.wire.jobs import (
 
 
 def _version(platform: Platform, job: Job) -> Version | None:
-    """None if it was deleted or replaced in the meantime."""
+    """None if the version was deleted or replaced in the meantime."""
     version = platform.store.get(Version, job.subject)
     return version if version and version.job == job.id else None
 
@@ -61,7 +61,10 @@ def _conclude(platform: Platform, job: Job, result: Imported | str | None) -> No
         queue.end(platform, transaction, job)
         if (version := _version(platform, job)) is None:
             return
-        version.error = _adopt(platform, version, result) if isinstance(result, Imported) else result
+        if isinstance(result, Imported):
+            version.error = _record_import(platform, version, result)
+        else:
+            version.error = result
         version.status = "failed" if version.error else "ready"
         changes = {"status": FieldChange(before="importing", after=version.status)}
         outcome = versions.version_event(
@@ -70,10 +73,15 @@ def _conclude(platform: Platform, job: Job, result: Imported | str | None) -> No
         transaction.put(version, outcome)
 
 
-def _adopt(platform: Platform, version: Version, imported: Imported) -> str | None:
-    version.commit, version.sha256, version.path = imported.commit, imported.sha256, imported.path
-    version.module, version.providers = imported.module, imported.providers
-    version.generator, version.needs_cluster = imported.generator, imported.needs_cluster
+def _record_import(platform: Platform, version: Version, imported: Imported) -> str | None:
+    """Copies what the runner found onto the version. Returns an error if its rules do not fit the module."""
+    version.commit = imported.commit
+    version.sha256 = imported.sha256
+    version.path = imported.path
+    version.module = imported.module
+    version.providers = imported.providers
+    version.generator = imported.generator
+    version.needs_cluster = imported.needs_cluster
     faults = Faults()
     variable_rules.fit(platform, version, faults)
     if faults.errors:

@@ -43,7 +43,9 @@ def ancestry(platform: Platform, names: Iterable[str]) -> dict[str, Template]:
 
 
 def _check_parents(platform: Platform, name: str, parents: list[str]) -> list[Template]:
-    faults, above = Faults(), ancestry(platform, parents)
+    """Refuses unknown parents and cycles. Returns the ancestors, which the transaction must rely on."""
+    faults = Faults()
+    above = ancestry(platform, parents)
     for parent in parents:
         if parent != name and parent not in above:
             faults.add("parents", unknown(platform, parent))

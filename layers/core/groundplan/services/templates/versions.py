@@ -94,6 +94,7 @@ def new_upload(platform: Platform, caller: Caller) -> Upload:
 
 @retried
 def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> VersionView:
+    """Queues the import. A label is taken for good, unless its import failed, so its code never changes."""
     template = publishable(platform, caller, name)
     if template.abstract:
         raise Conflict(f"The template {name} is abstract, so it has no versions.", code="abstract")
@@ -179,7 +180,9 @@ def page(
 def change(
     platform: Platform, caller: Caller, name: str, label: str, change: VersionChange, tag: str | None = None
 ) -> VersionView:
-    template, version = publishable(platform, caller, name), find(platform, name, label)
+    """The lifecycle can always change; the variables' rules only while no resource uses the version."""
+    template = publishable(platform, caller, name)
+    version = find(platform, name, label)
     # A copy, since the view would fix the variables as they are before the change.
     require_unchanged(view(version.model_copy(deep=True)), tag)
     before = _audited(version)
