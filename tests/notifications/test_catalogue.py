@@ -38,8 +38,10 @@ def emitted(source):
     for function in (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)):
         texts = []
         for node in ast.walk(function):
-            if isinstance(node, ast.Call) and re.search(r"(^|_)(event|tell)$", called(node)):
+            if isinstance(node, ast.Call) and re.search(r"(^|_)(event|emit)$", called(node)):
                 texts += [value for argument in node.args for value in values(argument)]
+            elif isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "EventType":
+                texts += values(node.value)
             elif isinstance(node, ast.Assign) and re.match(r"\(?type\b", ast.unparse(node.targets[0])):
                 texts += values(node.value)
         for text in filter(re.compile(r"[a-z_]+\.[a-z_*]+").fullmatch, texts):
@@ -57,7 +59,7 @@ def emitted(source):
 
 def test_the_search_finds_every_way_of_naming_a_type():
     assert emitted("""
-def a(): progress.tell("a.one" if x else "a.two"); event(f"b.{verb}d", actor, "subject")
+def a(): change.emit("a.one" if x else "a.two"); event(f"b.{verb}d", actor, "subject")
 def b(): type, changes = "c.one", {}; _event("made", actor)
 def _event(what): return event(f"d.{what}", actor, f"things/{name}")
 """) == {"a.one", "a.two", "b.*d", "c.one", "d.made"}

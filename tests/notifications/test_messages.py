@@ -9,9 +9,9 @@ from groundplan.domain.notifications import approval_requests
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings, Snapshot
-from groundplan.domain.runs.plans import PolicyResult, Summary
+from groundplan.domain.runs.plans import Plan, PolicyResult, Reached, Summary
 from groundplan.domain.runs.repairs import Repairs
-from groundplan.domain.runs.run import Plan, Reached, Run, Vote
+from groundplan.domain.runs.run import Run, Vote
 from groundplan.services.notifications import mails, slack_messages
 from support import slack
 

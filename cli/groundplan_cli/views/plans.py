@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
 from groundplan.client.models import Change, RunView
-from groundplan.domain.runs.plans import AttributeChange, PolicyResult
-from groundplan.domain.runs.run import PlanFacts
+from groundplan.domain.runs.plans import AttributeChange, PlanFacts, PolicyResult
 from groundplan_cli import output
 from groundplan_cli.output import Part
 

@@ -19,7 +19,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan_infra.backup.archive import Carried, Origin, Shelf, Totals, writing
 from groundplan_infra.backup.kinds import record_of, sealed_in
 from groundplan_infra.backup.site import Site
@@ -136,7 +136,7 @@ def _at_rest(site: Site, notes: list[str]) -> Iterator[tuple[Carried, Record]]:
         change.put(job)
     for run in runs:
         run.job, resource = None, resources[run.resource]
-        Progress(Platform(site.deployment), change, run, resource).outdate("the platform was moved")
+        RunChange(Platform(site.deployment), change, run, resource).outdate("the platform was moved")
         notes.append(f"{resource.title} waits for approval. In the export its run is cancelled: plan again.")
     for record in change.records.values():
         yield Carried(kind=record.KIND, format=FORMAT, fields=record.model_dump(mode="json")), record

@@ -12,7 +12,7 @@ from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import create as resource_create
 from groundplan.services.resources import lists
-from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.storages import storages
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceFilter
@@ -120,6 +120,6 @@ def _check_complete(request: Request, template: Template, new: NewResource, faul
     """A resource can be saved with values missing, but not planned. Say so before it exists."""
     lineage = resource_create.foresee(platform(), request.caller, template, new)
     names.check_name(new.name, faults)
-    settings = Changing(platform(), request.caller, lineage, faults).apply(Settings(), new)
+    settings = SettingsEditor(platform(), request.caller, lineage, faults).apply(Settings(), new)
     for name in resolve(lineage, settings).missing:
         faults.add(f"variables.{name}", "It needs a value before the resource can be planned.")

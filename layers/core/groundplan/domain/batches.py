@@ -9,7 +9,9 @@ from pydantic import Field
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
+from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.events.event import Event, FieldChange, Outcome, event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.runs.plans import Summary
 from groundplan.domain.runs.run import Run
 
@@ -36,6 +38,43 @@ SUCCEEDED: tuple[MemberStatus, ...] = ("done", "skipped")
 FAILED: tuple[MemberStatus, ...] = ("error", "rejected", "cancelled")
 # What a resume tries again.
 STOPPED: tuple[MemberStatus, ...] = (*FAILED, "refused", "blocked")
+
+_RUN_ENDS: dict[MemberStatus, str] = {
+    "done": "its run succeeds",
+    "error": "its run fails",
+    "rejected": "its plan is rejected",
+    "cancelled": "its run is cancelled",
+}
+MEMBER_TRANSITIONS: TransitionTable[MemberStatus] = TransitionTable(
+    "waiting",
+    {
+        "waiting": {
+            "in_progress": "its run starts",
+            "skipped": "it needs no run",
+            "refused": "its run cannot start",
+            "blocked": "one before it stopped",
+        },
+        "in_progress": {"approval_pending": "its plan waits", **_RUN_ENDS},
+        "approval_pending": {"in_progress": "approved", **_RUN_ENDS},
+        **{status: {"waiting": "resumed"} for status in STOPPED},
+        **{status: {"waiting": "resumed with another version"} for status in SUCCEEDED},
+    },
+)
+_BATCH_ENDS: dict[BatchStatus, str] = {
+    "cancelling": "somebody cancels",
+    "done": "every member succeeded",
+    "stopped": "a member did not",
+}
+BATCH_TRANSITIONS: TransitionTable[BatchStatus] = TransitionTable(
+    "running",
+    {
+        "running": {"approval_pending": "all its open runs wait", **_BATCH_ENDS},
+        "approval_pending": {"running": "a run moves on", **_BATCH_ENDS},
+        "cancelling": {"cancelled": "its runs have ended", "stopped": "the platform gives up"},
+        "stopped": {"running": "resumed"},
+        "cancelled": {"running": "resumed"},
+    },
+)
 
 # The runs of one batch that have not ended. It is also the largest wave, and the most in one decision.
 MOST_OPEN = 100
@@ -125,13 +164,39 @@ class Batch(Record):
         self.counts[member.status] = self.count(member.status) + 1
 
     def move(self, member: "Member", status: MemberStatus, reason: str | None = None) -> None:
-        self.counts[member.status] -= 1
-        member.status, member.reason, self.updated_at = status, reason and reason[:2000], now()
+        """Changes a member's status together with the batch's counts, so both must be stored."""
+        old = member.status
+        member.status = MEMBER_TRANSITIONS.check(old, status)
+        member.reason = reason[:2000] if reason else None
+        self.counts[old] -= 1
         self.add(member)
+        self.updated_at = now()
+
+    def reopen(self, member: "Member") -> None:
+        self.move(member, "waiting")
+        member.run = member.plan_digest = member.summary = member.group = member.drifted = None
+
+    def move_to(self, status: BatchStatus) -> None:
+        self.status = BATCH_TRANSITIONS.check(self.status, status)
+        self.updated_at = now()
+
+    def cancel(self, by: str) -> None:
+        self.move_to("cancelling")
+        self.cancelled_by = by
+
+    def resume(self, by: str, everything: bool) -> None:
+        """With `everything`, the members that have succeeded are run again too."""
+        self.move_to("running")
+        if not self.count(*OPEN):
+            self.wave = 0
+        self.requesters = [*(name for name in self.requesters if name != by), by]
+        self.cancelled_by = None
+        self.error = None
+        self.reopening = Pass(everything=everything)
 
     def event(
         self,
-        type: str,
+        type: EventType,
         actor: str,
         changes: dict[str, FieldChange] | None = None,
         outcome: Outcome = "success",
@@ -144,7 +209,7 @@ class Batch(Record):
             "version": self.version,
             "reason": self.reason,
         }
-        return event(f"batch.{type}", actor, f"batches/{self.id}", changes, outcome, **{**known, **facts})
+        return event(type, actor, f"batches/{self.id}", changes, outcome, **{**known, **facts})
 
     def entries(self) -> Iterator[Entry]:
         yield Entry(BATCHES)

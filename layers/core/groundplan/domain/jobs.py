@@ -6,8 +6,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.records import DUE, Claim, Entry, Listing, Record
+from groundplan.domain.base.transitions import TransitionTable
 
 QUEUED_JOBS = Listing("jobs-queued")
 ACTIVE_JOBS = Listing("jobs-active")
@@ -15,7 +18,27 @@ ACTIVE_JOBS = Listing("jobs-active")
 # For the start before the claim, and for tofu to stop and save its state.
 _MARGIN = timedelta(minutes=10)
 
+# A job that its compute service calls alive is stopped after this much silence.
+_HUNG_AFTER = timedelta(minutes=30)
+_LONGEST_TASK = timedelta(seconds=limits.APPLY_SECONDS, minutes=15)
+_LONGEST_PAUSE_SECONDS = 300
+
 JobKind = Literal["run", "import", "policy"]
+
+
+JobStatus = Literal["queued", "starting", "running", "ended"]
+JOB_TRANSITIONS: TransitionTable[JobStatus] = TransitionTable(
+    "queued",
+    {
+        "queued": {"starting": "a slot is free", "ended": "its run ends first"},
+        "starting": {
+            "running": "the runner claims it",
+            "queued": "AWS has no capacity",
+            "ended": "it cannot start, or its run ends",
+        },
+        "running": {"ended": "no task is left, or the runner is lost"},
+    },
+)
 
 
 class Job(Record):
@@ -24,7 +47,7 @@ class Job(Record):
     kind: JobKind
     # The run, version or policy check that it works for.
     subject: str
-    status: Literal["queued", "starting", "running", "ended"] = "queued"
+    status: JobStatus = "queued"
     # Holding one of the numbered slots is what keeps jobs within the concurrency limit.
     slot: int | None = None
     attempt: int = 0
@@ -64,8 +87,72 @@ class Job(Record):
         left = self.claimed_at + timedelta(minutes=self.minutes) - _MARGIN - now()
         return max(1, min(wanted, int(left.total_seconds())))
 
+    def take_slot(self, slot: int) -> None:
+        self._move_to("starting")
+        self.slot = slot
+        self.seen_at = now()
+
+    def put_back(self, refusal: str) -> int:
+        """For a start that found no capacity. Gives the seconds until the next attempt, which double."""
+        self._move_to("queued")
+        pause: int = min(2**self.attempt, _LONGEST_PAUSE_SECONDS)
+        self.attempt += 1
+        self.slot = None
+        self.refusal = refusal
+        self.retry_at = now() + timedelta(seconds=pause)
+        return pause
+
+    def claim(self, nonce: str, compute_id: str | None) -> bool:
+        """Only the first runner wins. False if that runner asks again, after a reply that was lost."""
+        if self.status == "running" and self.nonce == nonce:
+            return False
+        if self.status != "starting":
+            raise Conflict("The job has been claimed already, or is over.", code="already_claimed")
+        self._move_to("running")
+        self.nonce = nonce
+        self.compute_id = compute_id or self.compute_id
+        self.claimed_at = self.seen_at = now()
+        return True
+
+    def begin_task(self) -> None:
+        self.task_started_at = now()
+        self.lock_owner = None
+
+    def finish_task(self) -> None:
+        self.task_started_at = None
+        self.seen_at = now()
+
+    def stop_idling(self) -> None:
+        self.idle_until = None
+        self.seen_at = now()
+
     def end(self) -> None:
-        self.status, self.slot = "ended", None
+        self._move_to("ended")
+        self.slot = None
+
+    def _move_to(self, status: JobStatus) -> None:
+        self.status = JOB_TRANSITIONS.check(self.status, status)
+
+    @property
+    def is_hung(self) -> bool:
+        return now() - self.seen_at > _HUNG_AFTER
+
+    def reason_to_stop(self) -> str | None:
+        """Why the compute service should kill it, as the end of a sentence."""
+        if self.stop_at and self.stop_at <= now():
+            return "it went on after the cancel"
+        if self.task_started_at and now() - self.task_started_at > _LONGEST_TASK:
+            return "it went on past the time limit"
+        if not self.is_hung:
+            return None
+        minutes = _HUNG_AFTER.seconds // 60
+        if self.status == "starting":
+            # CodeBuild accepts builds beyond its quota, and keeps them in a queue of its own.
+            return (
+                f"it had not begun after {minutes} minutes. Raise the quota of concurrent builds or lower "
+                "max_jobs, and check that the runner's network reaches the API"
+            )
+        return f"it had been silent for {minutes} minutes"
 
     def entries(self) -> Iterator[Entry]:
         if self.status == "ended":

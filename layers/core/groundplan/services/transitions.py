@@ -1,24 +1,26 @@
-"""The only place where a run's status, and with it a resource's state and status, changes."""
+"""Stores a change of a run together with all that follows from it.
 
-from dataclasses import dataclass
+The rules are methods of `Run` and `Resource`. This module puts both into one transaction with their events
+and the run's job, and signals the state machine after the commit.
+"""
 
-from groundplan.adapters.store import Transaction
-from groundplan.domain.base.ids import now
+from dataclasses import dataclass, field
+
+from groundplan.adapters.store.transactions import Transaction
 from groundplan.domain.base.model import Json
 from groundplan.domain.events.event import FieldChange, Outcome, differences, resource_event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.resources.resource import ActiveRun, Resource, State
-from groundplan.domain.runs.run import Run, RunStatus, Step, resource_status
+from groundplan.domain.resources.resource import Resource, State
+from groundplan.domain.runs.run import Run, RunStatus
 from groundplan.services.jobs import queue
 from groundplan.services.platform import Platform
 
-_ERROR_CHARACTERS = 8000
-
 
 @dataclass
-class Progress:
-    """One transaction's worth of changes to a run."""
+class RunChange:
+    """One transaction's changes to a run. Make it before any method of the run changes its status."""
 
     platform: Platform
     transaction: Transaction
@@ -27,60 +29,81 @@ class Progress:
     actor: str = SYSTEM
     # The run's job, where the caller holds it already.
     job: Job | None = None
+    # The last status that has its event. A new run has none.
+    _announced: RunStatus | None = field(init=False)
 
-    def tell(
+    def __post_init__(self) -> None:
+        self._announced = self.run.status if self.run.steps else None
+
+    def emit(
         self,
-        type: str,
+        type: EventType,
         changes: dict[str, FieldChange] | None = None,
         outcome: Outcome = "success",
         **facts: Json,
     ) -> None:
-        run, resource = self.run, self.resource
-        if not run.speculative:
-            approvers = [vote.by for vote in run.approvals]
-            active = ActiveRun(id=run.id, action=run.action, requesters=run.requesters, approvers=approvers)
-            resource.run, resource.last_run = None if run.ended else active, run.id
-        self.transaction.put(
-            run, resource, resource_event(resource, type, self.actor, changes, outcome, run, **facts)
-        )
+        """Adds an event, and the resource, which holds the events' sequence number."""
+        event = resource_event(self.resource, type, self.actor, changes, outcome, self.run, **facts)
+        self.transaction.put(self.resource, event)
 
-    def move(self, status: RunStatus, state: State | None = None, touched: bool = False) -> None:
+    def save(self, state: State | None = None, touched: bool = False) -> None:
+        """Adds the run, brings its resource in line with it, and emits an event for each new status.
+
+        `state` is the resource's new state. With `touched`, an apply may have changed infrastructure.
+        """
         run, resource = self.run, self.resource
-        previous = run.steps[-1].status if run.steps else None
         before = {"state": resource.state, "status": resource.status}
-        run.status, run.waiting = status, None
+        if run.ended:
+            self.release_job()
+        if not run.speculative:
+            resource.run = run.as_active
+            resource.last_run = run.id
         if not run.read_only:
-            resource.state, resource.status = state or resource.state, resource_status(run, touched)
-        outcome: Outcome = "failure" if status == "error" else "success"
+            resource.move_to(state or resource.state)
+            resource.status = run.resource_status(touched)
         self.transaction.put(run, resource)
-        if status != previous:
-            run.steps.append(Step(status=status, at=now()))
-            self.tell("run.status_changed", {"status": FieldChange(before=previous, after=status)}, outcome)
-            wake = self.platform.workflow.signal if previous else self.platform.workflow.start
-            self.transaction.afterwards(lambda: wake(run.id))
+        outcome: Outcome = "failure" if run.status == "error" else "success"
+        if run.status != self._announced:
+            self._announce_status(outcome)
         if changes := differences(before, {"state": resource.state, "status": resource.status}):
-            self.tell("resource.status_changed", changes, outcome)
+            self.emit("resource.status_changed", changes, outcome)
+
+    def _announce_status(self, outcome: Outcome) -> None:
+        run, workflow = self.run, self.platform.workflow
+        self.emit(
+            "run.status_changed", {"status": FieldChange(before=self._announced, after=run.status)}, outcome
+        )
+        if self._announced is None:
+            self.transaction.afterwards(lambda: workflow.start(run.id))
+        else:
+            self.transaction.afterwards(lambda: workflow.signal(run.id))
+        self._announced = run.status
+
+    def move(self, status: RunStatus, state: State | None = None) -> None:
+        self.run.move_to(status)
+        self.save(state)
 
     def end(
         self, status: RunStatus, error: str | None = None, state: State | None = None, touched: bool = False
     ) -> None:
-        self.run.error, self.run.task_open = error and error[:_ERROR_CHARACTERS], False
-        self.release_job()
-        self.move(status, state, touched)
+        self.run.end(status, error)
+        self.save(state, touched)
 
     def outdate(self, why: str) -> None:
-        self.run.ended_as = "outdated"
-        self.end("cancelled", f"The plan is outdated: {why}. Start a new run.")
+        self.run.outdate(f"The plan is outdated: {why}. Start a new run.")
+        self.save()
 
     def release_job(self) -> None:
-        """A runner that is still at work learns of this from its next call, and stops."""
+        """Ends the run's job. A runner that is still at work learns of this from its next call, and stops."""
         if job := self._job():
             queue.end(self.platform, self.transaction, job)
-        self.run.job = self.job = None
+        self.run.job = None
+        self.job = None
 
     def need_job(self) -> None:
+        """Keeps the runner that is waiting for an approval, or else queues a new job."""
         if job := self._job():
-            job.idle_until, job.seen_at = None, now()
+            job.stop_idling()
             self.transaction.put(job)
         else:
             self.job = queue.enqueue(self.platform, self.transaction, "run", self.run.id)

@@ -12,6 +12,7 @@ from typing import assert_never
 from groundplan.domain.base import queued_tasks as tasks
 from groundplan.domain.batches import Batch
 from groundplan.domain.events.event import PREFIX, Event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.jobs import Job
 from groundplan.domain.runs.run import Run
 from groundplan.services.events import publish
@@ -40,7 +41,7 @@ JOB_HANDLERS: JobHandlers = {"run": run_job, "import": import_job, "policy": tri
 DRIVERS: step.Drivers = {Run.KIND: run_step, Batch.KIND: batch_step, Job.KIND: JobStep(JOB_HANDLERS)}
 
 # Each reacts to the events of one type, or with None to all events.
-REACTIONS: list[tuple[str | None, Callable[[Platform, Event], None]]] = [
+REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     (None, recipients.notify_subscribers),
     ("approval.requested", recipients.ask_approvers),
     ("approval.reminded", recipients.ask_approvers),

@@ -7,8 +7,9 @@ from pydantic import Field
 
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.resources.resource import RunAction
+from groundplan.domain.runs.plans import PlanFacts
 from groundplan.domain.runs.repairs import Repairs
-from groundplan.domain.runs.run import Decision, Phase, PlanFacts, RunStatus, Step
+from groundplan.domain.runs.run import Decision, Phase, RunStatus, Step
 from groundplan.wire.common import Comment
 
 _Address = Annotated[str, Field(min_length=1, max_length=2000)]

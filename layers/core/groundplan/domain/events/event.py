@@ -125,8 +125,9 @@ def resource_event(
     }
     subject = f"runs/{run.id}" if run and type.startswith("run.") else f"resources/{resource.id}"
     made = event(type, actor, subject, changes, outcome, **{**known, **facts})
-    resource.sequence += 1
-    made.resource, made.sequence, made.ancestors = resource.id, resource.sequence, list(resource.ancestors)
+    made.resource = resource.id
+    made.sequence = resource.next_sequence()
+    made.ancestors = list(resource.ancestors)
     return made
 
 

@@ -9,12 +9,91 @@ from groundplan.domain.base.errors import did_you_mean
 About = Literal["run", "resource", "platform", "any"]
 
 
-class EventType(NamedTuple):
+EventType = Literal[
+    "approval.requested",
+    "approval.reminded",
+    "approval.granted",
+    "approval.rejected",
+    "approval.withdrawn",
+    "approval.expired",
+    "run.status_changed",
+    "run.cancel_requested",
+    "run.applied",
+    "draft.merged",
+    "resource.created",
+    "resource.updated",
+    "resource.status_changed",
+    "resource.outputs_changed",
+    "resource.stale_changed",
+    "resource.drift_detected",
+    "resource.drift_cleared",
+    "resource.expiring",
+    "resource.expired",
+    "resource.expiry_blocked",
+    "resource.orphan_identified",
+    "resource.orphans_dismissed",
+    "resource.output_revealed",
+    "resource.command_run",
+    "resource.state_downloaded",
+    "resource.state_restored",
+    "resource.state_unlocked",
+    "resource.deleted",
+    "resource.released",
+    "draft.updated",
+    "draft.discarded",
+    "access.refused",
+    "grant.created",
+    "grant.deleted",
+    "settings.updated",
+    "batch.started",
+    "batch.wave_started",
+    "batch.run_refused",
+    "batch.cancel_requested",
+    "batch.resumed",
+    "batch.ended",
+    "platform.exported",
+    "platform.imported",
+    "template.created",
+    "template.updated",
+    "template.deleted",
+    "version.created",
+    "version.imported",
+    "version.updated",
+    "version.deleted",
+    "integration.created",
+    "integration.updated",
+    "integration.checked",
+    "integration.deleted",
+    "storage.created",
+    "storage.updated",
+    "storage.deleted",
+    "policy.created",
+    "policy.checked",
+    "policy.updated",
+    "policy.tested",
+    "policy.deleted",
+    "principal.created",
+    "principal.updated",
+    "principal.disabled",
+    "token.issued",
+    "token.revoked",
+    "subscription.created",
+    "subscription.ended",
+    "subscription.deleted",
+    "delivery.resent",
+    "slack.connected",
+    "slack.disconnected",
+    "dead_letter.resent",
+    "dead_letter.discarded",
+]
+
+
+class Description(NamedTuple):
     about: About
     meaning: str
 
 
-_MEANINGS: dict[About, dict[str, str]] = {
+_MEANINGS: dict[About, dict[EventType, str]] = {
     "run": {
         "approval.requested": "A plan waits for approval.",
         "approval.reminded": "A plan still waits, and its reminder is due.",
@@ -100,8 +179,8 @@ _MEANINGS: dict[About, dict[str, str]] = {
     },
 }
 
-TYPES = {
-    name: EventType(about, meaning) for about, types in _MEANINGS.items() for name, meaning in types.items()
+TYPES: dict[str, Description] = {
+    name: Description(about, meaning) for about, types in _MEANINGS.items() for name, meaning in types.items()
 }
 
 

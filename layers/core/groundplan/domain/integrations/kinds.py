@@ -187,7 +187,7 @@ SHAPES: dict[IntegrationKind, Shape] = {
     "registry": Shape(RegistryConfig, RegistrySecrets),
 }
 
-# Changing one of these sends the secrets somewhere else, which would be a way to read them.
+# SettingsEditor one of these sends the secrets somewhere else, which would be a way to read them.
 DESTINATIONS = ("host", "endpoint", "environment")
 
 _HIJACKS = re.compile(

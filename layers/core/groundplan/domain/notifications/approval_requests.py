@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from groundplan.domain.base.ids import now
 from groundplan.domain.notifications.notices import Notice, Section, clock, facts_of, plain
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.runs.run import Plan, Run
+from groundplan.domain.runs.plans import Plan
+from groundplan.domain.runs.run import Run
 
 Stage = Literal["waiting", "applying", "applied", "failed", "rejected", "cancelled", "expired", "outdated"]
 

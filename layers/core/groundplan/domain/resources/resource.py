@@ -11,6 +11,7 @@ from groundplan.domain.base.errors import Conflict, FieldError
 from groundplan.domain.base.ids import digest, now, sortable
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
+from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.base.values import Value
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
@@ -19,6 +20,23 @@ from groundplan.domain.runs.approval_rules import SubtreeApproval
 
 State = Literal["provision", "provisioned", "destroy", "destroyed"]
 Status = Literal["ready", "queued", "in_progress", "approval_pending", "done", "error", "rejected"]
+STATE_TRANSITIONS: TransitionTable[State] = TransitionTable(
+    "provision",
+    {
+        "provision": {
+            "provisioned": "the apply succeeds",
+            "destroy": "a destroy begins to apply",
+            "destroyed": "the apply changed nothing",
+        },
+        "provisioned": {"destroy": "a destroy begins to apply"},
+        "destroy": {
+            "destroyed": "the destroy succeeds",
+            "provision": "a provision begins to apply",
+            "provisioned": "the destroy changed nothing",
+        },
+        "destroyed": {"provision": "a provision begins to apply"},
+    },
+)
 RunAction = Literal["provision", "dry_run", "update", "recreate", "destroy", "check_drift"]
 READ_ONLY: tuple[RunAction, ...] = ("dry_run", "check_drift")
 EXPIRY_WARNING = timedelta(hours=24)
@@ -89,6 +107,17 @@ class Expiry(Model):
     run: str | None = None
 
 
+class BeforeApply(Model):
+    """What an apply puts back if it turns out to have touched nothing."""
+
+    state: State
+    has_objects: bool
+    used: Snapshot | None
+    workspace: str
+    # Tells the objects that an apply made from those that it was to replace.
+    state_version: str | None = None
+
+
 def stack_claim(template: str, stack: str) -> str:
     return f"stack:{template}:{stack}"
 
@@ -157,7 +186,7 @@ class Resource(Record):
     creator: str
     created_at: datetime = Field(default_factory=now)
     updated_at: datetime = Field(default_factory=now)
-    # A deleted resource stays as a marker, so that its history keeps its readers.
+    # A deleted resource stays as a tombstone, so that its history keeps its readers.
     deleted: bool = False
 
     @property
@@ -188,6 +217,53 @@ class Resource(Record):
     def is_expiring(self) -> bool:
         return self.run is not None and self.run.action == "destroy" and SYSTEM in self.run.requesters
 
+    def move_to(self, state: State) -> None:
+        self.state = STATE_TRANSITIONS.check(self.state, state)
+
+    def next_sequence(self) -> int:
+        """Numbers an event. The resource must then be stored with it, so that no number is used twice."""
+        self.sequence += 1
+        return self.sequence
+
+    def begin_apply(self, snapshot: Snapshot) -> BeforeApply:
+        """From here on objects may exist, whatever becomes of the runner."""
+        before = BeforeApply(
+            state=self.state, has_objects=self.has_objects, used=self.used, workspace=self.workspace
+        )
+        self.used = snapshot
+        self.workspace = snapshot.workspace
+        self.has_objects = True
+        return before
+
+    def undo_apply(self, before: BeforeApply) -> None:
+        """For an apply that turned out to have touched nothing. Its run puts the state back as it ends."""
+        self.has_objects = before.has_objects
+        self.used = before.used
+        self.workspace = before.workspace
+
+    def finish_create(self, snapshot: Snapshot) -> None:
+        self.settled = snapshot.inherited
+        self.applied_at = now()
+        self.editors = []
+
+    def finish_destroy(self) -> None:
+        self.used = None
+        self.settled = None
+        self.has_objects = False
+
+    def merge_draft(self, author: str) -> "Revision":
+        assert self.draft is not None
+        self.settings = self.draft.settings
+        self.draft = None
+        return self.revise("merged", author)
+
+    def delete(self) -> None:
+        """Leaves a tombstone, without the values that were applied."""
+        self.deleted = True
+        self.outputs = {}
+        self.used = None
+        self.draft = None
+
     def add_child(self, id: str) -> None:
         self.child_count += 1
         self.some_children = sorted([*self.some_children, id])[:_KEPT_CHILDREN]
@@ -206,10 +282,12 @@ class Resource(Record):
 
     def expire_at(self, moment: datetime | None, author: str | None = None) -> None:
         self.expiry = Expiry(author=author)
-        self.expires_at, self.expiry_due_at = moment, moment and moment - EXPIRY_WARNING
+        self.expires_at = moment
+        self.expiry_due_at = moment - EXPIRY_WARNING if moment else None
 
     def revise(self, cause: "RevisionCause", author: str) -> "Revision":
-        self.revision, self.updated_at = self.revision + 1, now()
+        self.revision += 1
+        self.updated_at = now()
         return Revision.of(self, cause, author)
 
     def _in_use(self) -> list[Settings | Snapshot]:

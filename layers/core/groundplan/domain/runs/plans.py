@@ -62,3 +62,28 @@ class PolicyResult(Model):
     policy: str
     outcome: Literal["pass", "warn", "deny", "auto_approve"]
     messages: list[str] = []
+
+
+class Reached(Model):
+    resource: str
+    name: str
+    template: str
+
+
+class PlanFacts(Model):
+    digest: str
+    summary: Summary
+    destroyed: list[str] = Field(default=[], description="The first 100 addresses.")
+    replaced: list[str] = Field(default=[], description="The first 100 addresses.")
+    untagged: list[str] = Field(default=[], description="Taggable objects that would miss the tags.")
+    unaccounted: list[str] = Field(
+        default=[], description="The first 100 orphans that the plan leaves out, though they may exist."
+    )
+    policies: list[PolicyResult] = []
+    reaches: list[Reached] = Field(default=[], description="The first 100 descendants that will go stale.")
+    reach_count: int = 0
+
+
+class Plan(PlanFacts):
+    task: str
+    pages: list[int] = []

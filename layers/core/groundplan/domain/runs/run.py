@@ -1,7 +1,7 @@
 """A run: a plan, the decision on it, and its apply."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import Field
@@ -10,17 +10,54 @@ from groundplan.domain.base.errors import Conflict, NotFound
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
-from groundplan.domain.resources.resource import READ_ONLY, RunAction, State, Status
+from groundplan.domain.base.transitions import TransitionTable
+from groundplan.domain.identity.principals import Caller, Organization, Principal
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import READ_ONLY, ActiveRun, BeforeApply, RunAction, Status
 from groundplan.domain.resources.settings import Snapshot
-from groundplan.domain.runs.plans import PolicyResult, Summary
+from groundplan.domain.runs.approval_rules import ApprovalRules
+from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.repairs import Repairs
 
 RunStatus = Literal[
     "queued", "planning", "approval_pending", "applying", "done", "error", "rejected", "cancelled"
 ]
 ENDED: tuple[RunStatus, ...] = ("done", "error", "rejected", "cancelled")
+RUN_TRANSITIONS: TransitionTable[RunStatus] = TransitionTable(
+    "queued",
+    {
+        "queued": {
+            "planning": "a runner takes it",
+            "error": "no runner starts",
+            "cancelled": "cancelled or outdated",
+        },
+        "planning": {
+            "approval_pending": "the plan needs people",
+            "applying": "no approval is needed",
+            "done": "a dry run or drift check",
+            "rejected": "a policy denies",
+            "error": "the plan fails",
+            "cancelled": "cancelled or outdated",
+        },
+        "approval_pending": {
+            "applying": "enough approvals",
+            "rejected": "somebody rejects",
+            "error": "the platform gives up",
+            "cancelled": "cancelled, outdated or expired",
+        },
+        "applying": {
+            "planning": "second half of a recreate",
+            "done": "applied",
+            "error": "the apply fails",
+            "cancelled": "cancelled or outdated",
+        },
+    },
+)
 Phase = Literal["destroy", "create"]
+Verdict = Literal["approved", "rejected"]
 Channel = Literal["api", "portal", "slack", "mail"]
+
+_ERROR_CHARACTERS = 8000
 
 RUNS_OF = Listing("runs")
 APPROVED_BY = Listing("runs-waiting-approved-by")
@@ -34,7 +71,7 @@ class Step(Model):
 
 class Decision(Model):
     by: str
-    decision: Literal["approved", "rejected"]
+    decision: Verdict
     plan_digest: str
     comment: str | None = None
     channel: Channel = "api"
@@ -43,42 +80,6 @@ class Decision(Model):
 
 class Vote(Decision):
     epoch: int
-
-
-class Reached(Model):
-    resource: str
-    name: str
-    template: str
-
-
-class PlanFacts(Model):
-    digest: str
-    summary: Summary
-    destroyed: list[str] = Field(default=[], description="The first 100 addresses.")
-    replaced: list[str] = Field(default=[], description="The first 100 addresses.")
-    untagged: list[str] = Field(default=[], description="Taggable objects that would miss the tags.")
-    unaccounted: list[str] = Field(
-        default=[], description="The first 100 orphans that the plan leaves out, though they may exist."
-    )
-    policies: list[PolicyResult] = []
-    reaches: list[Reached] = Field(default=[], description="The first 100 descendants that will go stale.")
-    reach_count: int = 0
-
-
-class Plan(PlanFacts):
-    task: str
-    pages: list[int] = []
-
-
-class Before(Model):
-    """What an apply puts back if it turns out to have touched nothing."""
-
-    state: State
-    has_objects: bool
-    used: Snapshot | None
-    workspace: str
-    # Tells the objects that an apply made from those that it was to replace.
-    state_version: str | None = None
 
 
 class Run(Record):
@@ -127,7 +128,7 @@ class Run(Record):
     restored: list[str] = []
     cancel_requested_by: str | None = None
     status_before: Status
-    before: Before | None = None
+    before: BeforeApply | None = None
     state_version_before: str | None = None
     # Set once the bundles, which hold secrets, are gone.
     cleaned: bool = False
@@ -157,8 +158,168 @@ class Run(Record):
 
     @property
     def approvals(self) -> list[Vote]:
-        digest = self.plan and self.plan.digest
+        """The votes for the current plan."""
+        if self.plan is None:
+            return []
+        digest = self.plan.digest
         return [vote for vote in self.votes if vote.decision == "approved" and vote.plan_digest == digest]
+
+    @property
+    def has_quorum(self) -> bool:
+        return len(self.approvals) >= self.approvers_needed
+
+    @property
+    def as_active(self) -> ActiveRun | None:
+        """What its resource keeps of it, until it ends."""
+        if self.ended:
+            return None
+        approvers = [vote.by for vote in self.approvals]
+        return ActiveRun(id=self.id, action=self.action, requesters=self.requesters, approvers=approvers)
+
+    def resource_status(self, touched: bool = False) -> Status:
+        """The status that it gives its resource. With `touched`, its apply may have changed something."""
+        match self.status:
+            case "planning" | "applying":
+                return "in_progress"
+            case "cancelled":
+                return "error" if touched else self.status_before
+            case status:
+                return status
+
+    def move_to(self, status: RunStatus) -> None:
+        self.status = RUN_TRANSITIONS.check(self.status, status)
+        self.waiting = None
+        if not self.steps or self.steps[-1].status != status:
+            self.steps.append(Step(status=status, at=now()))
+
+    def end(self, status: RunStatus, error: str | None = None) -> None:
+        self.move_to(status)
+        self.error = error[:_ERROR_CHARACTERS] if error else None
+        self.task_open = False
+
+    def outdate(self, message: str) -> None:
+        self.end("cancelled", message)
+        self.ended_as = "outdated"
+
+    def has_expired(self, moment: datetime) -> bool:
+        return self.status == "approval_pending" and self.expires_at is not None and self.expires_at <= moment
+
+    def expire(self) -> None:
+        self.end("cancelled", "The plan expired before it was approved. Start a new run.")
+        self.ended_as = "expired"
+
+    def take_reminder(self, moment: datetime) -> bool:
+        """Whether the one reminder is due. It is then marked as sent."""
+        if self.status != "approval_pending" or self.remind_at is None or self.remind_at > moment:
+            return False
+        self.remind_at = None
+        return True
+
+    def request_cancel(self, by: str) -> bool:
+        """False if somebody has asked already."""
+        if self.ended:
+            raise Conflict(f"The run has already ended as {self.status}.", code="run_ended")
+        if self.cancel_requested_by:
+            return False
+        self.cancel_requested_by = by
+        return True
+
+    def open_task(self, id: str) -> None:
+        self.tasks.append(id)
+        self.task_open = True
+
+    def close_task(self) -> None:
+        self.task_open = False
+
+    def begin_second_half(self, commit: str | None) -> None:
+        """Turns a recreate from destroying to creating. The first plan's votes do not count for the next."""
+        self.earlier_plans.append(self.find_plan())
+        self.phase = "create"
+        self.plan = None
+        self.before = None
+        self.commit = commit
+
+    def needs_approval(self, rules: ApprovalRules) -> bool:
+        plan = self.find_plan()
+        if plan.summary.changes_nothing:
+            return False
+        if self.adopting:
+            return True
+        passed_by_policy = any(result.outcome == "auto_approve" for result in plan.policies)
+        return rules.required and (bool(self.repairs) or not passed_by_policy)
+
+    def skip_approval(self) -> None:
+        self.approvers_needed = 0
+        self.move_to("applying")
+
+    def await_approval(self, rules: ApprovalRules, moment: datetime) -> None:
+        self.approvers_needed = rules.approvers
+        self.expires_at = moment + timedelta(hours=rules.expires_after_hours)
+        self.remind_at = moment + timedelta(hours=rules.remind_after_hours)
+        self.move_to("approval_pending")
+
+    def require_waiting(self, digest: str | None) -> None:
+        """Refuses unless the plan with this digest waits for a decision. None stands for whichever waits."""
+        is_current = self.plan is not None and digest == self.plan.digest
+        if not is_current and any(plan.digest == digest for plan in self.earlier_plans):
+            raise Conflict(
+                "That was this run's earlier plan, which has been applied. Read its new one.",
+                code="plan_outdated",
+            )
+        if self.status != "approval_pending":
+            raise self.why_not_waiting()
+        if digest is not None and not is_current:
+            raise Conflict(
+                "That is not the digest of the plan that waits. Read the run again.", code="plan_mismatch"
+            )
+
+    def why_not_waiting(self) -> Conflict:
+        if self.ended_as:
+            code = "plan_outdated" if self.ended_as == "outdated" else "approval_expired"
+            return Conflict(self.error or "", code=code)
+        if self.status in ("queued", "planning"):
+            return Conflict("The run has no plan to decide on yet.", code="not_awaiting_approval")
+        detail = f"The run no longer waits for a decision: it is {self.status}."
+        if self.votes:
+            detail += f" {self.votes[-1].by} {self.votes[-1].decision} it."
+        return Conflict(detail, code="not_awaiting_approval")
+
+    def vote(self, voter: Principal, verdict: Verdict, comment: str | None, channel: Channel) -> None:
+        """The caller has checked that the voter may decide; see `actions.decider_obstacle`."""
+        self.require_waiting(None)
+        self.votes.append(
+            Vote(
+                by=voter.id,
+                epoch=voter.epoch,
+                decision=verdict,
+                plan_digest=self.find_plan().digest,
+                comment=comment,
+                channel=channel,
+            )
+        )
+
+    def recount(
+        self, lineage: Lineage, organization: Organization, voters: Mapping[str, Principal]
+    ) -> list[str]:
+        """Takes the quorum from today's settings, and drops each vote that its voter could not cast today.
+
+        Gives a sentence for each vote that was dropped.
+        """
+        rules = lineage.approval(organization)
+        self.approvers_needed = rules.approvers
+        reasons = []
+        for vote in self.approvals:
+            voter = voters[vote.by]
+            if vote.epoch != voter.epoch:
+                reasons.append(f"{vote.by} was disabled.")
+            elif not lineage.allows(Caller(voter, organization), "owner"):
+                reasons.append(f"{vote.by} is no longer an owner of {lineage.resource.title}.")
+            elif vote.by in self.requesters and not rules.allow_self:
+                reasons.append(f"{vote.by} is a requester, and requesters may no longer approve.")
+            else:
+                continue
+            self.votes.remove(vote)
+        return reasons
 
     def find_plan(self, digest: str | None = None) -> Plan:
         """The current plan, or the one with this digest, which may be the first half of a recreate."""
@@ -175,17 +336,7 @@ class Run(Record):
         if self.status == "approval_pending":
             yield Entry(WAITING)
             yield from (Entry(APPROVED_BY.of(vote.by)) for vote in self.approvals)
-            yield Entry(DUE.of(self.KIND), sortable(min(t for t in (self.remind_at, self.expires_at) if t)))
+            deadlines = [moment for moment in (self.remind_at, self.expires_at) if moment]
+            yield Entry(DUE.of(self.KIND), sortable(min(deadlines)))
         elif not self.cleaned:
             yield Entry(DUE.of(self.KIND), sortable(self.created_at))
-
-
-def resource_status(run: Run, touched: bool = False) -> Status:
-    """The status that a run gives its resource."""
-    match run.status:
-        case "planning" | "applying":
-            return "in_progress"
-        case "cancelled":
-            return "error" if touched else run.status_before
-        case status:
-            return status

@@ -2,9 +2,8 @@
 
 from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Invalid
-from groundplan.domain.base.ids import now
 from groundplan.domain.base.queued_tasks import ReviveBatch
-from groundplan.domain.batches import OPEN, Batch, Pass
+from groundplan.domain.batches import OPEN, Batch
 from groundplan.domain.events.event import differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.services.batches import queries, start
@@ -17,16 +16,16 @@ def cancel(platform: Platform, caller: Caller, batch_id: str) -> BatchView:
     batch, role = queries.load(platform, caller, batch_id)
     if refusal := queries.obstacle(batch, caller, role, "cancel"):
         raise refusal
-    batch.status, batch.cancelled_by, batch.updated_at = "cancelling", caller.name, now()
+    batch.cancel(caller.name)
     with platform.store.transaction() as transaction:
-        transaction.put(batch, batch.event("cancel_requested", caller.name))
+        transaction.put(batch, batch.event("batch.cancel_requested", caller.name))
         transaction.afterwards(lambda: platform.workflow.signal(batch.id))
     return queries.view(batch, caller, role)
 
 
 @retried
 def resume(platform: Platform, caller: Caller, batch_id: str, resumption: Resumption) -> BatchView:
-    """From here on its runs are the caller's."""
+    """Tries the stopped members again. From here on the caller is the requester of the batch's runs."""
     batch, role = queries.load(platform, caller, batch_id)
     if refusal := queries.obstacle(batch, caller, role, "resume"):
         raise refusal
@@ -35,13 +34,11 @@ def resume(platform: Platform, caller: Caller, batch_id: str, resumption: Resump
     if resumption.version not in (None, batch.version):
         _aim_at(platform, batch, resumption.version or "")
         everything = True
-    if not batch.count(*OPEN):
-        batch.wave = 0
-    batch.requesters = [*(name for name in batch.requesters if name != caller.name), caller.name]
-    batch.status, batch.cancelled_by, batch.updated_at = "running", None, now()
-    batch.error, batch.reopening = None, Pass(everything=everything)
+    batch.resume(caller.name, everything)
     with platform.store.transaction() as transaction:
-        transaction.put(batch, batch.event("resumed", caller.name, differences(before, _audited(batch))))
+        transaction.put(
+            batch, batch.event("batch.resumed", caller.name, differences(before, _audited(batch)))
+        )
         transaction.afterwards(lambda: platform.workflow.revive(batch.id))
         # The execution that ended the batch may still count as running, and then the first call only signals.
         transaction.afterwards(lambda: platform.task_queue.send(ReviveBatch(id=batch.id), delay=2))

@@ -29,7 +29,7 @@ _ENDINGS = {"error": "failed", "blocked": "could not go ahead"}
 
 
 def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
-    """Starts the first one's run, or else deals with all up to the first that needs a run."""
+    """Parks, blocks or skips members until one needs a run. Only the first in line is started."""
     members = [member for member in queued if member.rank == queued[0].rank]
     resources = platform.store.many(Resource, (member.resource for member in members))
     lineages = access.lineages(platform, (each for each in resources.values() if not each.deleted))
@@ -52,7 +52,7 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
 
 def _blocker(platform: Platform, batch: Batch, member: Member, known: dict[str, Member]) -> Member | None:
     if batch.action == "destroy":
-        # The last one tends to end last, which saves looking again.
+        # The newest descendant tends to be destroyed last, so parking on it saves parking again.
         below = platform.store.first(Member, LEFT_BELOW.of(batch.id, member.resource), 1, NEWEST_FIRST)
         return known.setdefault(below[0].id, below[0]) if below else None
     above = (known.get(member_id(batch.id, id)) for id in member.follows)
@@ -75,20 +75,22 @@ def _hold(transaction: Transaction, batch: Batch, member: Member, blocker: Membe
 
 def _start(platform: Platform, batch: Batch, member: Member, lineage: Lineage) -> None:
     caller = access.acting_as(platform, batch.requester)
+    # The commit itself can be refused, and the refusal is then recorded on the two as they were read.
+    started_batch = batch.model_copy(deep=True)
+    started = member.model_copy(deep=True)
     try:
         with platform.store.transaction() as transaction:
-            member.run = start_member.begin(platform, transaction, caller, batch, lineage).id
-            batch.move(member, "in_progress")
-            transaction.put(batch, member)
+            started.run = start_member.begin(platform, transaction, caller, batch, lineage).id
+            started_batch.move(started, "in_progress")
+            transaction.put(started_batch, started)
     except Unavailable:
         raise
     except Refusal as refusal:
-        member.run = None
-        unseen = lineage.role(caller) is None
-        batch.move(member, "refused", f"{caller.name} has no role on it." if unseen else refusal.detail)
+        reason = refusal.detail if lineage.role(caller) else f"{caller.name} has no role on it."
+        batch.move(member, "refused", reason)
         resource = lineage.resource
         facts = {"name": resource.name, "template": resource.template, "error": member.reason}
-        platform.store.save(batch, member, batch.event("run_refused", SYSTEM, None, "refused", **facts))
+        platform.store.save(batch, member, batch.event("batch.run_refused", SYSTEM, None, "refused", **facts))
 
 
 def release(platform: Platform, batch: Batch, member: Member) -> None:

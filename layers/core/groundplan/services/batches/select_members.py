@@ -88,7 +88,6 @@ def reopen(platform: Platform, batch: Batch, walk: Pass) -> None:
     statuses = (*STOPPED, *SUCCEEDED) if walk.everything else STOPPED
     members = [member for member in page.items if member.status in statuses]
     for member in members:
-        batch.move(member, "waiting")
-        member.run = member.plan_digest = member.summary = member.group = member.drifted = None
+        batch.reopen(member)
     batch.reopening = Pass(cursor=page.next, everything=walk.everything) if page.next else None
     platform.store.save(batch, *members)

@@ -26,7 +26,7 @@ def start(platform: Platform, caller: Caller, new: NewBatch) -> BatchView:
         _require_work(platform, caller, batch)
     asked = differences({}, batch.model_dump(include={"kind", "title", "root", "select", "concurrency"}))
     with platform.store.transaction() as transaction:
-        transaction.put(batch, batch.event("started", caller.name, asked))
+        transaction.put(batch, batch.event("batch.started", caller.name, asked))
         transaction.afterwards(lambda: platform.workflow.start(batch.id))
     return queries.view(batch, caller, queries.role_over(platform, caller, batch))
 

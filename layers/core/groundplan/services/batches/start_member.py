@@ -11,7 +11,7 @@ from groundplan.domain.resources.resource import Draft, Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services.platform import Platform
 from groundplan.services.resources import edit, views
-from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import start
 from groundplan.wire.resources import SettingsChange
 from groundplan.wire.runs import NewRun
@@ -70,9 +70,9 @@ def _stage_version(
     platform: Platform, transaction: Transaction, caller: Caller, batch: Batch, lineage: Lineage
 ) -> None:
     resource, faults = lineage.resource, Faults()
-    changing = Changing(platform, caller, lineage, faults)
-    settings = changing.apply(resource.proposed, SettingsChange(version=batch.version))
+    editor = SettingsEditor(platform, caller, lineage, faults)
+    settings = editor.apply(resource.proposed, SettingsChange(version=batch.version))
     faults.raise_any()
     if settings.fingerprint != resource.proposed.fingerprint:
-        transaction.rely_on(*changing.relied_on)
+        transaction.rely_on(*editor.relied_on)
         edit.store(platform, transaction, caller, resource, settings, {})

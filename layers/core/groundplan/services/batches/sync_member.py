@@ -5,15 +5,15 @@ from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Json
 from groundplan.domain.batches import OPEN, Batch, Member, member_id, member_status
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.runs.plans import Change
-from groundplan.domain.runs.run import Plan, Run
+from groundplan.domain.runs.plans import Change, Plan
+from groundplan.domain.runs.run import Run
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 
 
 @retried
 def notice(platform: Platform, batch_id: str, run: Run) -> None:
-    """Called by the run's own driver. It leaves the batch's record alone, which all its runs would want."""
+    """Marks the member as behind its run. All runs would contend for the batch, so it is not written."""
     member = platform.store.must(Member, member_id(batch_id, run.resource))
     if member.run != run.id or member.status not in OPEN:
         return
@@ -30,17 +30,18 @@ def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
     member.behind = False
     batch.move(member, member_status(run), run.error)
     if run.plan and run.plan.digest != member.plan_digest:
-        member.plan_digest, member.summary = run.plan.digest, run.plan.summary
+        member.plan_digest = run.plan.digest
+        member.summary = run.plan.summary
         member.group = _group(platform, run.plan)
     if run.action == "check_drift" and run.status == "done":
         member.drifted = platform.store.must(Resource, run.resource).drifted
     if batch.status == "approval_pending":
-        batch.status = "running"
+        batch.move_to("running")
     platform.store.save(batch, member)
 
 
 def _group(platform: Platform, plan: Plan) -> str:
-    """Whoever has read one plan of a group has read all that the others show."""
+    """A hash that is equal for plans which show the same changes, so that an approver reads only one."""
     parts: list[Json] = [[policy.model_dump() for policy in plan.policies], plan.untagged, plan.unaccounted]
     for number in range(len(plan.pages)):
         changes = task_artifacts.changes_page(platform, plan, number)

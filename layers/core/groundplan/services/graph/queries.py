@@ -13,7 +13,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import DESCENDANTS, Resource
-from groundplan.domain.runs.run import Plan, Run
+from groundplan.domain.runs.plans import Plan
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.graph import applied_objects
 from groundplan.services.jobs import task_artifacts

@@ -11,7 +11,7 @@ from groundplan.domain.resources.resource import GRANTED, Resource
 from groundplan.domain.runs.run import APPROVED_BY, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan.wire.identity import Ownerless
 
 _MOST_WITHDRAWN = 200
@@ -30,10 +30,11 @@ def _withdraw(platform: Platform, caller: Caller, name: str, run_id: str) -> Non
     if run.status == "approval_pending" and theirs:
         run.votes = [vote for vote in run.votes if vote not in theirs]
         with platform.store.transaction() as transaction:
-            progress = Progress(
+            change = RunChange(
                 platform, transaction, run, platform.store.must(Resource, run.resource), caller.name
             )
-            progress.tell("approval.withdrawn", comment=f"{name} was disabled.")
+            change.emit("approval.withdrawn", comment=f"{name} was disabled.")
+            change.save()
 
 
 def ownerless(platform: Platform, principal: Principal, limit: int, cursor: str | None) -> Items[Ownerless]:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated
+from groundplan.domain.base.errors import Forbidden, Unauthenticated
 from groundplan.domain.base.ids import digest, now
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.jobs import Job
@@ -54,16 +54,11 @@ def claim(platform: Platform, claim: Claim, signed_by: str | None) -> Claimed:
     deployment = platform.deployment
     role = f":{deployment.account}:assumed-role/{deployment.runner_role_arn.rpartition('/')[2]}/"
     job = platform.store.get(Job, claim.job)
-    if not (deployment.local or role in (signed_by or "")) or not (
-        job and platform.keyring.verify("claim", job.id, claim.code)
-    ):
+    is_runner = deployment.local or role in (signed_by or "")
+    if not (is_runner and job and platform.keyring.verify("claim", job.id, claim.code)):
         raise Unauthenticated("Only the runner that was started for a job can claim it.")
-    if job.status == "starting":
-        job.status, job.nonce, job.seen_at = "running", digest(claim.nonce), now()
-        job.compute_id, job.claimed_at = claim.compute_id or job.compute_id, now()
+    if job.claim(digest(claim.nonce), claim.compute_id):
         platform.store.save(job)
-    elif job.status != "running" or job.nonce != digest(claim.nonce):
-        raise Conflict("The job has been claimed already, or is over.", code="already_claimed")
     return Claimed(token=_token(platform, job, "job"), credentials_token=_token(platform, job, "credentials"))
 
 
@@ -85,8 +80,10 @@ def result(platform: Platform, handlers: JobHandlers, token: str, report: Report
 def heartbeat(platform: Platform, handlers: JobHandlers, token: str, beat: Heartbeat) -> Pulse:
     job = _job(platform, token)
     _require_own(job, beat.task)
-    if now() - job.seen_at > _SEEN_EVERY or (beat.lock_owner or job.lock_owner) != job.lock_owner:
-        job.seen_at, job.lock_owner = now(), beat.lock_owner or job.lock_owner
+    lock_owner = beat.lock_owner or job.lock_owner
+    if now() - job.seen_at > _SEEN_EVERY or lock_owner != job.lock_owner:
+        job.seen_at = now()
+        job.lock_owner = lock_owner
         platform.store.save(job)
     if beat.created:
         data = TypeAdapter(list[Orphan]).dump_json(beat.created)

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from pydantic import TypeAdapter
 
 from groundplan.domain.graph.objects import ManagedObject, Orphan
-from groundplan.domain.runs.plans import Change
-from groundplan.domain.runs.run import Plan
+from groundplan.domain.runs.plans import Change, Plan
 from groundplan.services.platform import Platform
 
 

@@ -11,7 +11,8 @@ from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Refusal, 
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE
-from groundplan.domain.runs.run import RUNS_OF, Plan, Run
+from groundplan.domain.runs.plans import Plan
+from groundplan.domain.runs.run import RUNS_OF, Run
 from groundplan.domain.storages import Storage, check_path, check_workspace
 from groundplan.services import access
 from groundplan.services.jobs import task_artifacts

@@ -7,7 +7,7 @@ from groundplan.services import access
 from groundplan.services.manifests import rows
 from groundplan.services.platform import Platform
 from groundplan.services.resources import create, edit, views
-from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import start
 from groundplan.wire.manifests import AppliedRow, RowToApply
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
@@ -44,7 +44,7 @@ def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, give
         raise Conflict(f"{lineage.resource.title} exists already, under other parents.")
     change = _change(wanted, existing)
     faults = Faults()
-    after = Changing(platform, caller, lineage, faults).apply(before, change, change.unset)
+    after = SettingsEditor(platform, caller, lineage, faults).apply(before, change, change.unset)
     faults.raise_any()
     direct = (name for name in _DIRECT if name in change.model_fields_set)
     changes = [name for name in direct if getattr(change, name) != getattr(existing, name)]

@@ -20,13 +20,13 @@ from groundplan.services import access
 from groundplan.services.integrations import selection
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views
-from groundplan.services.resources.settings_editor import Changing, scopes
+from groundplan.services.resources.settings_editor import SettingsEditor, scopes
 from groundplan.services.storages import storages
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceView
 
 
-def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults) -> Changing:
+def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults) -> SettingsEditor:
     """The resource as it would be, with all that is wrong with it. Nothing is written."""
     parents = _parents(platform, caller, new.parents)
     template = platform.store.get(Template, new.template)
@@ -38,17 +38,18 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
     names.check_description(new.description, faults)
     check_expiry(resource, new.expires_at, faults)
     _check_parents(template, [parent.resource for parent in parents], faults)
-    changing = Changing(platform, caller, lineage, faults, [template])
-    resource.settings = changing.apply(Settings(), _with_defaults(platform, lineage, new, faults))
-    changing.relied_on += _choose_storage(platform, lineage, new, faults)
-    return changing
+    editor = SettingsEditor(platform, caller, lineage, faults, [template])
+    resource.settings = editor.apply(Settings(), _with_defaults(platform, lineage, new, faults))
+    editor.relied_on += _choose_storage(platform, lineage, new, faults)
+    return editor
 
 
 @retried
 def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView:
+    """Writes its parents in the same transaction, so a parent cannot be destroyed at the same moment."""
     faults = Faults()
-    changing = prepare(platform, caller, new, faults)
-    lineage, resource = changing.lineage, changing.lineage.resource
+    editor = prepare(platform, caller, new, faults)
+    lineage, resource = editor.lineage, editor.lineage.resource
     parents = [lineage.resources[id] for id in resource.parents]
     faults.raise_any()
     _require_provisioned(parents)
@@ -63,7 +64,7 @@ def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView
         for parent in parents:
             parent.add_child(resource.id)
             transaction.put(parent)
-        transaction.rely_on(*changing.relied_on)
+        transaction.rely_on(*editor.relied_on)
     return views.view(platform, caller, lineage)
 
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from groundplan.adapters.store import retried
 from groundplan.domain.events.event import resource_event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.services import access
@@ -18,9 +19,10 @@ def delete(
     lineage = access.load(platform, resource_id)
     actions.require(lineage, caller, action)
     resource = lineage.resource
-    resource.deleted, resource.outputs, resource.used, resource.draft = True, {}, None, None
+    resource.delete()
+    type: EventType = "resource.deleted" if action == "delete" else "resource.released"
     with platform.store.transaction() as transaction:
-        transaction.put(resource, resource_event(resource, f"resource.{action}d", caller.name))
+        transaction.put(resource, resource_event(resource, type, caller.name))
         for id in resource.parents:
             lineage.resources[id].remove_child(resource.id)
             transaction.put(lineage.resources[id])

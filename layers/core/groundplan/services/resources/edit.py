@@ -13,9 +13,9 @@ from groundplan.domain.storages import Storage
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import create, revisions, views
-from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.storages import storages
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan.wire.resources import ResourceChange, ResourceView, SettingsChange
 
 _FIXED = ("template", "parents", "storage", "storage_path")
@@ -32,7 +32,11 @@ def edit(
     revision: int | None = None,
     secrets: frozenset[str] = frozenset(),
 ) -> ResourceView:
-    """`secrets` names variables that stay secret whatever the version says."""
+    """Changes a resource, or stages the change in its draft if it is provisioned.
+
+    All faults are reported together, and nothing is stored unless there is none. A plan that waits is ended
+    in the same transaction. `secrets` names variables that stay secret whatever the version says.
+    """
     lineage = access.load(platform, resource_id)
     actions.require(lineage, caller, "edit")
     resource, faults = lineage.resource, Faults()
@@ -48,14 +52,14 @@ def edit(
     _change_at_once(platform, caller, lineage, change, faults)
     immediate = differences(before, resource.model_dump(mode="json", include=_IMMEDIATE))
 
-    changing, settings = Changing(platform, caller, lineage, faults, secrets=secrets), resource.proposed
+    editor, settings = SettingsEditor(platform, caller, lineage, faults, secrets=secrets), resource.proposed
     if change.unset or any(getattr(change, name) is not None for name in SettingsChange.model_fields):
-        settings = changing.apply(settings, change, change.unset)
+        settings = editor.apply(settings, change, change.unset)
     faults.raise_any()
     if not immediate and settings.fingerprint == resource.proposed.fingerprint:
         return views.view(platform, caller, lineage)
     with platform.store.transaction() as transaction:
-        transaction.rely_on(*changing.relied_on)
+        transaction.rely_on(*editor.relied_on)
         store(platform, transaction, caller, resource, settings, immediate)
     return views.view(platform, caller, lineage)
 
@@ -103,7 +107,8 @@ def store(
         same = settings.fingerprint == resource.settings.fingerprint
         resource.draft = None if same else Draft(settings=settings, editors=sorted(editors))
     elif changed:
-        resource.settings, resource.editors = settings, sorted({caller.name, *resource.editors})
+        resource.settings = settings
+        resource.editors = sorted({caller.name, *resource.editors})
         direct |= changes
     transaction.put(resource, resource.revise("staged" if staged else "edited", caller.name))
     if direct or not staged:
@@ -144,12 +149,12 @@ def _void_run(
         raise Conflict(
             f"{resource.title} is being applied. Edit it when run {run.id} has ended.", code="run_in_progress"
         )
-    progress = Progress(platform, transaction, run, resource, caller.name)
+    change = RunChange(platform, transaction, run, resource, caller.name)
     if extended:
-        run.ended_as = "outdated"
-        progress.end("cancelled", f"{caller.name} extended its life, so it is not destroyed.")
+        run.outdate(f"{caller.name} extended its life, so it is not destroyed.")
+        change.save()
     else:
-        progress.outdate(f"{caller.name} edited the resource")
+        change.outdate(f"{caller.name} edited the resource")
 
 
 @retried

@@ -5,6 +5,7 @@ from groundplan.adapters.store.pages import bad_cursor, from_cursor, to_cursor
 from groundplan.domain.base.errors import Conflict, Faults, Invalid, did_you_mean
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import Resource
@@ -63,7 +64,7 @@ def dismiss(platform: Platform, caller: Caller, resource_id: str, dismissal: Dis
     faults.raise_any()
     resource.orphans = [each for each in resource.orphans if each.id not in gone.get(each.address, [])]
     changes = {f"orphans.{address}": FieldChange(before=ids) for address, ids in gone.items()}
-    type = "resource.orphans_dismissed"
+    type: EventType = "resource.orphans_dismissed"
     platform.store.save(
         resource, resource_event(resource, type, caller.name, changes, reason=dismissal.reason)
     )

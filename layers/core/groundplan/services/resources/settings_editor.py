@@ -37,7 +37,7 @@ def scopes(lineage: Lineage) -> set[str]:
 
 
 @dataclass
-class Changing:
+class SettingsEditor:
     platform: Platform
     caller: Caller
     lineage: Lineage

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from groundplan.adapters.store import retried
+from groundplan.adapters.store.transactions import Transaction
 from groundplan.domain.base import limits
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.queued_tasks import MarkStaleBelow
@@ -14,7 +15,7 @@ from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.inheritance import is_stale, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import DESCENDANTS, Resource
-from groundplan.domain.runs.run import Reached
+from groundplan.domain.runs.plans import Reached
 from groundplan.services import access
 from groundplan.services.platform import Platform
 
@@ -56,7 +57,7 @@ def on_status_change(platform: Platform, event: Event) -> None:
 
 
 def mark_stale_below(platform: Platform, resource: str, cursor: str | None = None) -> None:
-    """Brings `stale` up to date for lists and events, one page to a chore."""
+    """Brings `stale` up to date for lists and events, one page in each queued task."""
     page = platform.store.page(Resource, DESCENDANTS.of(resource), limits.PAGE, cursor)
     for id, lineage in access.lineages(platform, page.items).items():
         if is_stale(lineage) != lineage.resource.stale:
@@ -68,15 +69,16 @@ def mark_stale_below(platform: Platform, resource: str, cursor: str | None = Non
 @retried
 def _mark(platform: Platform, resource_id: str) -> None:
     lineage = access.load(platform, resource_id, history=True)
-    if not lineage.resource.deleted and (changed := stale_event(lineage)):
-        platform.store.save(lineage.resource, changed)
+    if not lineage.resource.deleted:
+        with platform.store.transaction() as transaction:
+            refresh(transaction, lineage)
 
 
-def stale_event(lineage: Lineage) -> Event | None:
-    """Updates the resource's `stale`, and gives the event if it changed."""
+def refresh(transaction: Transaction, lineage: Lineage) -> None:
+    """Brings the stored `stale` flag, which lists and events use, in line with what a read computes."""
     resource = lineage.resource
-    before, resource.stale = resource.stale, is_stale(lineage)
-    if before == resource.stale:
-        return None
-    changes = {"stale": FieldChange(before=before, after=resource.stale)}
-    return resource_event(resource, "resource.stale_changed", SYSTEM, changes)
+    stale = is_stale(lineage)
+    if stale != resource.stale:
+        changes = {"stale": FieldChange(before=resource.stale, after=stale)}
+        resource.stale = stale
+        transaction.put(resource, resource_event(resource, "resource.stale_changed", SYSTEM, changes))

@@ -21,7 +21,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.resources import staleness, views
 from groundplan.services.runs import orphan_detection, snapshots
 from groundplan.services.state import recovery
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import Applied, Report
 
 # A storage that hangs outlasts the function that waits for it, so attempts are counted beforehand.
@@ -42,8 +42,9 @@ def _may_use_storage(job: Job) -> bool:
     return job.storage_attempts <= _STORAGE_ATTEMPTS
 
 
-def record(progress: Progress, job: Job, lineage: Lineage, report: Report) -> None:
-    platform, run, resource = progress.platform, progress.run, progress.resource
+def record(change: RunChange, job: Job, lineage: Lineage, report: Report) -> None:
+    """Ends an apply whose runner reported. After a failure, its lock is freed and its orphans are named."""
+    platform, run, resource = change.platform, change.run, change.resource
     succeeded = report.applied is not None and not (report.error or report.cancelled or report.untouched)
     cancelled = report.cancelled and run.cancel_requested_by
     error = report.error or "The runner was stopped during the apply."
@@ -54,52 +55,52 @@ def record(progress: Progress, job: Job, lineage: Lineage, report: Report) -> No
         resource.rescued_task = report.task
     # Even a tofu that changed nothing may have been killed while it held the lock.
     if not succeeded:
-        error += _tidy_state(progress, job, ended_at=now())
+        error += _tidy_state(change, job, ended_at=now())
     if report.untouched and run.before:
-        resource.has_objects, resource.used = run.before.has_objects, run.before.used
-        resource.workspace = run.before.workspace
+        resource.undo_apply(run.before)
     elif report.applied is None:
-        error += _name_orphans(progress, job, task_artifacts.reported_objects(platform, report.task))
+        error += _name_orphans(change, job, task_artifacts.reported_objects(platform, report.task))
     else:
         if succeeded:
             _forget_imported(run, resource)
-        _name_orphans(progress, job, [])
+        _name_orphans(change, job, [])
         resource.name_orphans(report.applied.orphans)
-        _record_state(progress, lineage, report.task, report.applied, succeeded)
+        _record_state(change, lineage, report.task, report.applied, succeeded)
     if succeeded:
-        _succeed(progress, lineage)
+        _succeed(change, lineage)
     else:
         state = run.before.state if report.untouched and run.before else None
-        progress.end("cancelled" if cancelled else "error", error, state, touched=not report.untouched)
+        change.end("cancelled" if cancelled else "error", error, state, touched=not report.untouched)
 
 
-def record_loss(progress: Progress, job: Job, cause: str) -> None:
-    platform, run = progress.platform, progress.run
+def record_loss(change: RunChange, job: Job, cause: str) -> None:
+    """Ends an apply whose runner is gone. Every object that it may have made is in state, or is named."""
+    platform, run = change.platform, change.run
     if platform.artifacts.size(task_artifacts.rescued_state_key(run.tasks[-1])) is not None:
-        progress.resource.rescued_task = run.tasks[-1]
-    cause += _tidy_state(progress, job, ended_at=job.died_at)
+        change.resource.rescued_task = run.tasks[-1]
+    cause += _tidy_state(change, job, ended_at=job.died_at)
     made = task_artifacts.reported_objects(platform, run.tasks[-1])
     # The runner names its lock's owner before it lets tofu begin.
     if job.lock_owner:
         made += orphan_detection.unreported(platform, run, made)
-    cause += _name_orphans(progress, job, made)
+    cause += _name_orphans(change, job, made)
     if run.cancel_requested_by:
-        progress.end("cancelled", f"Cancelled by {run.cancel_requested_by}. {cause}", touched=True)
+        change.end("cancelled", f"Cancelled by {run.cancel_requested_by}. {cause}", touched=True)
     else:
-        unknown = any(orphan.begun and not orphan.id for orphan in progress.resource.orphans)
+        unknown = any(orphan.begun and not orphan.id for orphan in change.resource.orphans)
         advice = _LOOK_FIRST if unknown else "Start the run again."
-        progress.end("error", f"{cause} {advice}", touched=True)
+        change.end("error", f"{cause} {advice}", touched=True)
 
 
-def _name_orphans(progress: Progress, job: Job, made: list[Orphan]) -> str:
+def _name_orphans(change: RunChange, job: Job, made: list[Orphan]) -> str:
     """Also drops the earlier orphans that have reached the state since."""
-    resource = progress.resource
+    resource = change.resource
     earlier = [orphan for orphan in resource.orphans if orphan.id]
     outside = earlier + made
     # If the state cannot be read, naming too many is the safe side: the next plan skips those it holds.
     if _may_use_storage(job):
         with suppress(Refusal):
-            outside = orphan_detection.outside_state(progress.platform, progress.run, resource, outside)
+            outside = orphan_detection.outside_state(change.platform, change.run, resource, outside)
     resource.orphans = [orphan for orphan in resource.orphans if not orphan.id]
     resource.name_orphans(outside)
     if count := len({(each.address, each.id) for each in made} & {(o.address, o.id) for o in outside}):
@@ -127,23 +128,23 @@ def note_lock(resource: Resource, job: Job, ended_at: datetime | None) -> None:
         resource.left_lock = LeftLock(who=job.lock_owner, since=job.task_started_at, until=ended_at)
 
 
-def _tidy_state(progress: Progress, job: Job, ended_at: datetime | None) -> str:
+def _tidy_state(change: RunChange, job: Job, ended_at: datetime | None) -> str:
     """Gives the sentences that tell a person what was done."""
-    resource = progress.resource
+    resource = change.resource
     note_lock(resource, job, ended_at)
     rescued = " The state could not be saved, and was rescued." if resource.rescued_task else ""
     later = "The next run will try again."
     if not _may_use_storage(job):
         return f"{rescued} The state's storage did not answer, so a lock may be left. {later}"
     try:
-        recovery.put_in_order(progress.platform, progress.run, resource)
+        recovery.put_in_order(change.platform, change.run, resource)
     except Refusal as refusal:
         return f"{rescued} The state could not be put in order. {refusal.detail} {later}"
-    return rescued and " The state could not be saved at first; it was rescued and restored."
+    return " The state could not be saved at first; it was rescued and restored." if rescued else ""
 
 
-def _record_state(progress: Progress, lineage: Lineage, task: str, applied: Applied, succeeded: bool) -> None:
-    platform, run, resource = progress.platform, progress.run, progress.resource
+def _record_state(change: RunChange, lineage: Lineage, task: str, applied: Applied, succeeded: bool) -> None:
+    platform, run, resource = change.platform, change.run, change.resource
     resource.objects_task = task
     resource.has_objects = applied.object_count > 0 or any(o.awaits_import for o in resource.orphans)
 
@@ -157,67 +158,63 @@ def _record_state(progress: Progress, lineage: Lineage, task: str, applied: Appl
         old = resource.outputs.get(name)
         same = old and output.sensitive and old.fingerprint == platform.keyring.sign("value", output.value)
         outputs[name] = old if old and same else platform.keyring.keep(output.value, output.sensitive)
-    changes, resource.outputs = views.value_changes(resource.outputs, outputs, "outputs."), outputs
+    changes = views.value_changes(resource.outputs, outputs, "outputs.")
+    resource.outputs = outputs
     if changes:
-        progress.tell("resource.outputs_changed", changes)
+        change.emit("resource.outputs_changed", changes)
 
 
-def _succeed(progress: Progress, lineage: Lineage) -> None:
-    run, resource = progress.run, progress.resource
-    progress.tell("run.applied")
+def _succeed(change: RunChange, lineage: Lineage) -> None:
+    run, resource = change.run, change.resource
+    change.emit("run.applied")
     if run.repairs.targets:
-        progress.end("done")
+        change.end("done")
         return
     resource.predecessors = {}
     if resource.drifted:
         resource.drifted = False
-        progress.tell("resource.drift_cleared", {"drifted": FieldChange(before=True, after=False)})
+        change.emit("resource.drift_cleared", {"drifted": FieldChange(before=True, after=False)})
     if run.phase == "create":
-        _merge(progress)
-        progress.end("done", state="provisioned")
+        _merge(change)
+        change.end("done", state="provisioned")
     else:
-        resource.used, resource.settled, resource.has_objects = None, None, False
+        resource.finish_destroy()
         if run.action == "destroy":
             resource.expire_at(None)
-            progress.end("done", state="destroyed")
+            change.end("done", state="destroyed")
         else:
-            _begin_to_create(progress, lineage)
-    if changed := staleness.stale_event(lineage):
-        progress.transaction.put(changed)
+            _begin_to_create(change, lineage)
+    staleness.refresh(change.transaction, lineage)
 
 
-def _merge(progress: Progress) -> None:
-    run, resource = progress.run, progress.resource
-    resource.settled, resource.applied_at, resource.editors = run.snapshot.inherited, now(), []
+def _merge(change: RunChange) -> None:
+    run, resource = change.run, change.resource
+    resource.finish_create(run.snapshot)
     if resource.draft:
         changes = views.settings_changes(resource.settings, resource.draft.settings)
-        resource.settings, resource.draft = resource.draft.settings, None
-        progress.transaction.put(resource.revise("merged", run.requester))
-        progress.tell("draft.merged", changes)
+        change.transaction.put(resource.merge_draft(run.requester))
+        change.emit("draft.merged", changes)
 
 
-def _begin_to_create(progress: Progress, lineage: Lineage) -> None:
+def _begin_to_create(change: RunChange, lineage: Lineage) -> None:
     """The second half of a recreate."""
-    run, resource = progress.run, progress.resource
+    run, resource = change.run, change.resource
     run.status_before = "done"
     if run.cancel_requested_by:
-        progress.end("cancelled", f"Cancelled by {run.cancel_requested_by} after the destroy.", "destroyed")
+        change.end("cancelled", f"Cancelled by {run.cancel_requested_by} after the destroy.", "destroyed")
         return
-    assert run.plan is not None
-    run.earlier_plans.append(run.plan)
-    run.phase, run.plan, run.before = "create", None, None
-    run.commit = lineage.version(run.snapshot.version).commit
+    run.begin_second_half(lineage.version(run.snapshots["create"].version).commit)
     # Days may have passed since the start. If the values no longer resolve, the plan is found outdated.
     with suppress(Refusal):
         settings = resource.proposed.model_copy()
-        run.snapshots["create"], _ = snapshots.proposed(progress.platform, lineage, settings)
-    progress.move("planning", "destroyed")
+        run.snapshots["create"], _ = snapshots.proposed(change.platform, lineage, settings)
+    change.move("planning", "destroyed")
 
 
 @contextmanager
-def recording(progress: Progress, report: Report | None) -> Iterator[None]:
+def recording(change: RunChange, report: Report | None) -> Iterator[None]:
     """Around the end of an apply. There is no report when its runner was lost."""
-    run, resource = progress.run, progress.resource
+    run, resource = change.run, change.resource
     assert run.plan is not None
     apply = Apply(
         id=run.tasks[-1],
@@ -229,6 +226,7 @@ def recording(progress: Progress, report: Report | None) -> Iterator[None]:
     )
     yield
     if report is None or not report.untouched:
-        apply.orphans, resource.objects_task = resource.orphans, apply.id
-        progress.transaction.put(apply, resource)
-        progress.transaction.afterwards(lambda: progress.platform.task_queue.send(IndexApply(task=apply.id)))
+        apply.orphans = resource.orphans
+        resource.objects_task = apply.id
+        change.transaction.put(apply, resource)
+        change.transaction.afterwards(lambda: change.platform.task_queue.send(IndexApply(task=apply.id)))

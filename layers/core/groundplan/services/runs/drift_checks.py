@@ -1,4 +1,4 @@
-"""Scheduled drift checks. A round reads only the resources whose turn has come."""
+"""Scheduled drift checks. The sweep reads only the resources whose turn has come."""
 
 import logging
 
@@ -13,13 +13,13 @@ from groundplan.services.platform import Platform
 from groundplan.services.runs import start
 from groundplan.wire.runs import NewRun
 
-_A_ROUND = 100
+_MOST_AT_ONCE = 100
 
 _log = logging.getLogger("groundplan")
 
 
 def start_due(platform: Platform) -> None:
-    for _ in range(_A_ROUND):
+    for _ in range(_MOST_AT_ONCE):
         if not _advance(platform):
             return
 

@@ -7,6 +7,7 @@ from groundplan.adapters.store import Span, Transaction, retried
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import EXPIRING, Resource
@@ -14,10 +15,10 @@ from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.runs import start
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan.wire.runs import NewRun
 
-_A_ROUND = 100
+_MOST_AT_ONCE = 100
 _LONGEST_PAUSE = timedelta(hours=1)
 _LONGEST_BETWEEN_RUNS = timedelta(days=1)
 
@@ -25,7 +26,7 @@ _log = logging.getLogger("groundplan")
 
 
 def start_due(platform: Platform) -> None:
-    for id in platform.store.ids(EXPIRING, _A_ROUND, Span(high=sortable(now()))):
+    for id in platform.store.ids(EXPIRING, _MOST_AT_ONCE, Span(high=sortable(now()))):
         try:
             _attend(platform, id)
         except Exception:
@@ -34,6 +35,7 @@ def start_due(platform: Platform) -> None:
 
 @retried
 def _attend(platform: Platform, id: str) -> None:
+    """Warns once, then starts the destroy. One that a person has rejected or cancelled is not asked again."""
     lineage = access.load(platform, id, history=True)
     resource = lineage.resource
     due, end = resource.expiry_due_at, resource.expires_at
@@ -83,10 +85,13 @@ def _destroy(platform: Platform, transaction: Transaction, lineage: Lineage, whe
     except (Conflict, Invalid) as refusal:
         if refusal.code not in ("run_in_progress", resource.expiry.obstacle):
             resource.expiry.obstacle = refusal.code
-            type = "resource.expiry_blocked"
+            type: EventType = "resource.expiry_blocked"
             transaction.put(resource_event(resource, type, SYSTEM, outcome="refused", error=refusal.detail))
         return
     # Otherwise an admin could get round the second pair of eyes by setting an early expiry.
     run.requesters = sorted({SYSTEM, resource.expiry.author or SYSTEM})
-    resource.expiry.run, resource.expiry.obstacle = run.id, None
-    Progress(platform, transaction, run, resource).tell("resource.expired")
+    resource.expiry.run = run.id
+    resource.expiry.obstacle = None
+    change = RunChange(platform, transaction, run, resource)
+    change.emit("resource.expired")
+    change.save()

@@ -5,26 +5,26 @@ from datetime import timedelta
 from groundplan.domain.base import limits
 from groundplan.domain.base.ids import now
 from groundplan.domain.events.event import FieldChange
+from groundplan.domain.events.types import EventType
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.runs.run import Plan
+from groundplan.domain.runs.plans import Plan, Reached
 from groundplan.services import access
 from groundplan.services.resources import staleness
 from groundplan.services.runs import snapshots
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import Planned, Report
 
 
-def record(progress: Progress, lineage: Lineage, report: Report) -> None:
-    platform, run, resource = progress.platform, progress.run, progress.resource
+def record(change: RunChange, lineage: Lineage, report: Report) -> None:
+    """No plan goes on to its approval or its apply if a policy denies it, or if its values have changed."""
+    platform, run, resource = change.platform, change.run, change.resource
     planned = report.planned
     if report.error or planned is None:
-        progress.end("error", report.error or "The runner was stopped before the plan was made.")
+        change.end("error", report.error or "The runner was stopped before the plan was made.")
         return
-    reached = (
-        []
-        if run.phase == "destroy" or run.action == "check_drift"
-        else list(staleness.reached(platform, resource, planned.changed_outputs))
-    )
+    reached: list[Reached] = []
+    if run.phase == "create" and run.action != "check_drift":
+        reached = list(staleness.reached(platform, resource, planned.changed_outputs))
     run.plan = plan = Plan(
         **dict(planned), task=report.task, reaches=reached[: limits.PAGE], reach_count=len(reached)
     )
@@ -37,41 +37,41 @@ def record(progress: Progress, lineage: Lineage, report: Report) -> None:
         if not orphan.awaits_import or orphan.address in planned.dropped_imports
     ][: limits.PAGE]
     if run.action == "check_drift":
-        _record_drift(progress, planned)
+        _record_drift(change, planned)
     if run.read_only:
-        progress.end("done")
+        change.end("done")
     elif denials := [result for result in plan.policies if result.outcome == "deny"]:
         said = " ".join(f"{each.policy}: {'; '.join(each.messages[:10])}" for each in denials)
-        progress.end("rejected", f"Denied by policy. {said}")
+        change.end("rejected", f"Denied by policy. {said}")
     elif snapshots.is_outdated(lineage, run):
-        progress.outdate(snapshots.INHERITED_CHANGE)
+        change.outdate(snapshots.INHERITED_CHANGE)
     else:
-        _seek_approval(progress, lineage, plan)
+        _seek_approval(change, lineage)
 
 
-def _record_drift(progress: Progress, planned: Planned) -> None:
-    resource = progress.resource
-    before, resource.drifted, resource.drift_checked_at = resource.drifted, planned.drifted > 0, now()
+def _record_drift(change: RunChange, planned: Planned) -> None:
+    resource = change.resource
+    before = resource.drifted
+    resource.drifted = planned.drifted > 0
+    resource.drift_checked_at = now()
     if before or resource.drifted:
-        type = "resource.drift_detected" if resource.drifted else "resource.drift_cleared"
-        progress.tell(type, {"drifted": FieldChange(before=before, after=resource.drifted)})
+        type: EventType = "resource.drift_detected" if resource.drifted else "resource.drift_cleared"
+        change.emit(type, {"drifted": FieldChange(before=before, after=resource.drifted)})
 
 
-def _seek_approval(progress: Progress, lineage: Lineage, plan: Plan) -> None:
-    platform, run = progress.platform, progress.run
+def _seek_approval(change: RunChange, lineage: Lineage) -> None:
+    platform, run = change.platform, change.run
     rules = lineage.approval(access.organization(platform))
-    routine = not run.repairs and any(result.outcome == "auto_approve" for result in plan.policies)
-    if plan.summary.changes_nothing or (not run.adopting and (routine or not rules.required)):
-        run.approvers_needed = 0
-        progress.move("applying")
+    if not run.needs_approval(rules):
+        run.skip_approval()
+        change.save()
         return
-    run.approvers_needed = rules.approvers
-    run.expires_at = now() + timedelta(hours=rules.expires_after_hours)
-    run.remind_at = now() + timedelta(hours=rules.remind_after_hours)
+    # A job takes tens of seconds to start on AWS, so this one stays a little for a quick approval.
     linger = platform.deployment.linger
-    if progress.job and linger:
-        progress.job.idle_until = now() + timedelta(seconds=linger)
+    if change.job and linger:
+        change.job.idle_until = now() + timedelta(seconds=linger)
     else:
-        progress.release_job()
-    progress.move("approval_pending")
-    progress.tell("approval.requested")
+        change.release_job()
+    run.await_approval(rules, now())
+    change.save()
+    change.emit("approval.requested")

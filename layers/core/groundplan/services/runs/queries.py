@@ -10,8 +10,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.runs.plans import Change
-from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, PlanFacts, Run
+from groundplan.domain.runs.plans import Change, PlanFacts
+from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Run
 from groundplan.services import access
 from groundplan.services.jobs import logs, task_artifacts
 from groundplan.services.platform import Platform

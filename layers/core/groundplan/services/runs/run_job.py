@@ -10,7 +10,7 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.jobs import QUEUED_JOBS, Job
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.runs.run import Before, Run
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.integrations import credentials
 from groundplan.services.jobs import task_artifacts
@@ -18,7 +18,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.runs import apply_result, plan_result, replaced_objects, snapshots, tasks
 from groundplan.services.state import recovery
 from groundplan.services.storages import backends
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import (
     ApplyTask,
     Assignment,
@@ -48,6 +48,7 @@ def _load(platform: Platform, job: Job) -> tuple[Run, Lineage]:
 
 
 def assignment(platform: Platform, job: Job) -> Assignment:
+    """Gives the runner its next task, or the same one again. If none can be made, the run fails."""
     run, lineage = _load(platform, job)
     if run.status == "approval_pending":
         waited = (now() - job.seen_at).total_seconds()
@@ -55,7 +56,7 @@ def assignment(platform: Platform, job: Job) -> Assignment:
         if job.idle_until and job.idle_until > now() and not is_in_the_way:
             return Assignment(ask_again_in=min(max(waited / 4, 0.05), _PROMPT_SECONDS))
         with platform.store.transaction() as transaction:
-            Progress(platform, transaction, run, lineage.resource, job=job).release_job()
+            RunChange(platform, transaction, run, lineage.resource, job=job).release_job()
             transaction.put(run)
         return Assignment()
     try:
@@ -71,19 +72,20 @@ def assignment(platform: Platform, job: Job) -> Assignment:
         if not isinstance(failure, Refusal):
             _log.exception("No task could be made for %s", run.id)
         cause = failure.detail if isinstance(failure, Refusal) else _NO_TASK
-    # A runner that asks for its task has not begun it.
+    # The failed attempt may have changed the records in memory, so they are read again. Ending the run is
+    # safe, since a runner that is still asking for its task has not begun it.
     job = platform.store.must(Job, job.id)
     run, lineage = _load(platform, job)
     with platform.store.transaction() as transaction:
-        Progress(platform, transaction, run, lineage.resource, job=job).end("error", cause)
+        RunChange(platform, transaction, run, lineage.resource, job=job).end("error", cause)
     return Assignment()
 
 
-def _gives_way(progress: Progress) -> bool:
+def _gives_way(change: RunChange) -> bool:
     """A scheduled check holds nothing, so it ends when anything else has been done to its resource."""
-    run, resource = progress.run, progress.resource
+    run, resource = change.run, change.resource
     if overtaken := run.is_scheduled and (resource.deleted or resource.last_run != run.follows):
-        progress.end("cancelled", "The scheduled check gave way to another run.")
+        change.end("cancelled", "The scheduled check gave way to another run.")
     return overtaken
 
 
@@ -95,87 +97,88 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
     if run.task_open:
         return tasks.task(platform, run, lineage, version, run.tasks[-1])
     with platform.store.transaction() as transaction:
-        progress = Progress(platform, transaction, run, resource, job=job)
-        if _gives_way(progress):
+        change = RunChange(platform, transaction, run, resource, job=job)
+        if _gives_way(change):
             return None
         if snapshots.is_outdated(lineage, run) and run.status == "applying":
-            progress.outdate(snapshots.INHERITED_CHANGE)
+            change.outdate(snapshots.INHERITED_CHANGE)
             return None
         task = tasks.task(platform, run, lineage, version, f"{job.id}-{len(run.tasks)}")
-        run.tasks.append(task.id)
-        run.task_open, job.task_started_at, job.lock_owner = True, now(), None
+        run.open_task(task.id)
+        job.begin_task()
         transaction.put(job)
         if run.status == "applying":
-            _begin_apply(progress)
+            _begin_apply(change)
         else:
             if not run.speculative:
                 recovery.put_in_order(platform, run, resource)
                 replaced_objects.make_room(platform, resource)
             recovery.prepare(platform, resource, run.snapshot.workspace)
-            progress.move("planning")
+            change.move("planning")
     return task
 
 
-def _begin_apply(progress: Progress) -> None:
-    """From here on objects may exist, whatever becomes of the runner."""
-    run, resource = progress.run, progress.resource
-    run.before = Before(**resource.model_dump(include=set(Before.model_fields)))
-    resource.used, resource.workspace, resource.has_objects = run.snapshot, run.snapshot.workspace, True
+def _begin_apply(change: RunChange) -> None:
+    """Is committed before the runner gets its task, so the record is there even if the runner dies."""
+    run, resource = change.run, change.resource
+    run.before = resource.begin_apply(run.snapshot)
     creates = run.plan and (run.plan.summary.add or run.plan.summary.replace)
     if run.repairs or (creates and (run.before.has_objects or resource.adopted)):
-        run.before.state_version = recovery.file_of(progress.platform, resource).current_version()
+        run.before.state_version = recovery.file_of(change.platform, resource).current_version()
     if run.repairs:
         run.state_version_before = run.before.state_version or recovery.keep_copy(
-            progress.platform, run, resource
+            change.platform, run, resource
         )
     if run.repairs.targets and run.phase == "destroy":
-        progress.move("applying")
+        change.move("applying")
     elif run.phase == "destroy":
-        progress.move("applying", "destroy")
+        change.move("applying", "destroy")
     else:
-        progress.move("applying", "provisioned" if resource.state == "provisioned" else "provision")
+        change.move("applying", "provisioned" if resource.state == "provisioned" else "provision")
 
 
 def finish(platform: Platform, job: Job, report: Report) -> None:
+    """Takes a task's result once. A report that arrives a second time changes nothing."""
     run, lineage = _load(platform, job)
     if not run.task_open or run.tasks[-1] != report.task:
         return
     if run.is_touching and (report.error or report.cancelled or lineage.resource.orphans):
         apply_result.count_attempt(platform, job)
     with platform.store.transaction() as transaction:
-        progress = Progress(platform, transaction, run, lineage.resource, job=job)
-        run.task_open = False
+        change = RunChange(platform, transaction, run, lineage.resource, job=job)
+        run.close_task()
         transaction.put(job)
         if run.status == "applying":
-            with apply_result.recording(progress, report):
-                apply_result.record(progress, job, lineage, report)
-        elif not _gives_way(progress):
-            plan_result.record(progress, lineage, report)
-        job.task_started_at, job.seen_at = None, now()
+            with apply_result.recording(change, report):
+                apply_result.record(change, job, lineage, report)
+        elif not _gives_way(change):
+            plan_result.record(change, lineage, report)
+        job.finish_task()
 
 
 def lose(platform: Platform, job: Job, cause: str) -> None:
+    """The runner is gone. An approval that was not used yet is kept, and an apply's objects are named."""
     run, lineage = _load(platform, job)
     if run.is_touching:
         apply_result.count_attempt(platform, job)
     with platform.store.transaction() as transaction:
-        progress = Progress(platform, transaction, run, lineage.resource, job=job)
+        change = RunChange(platform, transaction, run, lineage.resource, job=job)
         if run.is_touching:
-            with apply_result.recording(progress, None):
-                apply_result.record_loss(progress, job, cause)
+            with apply_result.recording(change, None):
+                apply_result.record_loss(change, job, cause)
         elif run.status == "approval_pending":
-            progress.release_job()
+            change.release_job()
             transaction.put(run)
         elif run.status == "applying" and run.plan and run.plan.task.startswith(f"{job.id}-"):
             # The plan's own job was lost before it began the apply, so the approval is still good.
-            progress.release_job()
-            progress.need_job()
+            change.release_job()
+            change.need_job()
             transaction.put(run)
             transaction.afterwards(lambda: platform.workflow.signal(run.id))
         elif run.earlier_plans:
-            progress.end("error", f"{cause} The destroy had finished; provision the resource again.")
+            change.end("error", f"{cause} The destroy had finished; provision the resource again.")
         else:
-            progress.end("error", f"{cause} Nothing was changed; start the run again.")
+            change.end("error", f"{cause} Nothing was changed; start the run again.")
 
 
 def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) -> str | None:

@@ -13,9 +13,9 @@ from groundplan.domain.runs.repairs import Repairs, address_fault
 from groundplan.domain.runs.run import Phase, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.resources.settings_editor import Changing
+from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import queries, snapshots
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 from groundplan.wire.resources import SettingsChange
 from groundplan.wire.runs import NewRun, RunView
 
@@ -95,9 +95,9 @@ def begin(
     transaction.rely_on(*above)
     if phase == "destroy":
         transaction.exclude_reliers(resource)
-    progress = Progress(platform, transaction, run, resource, caller.name)
-    progress.need_job()
-    progress.move("queued")
+    change = RunChange(platform, transaction, run, resource, caller.name)
+    change.need_job()
+    change.move("queued")
     return run
 
 
@@ -133,7 +133,7 @@ def _require_addresses(repairs: Repairs) -> None:
 def _temporary(platform: Platform, caller: Caller, lineage: Lineage, new: NewRun) -> Settings:
     faults = Faults()
     change = SettingsChange(version=new.version, variables=new.variables)
-    settings = Changing(platform, caller, lineage, faults).apply(lineage.resource.proposed, change)
+    settings = SettingsEditor(platform, caller, lineage, faults).apply(lineage.resource.proposed, change)
     faults.raise_any()
     return settings
 

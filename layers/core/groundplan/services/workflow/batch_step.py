@@ -9,7 +9,6 @@ from typing import Literal
 
 from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Forbidden, NotFound
-from groundplan.domain.base.ids import now
 from groundplan.domain.batches import (
     CHANGED,
     FAILED,
@@ -63,8 +62,11 @@ def _move(platform: Platform, batch_id: str) -> Next:
     batch = platform.store.must(Batch, batch_id)
     if batch.ended:
         return "end"
-    if changed := platform.store.first(Member, CHANGED.of(batch.id)):
-        (sync_member.catch_up if changed[0].behind else queue.release)(platform, batch, changed[0])
+    changed = platform.store.first(Member, CHANGED.of(batch.id))
+    if changed and changed[0].behind:
+        sync_member.catch_up(platform, batch, changed[0])
+    elif changed:
+        queue.release(platform, batch, changed[0])
     elif batch.status == "cancelling":
         return _wind_down(platform, batch)
     elif batch.gathering:
@@ -83,13 +85,13 @@ def _advance(platform: Platform, batch: Batch) -> Next:
         return "again"
     if batch.count(*OPEN):
         if not batch.count("in_progress") and batch.status != "approval_pending":
-            batch.status, batch.updated_at = "approval_pending", now()
+            batch.move_to("approval_pending")
             platform.store.save(batch)
         return "wait"
     if queued and not batch.count(*FAILED):
         changes = {"wave": FieldChange(before=batch.wave or None, after=queued[0].rank)}
         batch.wave = queued[0].rank
-        platform.store.save(batch, batch.event("wave_started", SYSTEM, changes))
+        platform.store.save(batch, batch.event("batch.wave_started", SYSTEM, changes))
         return "again"
     return _end(platform, batch, "done" if batch.count(*SUCCEEDED) == batch.size else "stopped")
 
@@ -98,7 +100,8 @@ def _wind_down(platform: Platform, batch: Batch) -> Next:
     if not batch.count(*OPEN):
         return _end(platform, batch, "cancelled")
     assert batch.cancelled_by
-    caller, stop = access.acting_as(platform, batch.cancelled_by), time.monotonic() + _SECONDS / 2
+    caller = access.acting_as(platform, batch.cancelled_by)
+    stop = time.monotonic() + _SECONDS / 2
     members = platform.store.first(Member, UNDER_WAY.of(batch.id), MOST_OPEN)
     for run in platform.store.many(Run, (member.run for member in members if member.run)).values():
         if time.monotonic() > stop:
@@ -113,7 +116,7 @@ def _wind_down(platform: Platform, batch: Batch) -> Next:
 def _end(platform: Platform, batch: Batch, status: BatchStatus) -> Next:
     changes = {"status": FieldChange(before=batch.status, after=status)}
     changes |= {f"counts.{name}": FieldChange(after=count) for name, count in batch.counts.items() if count}
-    batch.status, batch.updated_at = status, now()
+    batch.move_to(status)
     outcome: Outcome = "failure" if status == "stopped" else "success"
-    platform.store.save(batch, batch.event("ended", SYSTEM, changes, outcome, error=batch.error))
+    platform.store.save(batch, batch.event("batch.ended", SYSTEM, changes, outcome, error=batch.error))
     return "end"

@@ -10,11 +10,12 @@ from groundplan.services.batches import sync_member
 from groundplan.services.jobs import supervisor, task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.runs import apply_result, decisions, run_job
-from groundplan.services.transitions import Progress
+from groundplan.services.transitions import RunChange
 
 
 @retried
 def step(platform: Platform, run_id: str) -> Literal["plan", "approval", "apply", "end"]:
+    """Starts or watches the run's job, keeps its deadlines, and names what the execution waits for next."""
     run = platform.store.must(Run, run_id)
     if run.job:
         job = supervisor.drive(platform, run_job, run.job, cancelled=run.cancel_requested_by is not None)
@@ -30,7 +31,9 @@ def step(platform: Platform, run_id: str) -> Literal["plan", "approval", "apply"
     if run.ended:
         _clean(platform, run)
         return "end"
-    return "approval" if run.status == "approval_pending" else "apply" if run.status == "applying" else "plan"
+    if run.status == "approval_pending":
+        return "approval"
+    return "apply" if run.status == "applying" else "plan"
 
 
 def _clean(platform: Platform, run: Run) -> None:
@@ -47,6 +50,7 @@ def _clean(platform: Platform, run: Run) -> None:
 
 @retried
 def give_up(platform: Platform, run_id: str, cause: str) -> None:
+    """Ends a run whose step keeps failing, unless its runner is alive and can still report."""
     run = platform.store.must(Run, run_id)
     job = platform.store.must(Job, run.job) if run.job else None
     if run.ended:
@@ -58,8 +62,8 @@ def give_up(platform: Platform, run_id: str, cause: str) -> None:
     resource, touched = platform.store.must(Resource, run.resource), run.is_touching
     if job and touched:
         apply_result.note_lock(resource, job, job.died_at)
-        # The next run looks whether there is one.
+        # The runner may have rescued a state before it died. The next run looks for it.
         resource.rescued_task = run.tasks[-1]
         cause += " The runner had died, and what it made could not be named: look in the run's log."
     with platform.store.transaction() as transaction:
-        Progress(platform, transaction, run, resource, job=job).end("error", cause, touched=touched)
+        RunChange(platform, transaction, run, resource, job=job).end("error", cause, touched=touched)
