@@ -13,7 +13,13 @@ ROOT = Path(__file__).parents[2]
 RESULTS = ROOT / "benchmarks/results.json"
 PAGES = (ROOT / "docs/performance.md", ROOT / "README.md")
 CHART = ROOT / "docs/performance.svg"
-HEADLINES = ("vpc", "pet", "cold-start", "up")
+# The README's line for the first figure of each of these parts.
+HEADLINES = {
+    "vpc": "A VPC of 21 objects goes from request to applied in {measured}. Bare OpenTofu takes {baseline}.",
+    "pet": "A single `random_pet` takes {measured}. A bare `tofu init && tofu apply` takes {baseline}.",
+    "cold-start": "The API's cold start takes {measured}. A minimal Powertools function takes {baseline}.",
+    "up": "`groundplan up` starts in {measured} with 1,000 resources.",
+}
 
 
 class Part(BaseModel):
@@ -52,6 +58,17 @@ def table(figures: list[Figure]) -> str:
     return _table(rows)
 
 
+def headlines(results: Results) -> str:
+    lines = []
+    for name, sentence in HEADLINES.items():
+        if name in results.parts:
+            figure = results.parts[name].figures[0]
+            measured = _amount(figure.measured, figure.unit)
+            baseline = _amount(figure.baseline, figure.unit) if figure.baseline else ""
+            lines.append("- " + sentence.format(measured=measured, baseline=baseline))
+    return "\n".join(lines)
+
+
 def text(results: Results) -> str:
     costs = [bill.bill(results.usage), bill.quotas(results.usage)] if results.usage else []
     return "\n\n".join([table(results.figures), *map(_table, costs)])
@@ -85,10 +102,9 @@ def chart(figures: list[Figure]) -> str:
 def publish(results: Results) -> None:
     """Fills whatever lies between `<!-- bench:NAME -->` and `<!-- /bench -->` in the pages."""
     machines = dict.fromkeys(f"- {part.date}: {part.machine}" for part in results.parts.values())
-    headlines = [each for name in HEADLINES if name in results.parts for each in results.parts[name].figures]
     blocks = {
         "figures": table(results.figures),
-        "headlines": table(headlines),
+        "headlines": headlines(results),
         "machine": "\n".join(machines),
     }
     if results.usage:
