@@ -6,7 +6,7 @@ PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 # Set-up compiles nothing, so with this set each of the many processes would compile moto anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench drill setup demo test test-long lint format
+.PHONY: bench drill setup demo test test-fast test-long lint format
 
 setup: .venv/.ready
 
@@ -20,6 +20,10 @@ setup: .venv/.ready
 
 demo: setup
 	$(BIN)/groundplan demo
+
+test-fast: setup
+	$(BIN)/python tests/fetch_tools.py --fast
+	$(BIN)/pytest -q -n 2 --dist loadfile --fast $(ARGS)
 
 test: setup
 	$(BIN)/python tests/fetch_tools.py

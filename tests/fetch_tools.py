@@ -21,8 +21,9 @@ def install_chromium():
 if __name__ == "__main__":
     for name in ("tofu", "opa", "node"):
         toolchain.executable(name)
-    for name in ("etcd", "kubernetes-server"):
-        toolchain.fetch(name)
     toolchain.provider_mirror("aws", "random", "null", "time", "local")
-    if not find_chromium():
-        install_chromium()
+    if "--fast" not in sys.argv:
+        for name in ("etcd", "kubernetes-server"):
+            toolchain.fetch(name)
+        if not find_chromium():
+            install_chromium()

@@ -11,6 +11,8 @@ import pytest
 from groundplan.adapters.tools import toolchain
 from groundplan_infra import bundles, local_template
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 LAMBDA_UNZIPPED_BYTES = 250 * 1024 * 1024
 TEMPLATE = json.loads(local_template.FILES["codebuild"].read_text())

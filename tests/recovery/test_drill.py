@@ -5,6 +5,8 @@ import pytest
 from drill.checks import findings
 from drill.course import drill
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def calm():
