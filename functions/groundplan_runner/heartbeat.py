@@ -12,7 +12,7 @@ from groundplan.wire.jobs import LOG_CHUNK_BYTES, Heartbeat, Pulse
 from groundplan_runner.api import Api, JobOver, Refused
 from groundplan_runner.masking import Secrets
 
-# The reply is how a cancel arrives, so a quiet task asks well within the 10 s that it must.
+# A cancellation arrives in a heartbeat's reply, so even a silent task sends one well within the 10 s limit.
 QUIET_SECONDS = 2.0
 GATHER_SECONDS = 0.5
 CREATED_PER_BEAT = 200
@@ -25,14 +25,23 @@ class Heartbeats:
         self, api: Api, task: str, folder: Path, secrets: Secrets, cancel: Callable[[], None]
     ) -> None:
         self.lock_owner: str | None = None
-        self._api, self._task, self._secrets, self._cancel = api, task, secrets, cancel
+        self._api = api
+        self._task = task
+        self._secrets = secrets
+        self._cancel = cancel
         self._spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-        self._written = self._read = self._index = 0
+        self._written = 0
+        self._read = 0
+        self._index = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._held = self._masked = ""
+        # The end of the log that may be the start of a secret, and the masked text that is ready to send.
+        self._held = ""
+        self._masked = ""
         self._created: dict[str, Orphan] = {}
-        self._lock, self._sending = threading.Lock(), threading.Lock()
-        self._news, self._closing = threading.Event(), threading.Event()
+        self._lock = threading.Lock()
+        self._sending = threading.Lock()
+        self._news = threading.Event()
+        self._closing = threading.Event()
         self._thread = threading.Thread(target=self._beat, daemon=True)
         self._thread.start()
 
@@ -48,7 +57,7 @@ class Heartbeats:
         self._news.set()
 
     def send_now(self) -> None:
-        """Returns once the platform has heard all there is to say."""
+        """Sends a heartbeat, and returns when the platform has answered it."""
         self._send()
 
     def close(self) -> None:
@@ -92,7 +101,8 @@ class Heartbeats:
                 try:
                     if self._api.call("heartbeat", beat, Pulse).cancel:
                         self._cancel()
-                    self._index += bool(log)
+                    if log:
+                        self._index += 1
                 except Refused as refusal:
                     # Losing a piece of the log is better than losing the task's result.
                     print(f"A heartbeat was refused: {refusal}", flush=True)
@@ -101,6 +111,7 @@ class Heartbeats:
                     return
 
     def _next_chunk(self, last: bool) -> str:
+        """The next piece of the log, masked. A secret that spans two reads is masked whole."""
         if not self._masked:
             with self._lock:
                 self._spool.seek(self._read)
@@ -108,7 +119,8 @@ class Heartbeats:
                 self._read += len(data)
             text = self._held + self._decoder.decode(data)
             if last and self._read == self._written:
-                self._masked, self._held = self._secrets.mask(text), ""
+                self._masked = self._secrets.mask(text)
+                self._held = ""
             else:
                 self._masked, self._held = self._secrets.mask_start(text)
         chunk = self._masked.encode()[:LOG_CHUNK_BYTES].decode(errors="ignore")

@@ -40,7 +40,11 @@ class Applying:
     def __init__(
         self, run: SpecRun, task: ApplyTask, report: Report, objects: Objects, steps: list[Step]
     ) -> None:
-        self._run, self._job, self._task, self._report, self._objects = run, run.job, task, report, objects
+        self._run = run
+        self._job = run.job
+        self._task = task
+        self._report = report
+        self._objects = objects
         self._wanted = {step.entry.id: step for step in steps if step.action != "destroy"}
         self._doomed = [step for step in reversed(steps) if step.action == "destroy"]
         self._failures: list[str] = []
@@ -55,8 +59,10 @@ class Applying:
         }
         done = self._drive(needs, {id: self._make(step) for id, step in self._wanted.items()})
         if self._failures:
-            untried = self._doomed or done + len(self._failures) < len(needs)
-            raise TaskFailed("\n".join(self._failures + [_NOT_TRIED] * bool(untried)), logged=True)
+            lines = list(self._failures)
+            if self._doomed or done + len(self._failures) < len(needs):
+                lines.append(_NOT_TRIED)
+            raise TaskFailed("\n".join(lines), logged=True)
         # One at a time, since an operator must outlive the objects whose finalizers it clears.
         for step in self._doomed:
             if not self._drive({step.entry.id: []}, {step.entry.id: self._delete(step)}):
@@ -68,7 +74,8 @@ class Applying:
         sorter = TopologicalSorter(needs)
         sorter.prepare()
         active: dict[str, str] = {}
-        done, pause = 0, 0.05
+        done = 0
+        pause = 0.05
         while active := active | dict.fromkeys(sorted(sorter.get_ready(), key=position.__getitem__), ""):
             before = done
             for id, said in list(active.items()):
@@ -119,11 +126,12 @@ class Applying:
         yield from self._await_readiness(step)
 
     def _write(self, step: Step, manifest: dict[str, Json]) -> None:
-        id, existed = step.entry.id, step.entry.id in self.existing
+        id = step.entry.id
+        existed = id in self.existing
         if step.action == "change":
             manifest["metadata"]["uid"] = step.uid
         self._report.untouched = False
-        # If no answer comes, it may have been made.
+        # Listed before the request: if no answer comes, the object may still have been created.
         self.existing[id] = step.entry.managed().model_copy(update={"status": "failed"})
         try:
             self._objects.apply(step.entry, manifest)
@@ -155,7 +163,8 @@ class Applying:
             values[text] = found.value
 
     def _await_readiness(self, step: Step) -> Work:
-        entry, seconds = step.entry, self._timeout(step)
+        entry = step.entry
+        seconds = self._timeout(step)
         try:
             for _ in self._until(seconds):
                 live = self._look(step)
@@ -177,7 +186,8 @@ class Applying:
         return live
 
     def _delete(self, step: Step) -> Work:
-        entry, seconds = step.entry, step.entry.timeout or readiness.TIMEOUT_SECONDS
+        entry = step.entry
+        seconds = entry.timeout or readiness.TIMEOUT_SECONDS
         self._report.untouched = False
         self._objects.delete(entry, step.uid)
         for _ in self._until(seconds):
@@ -195,7 +205,7 @@ class Applying:
         return readiness.timeout_of(step.attributes) if own is None else own
 
     def _until(self, seconds: int) -> Iterator[None]:
-        """The last turn comes after the time is up, so that nothing fails on an old look."""
+        """Yields until the time is up and once more, so that a timeout always rests on a fresh read."""
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             yield

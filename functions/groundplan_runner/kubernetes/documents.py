@@ -8,6 +8,7 @@ from groundplan.domain.base.model import Json
 from groundplan_runner.kubernetes.manifests import UNKNOWN, content_of
 from groundplan_runner.kubernetes.model import Entry
 from groundplan_runner.masking import Secrets
+from groundplan_runner.tofu.plan_json import ResourceChange, ValueChange
 from groundplan_runner.tofu.redaction import SECRET_NAME, child
 
 _ACTIONS = {
@@ -22,14 +23,22 @@ _ACTIONS = {
 
 def resource_change(
     entry: Entry, action: str, before: Json, after: Json, is_secret: Callable[[Json], bool]
-) -> Json:
-    before, after = before and content_of(before), after and content_of(after)
+) -> ResourceChange:
+    if before:
+        before = content_of(before)
+    if after:
+        after = content_of(after)
     unknown = unknown_marks(after)
-    change = {"actions": _ACTIONS[action], "before": before, "after": _known(after), "after_unknown": unknown}
-    for side in ("before", "after"):
-        change[f"{side}_sensitive"] = secret_marks(entry, change[side], is_secret)
-    # What an unknown value replaces may be an earlier secret, which nothing else would recognise.
-    change["before_sensitive"] = _either(change["before_sensitive"], unknown)
+    known = _known(after)
+    change: ValueChange = {
+        "actions": _ACTIONS[action],
+        "before": before,
+        "after": known,
+        "after_unknown": unknown,
+        # What an unknown value replaces may be an earlier secret, which nothing else would recognise.
+        "before_sensitive": _either(secret_marks(entry, before, is_secret), unknown),
+        "after_sensitive": secret_marks(entry, known, is_secret),
+    }
     return {
         "address": entry.id,
         "mode": "managed",
@@ -54,7 +63,9 @@ def secret_marks(entry: Entry, value: Json, is_secret: Callable[[Json], bool]) -
 def learn_secret(entry: Entry, found: Json, secrets: Secrets) -> None:
     """A Secret also holds what is public elsewhere, such as a user's name, so only a key's name tells."""
     data = child(found, "data")
-    for name, encoded in data.items() if entry.is_a("Secret") and isinstance(data, dict) else ():
+    if not entry.is_a("Secret") or not isinstance(data, dict):
+        return
+    for name, encoded in data.items():
         if encoded != UNKNOWN:
             with suppress(ValueError, TypeError):
                 secrets.add(base64.b64decode(encoded).decode(), logs_only=not SECRET_NAME.search(name))
@@ -74,7 +85,10 @@ def _either(one: Json, other: Json) -> Json:
         return {name: _either(one.get(name), other.get(name)) for name in one | other}
     if isinstance(one, list) and isinstance(other, list):
         return [_either(child(one, at), child(other, at)) for at in range(max(len(one), len(other)))]
-    return (bool(one) and bool(other)) or one or other
+    if one and other:
+        # The two differ in shape, so all of the value is marked.
+        return True
+    return one or other
 
 
 def _known(value: Json) -> Json:

@@ -41,7 +41,8 @@ def manifest_of(
         metadata["labels"] = labels | own | {OWNER: owner}
     if annotations and isinstance(own := metadata.get("annotations", {}), dict):
         metadata["annotations"] = annotations | own
-    texts, data = manifest.get("stringData"), manifest.get("data", {})
+    texts = manifest.get("stringData")
+    data = manifest.get("data", {})
     # The server keeps no owner for what `stringData` wrote, so a key that is dropped from it would stay.
     if entry.is_a("Secret") and isinstance(texts, dict) and isinstance(data, dict):
         manifest["data"] = data | {name: _encoded(text) for name, text in manifest.pop("stringData").items()}
@@ -75,9 +76,9 @@ def comes_with_its_namespace(entry: Entry) -> bool:
 
 def fingerprint(live: dict[str, Json], attributes: dict[str, Json]) -> str:
     """Of the owner and the fields that the Spec sets. Controllers move the rest all the time."""
-    shape = (
-        content_of(attributes) | ({"data": True} if "stringData" in attributes else {}) if attributes else {}
-    )
+    shape = content_of(attributes) if attributes else {}
+    if "stringData" in attributes:
+        shape["data"] = True
     return hashlib.sha256(
         json.dumps([owner_of(live), _part(live, shape)], sort_keys=True).encode()
     ).hexdigest()

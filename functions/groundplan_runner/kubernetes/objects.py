@@ -20,7 +20,8 @@ T = TypeVar("T")
 
 class Objects:
     def __init__(self, job: JobContext, cluster: Cluster) -> None:
-        self._job, self.cluster = job, cluster
+        self._job = job
+        self.cluster = cluster
         self.server = cluster.connection.server
         # Not tried again, so that a cluster that is not there is reported at once.
         cluster.kinds("v1")
@@ -70,7 +71,7 @@ class Objects:
         try:
             self._patiently(lambda: self.cluster.send("POST", path, moved, _options(dry_run=True)))
         except ClusterRefusal as refusal:
-            # The name is looked at last.
+            # The server checks the name last, so "AlreadyExists" means that the rest was accepted.
             if refusal.reason != "AlreadyExists":
                 raise
 
@@ -93,7 +94,7 @@ class Objects:
         return kind
 
     def _patiently(self, request: Callable[[], T]) -> T:
-        """Every request here may be repeated."""
+        """Retries while the cluster is unavailable. Every request of this class is idempotent."""
         for pause in _PAUSES:
             try:
                 return request()

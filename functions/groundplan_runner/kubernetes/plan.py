@@ -17,6 +17,7 @@ from groundplan_runner.kubernetes.objects import Objects
 from groundplan_runner.kubernetes.survey import Survey
 from groundplan_runner.specs.attributes import Attributes
 from groundplan_runner.specs.run import SpecRun
+from groundplan_runner.tofu.plan_json import ResourceChange
 from groundplan_runner.tofu.redaction import has_mark
 
 AT_APPLY = "The server can check it only at the apply, because {}."
@@ -28,15 +29,18 @@ _TAKES_ALONG = {
 
 class Planning:
     def __init__(self, run: SpecRun, task: PlanTask, objects: Objects, survey: Survey) -> None:
-        self._run, self._task, self._objects, self._survey = run, task, objects, survey
+        self._run = run
+        self._task = task
+        self._objects = objects
+        self._survey = survey
         self._definitions = {one.defines: one.id for one, _ in survey.wanted if one.defines}
         self._namespaces = {entry.name: entry for _, entry in survey.wanted if entry.is_a("Namespace")}
         self._ids = {one.id: one.type for one in run.spec.resources}
         self._unsettled: set[str] = set()
         self.steps: dict[str, Step] = {}
         # In the form of tofu's plan, unredacted.
-        self.changes: list[Json] = []
-        self.drift: list[Json] = []
+        self.changes: list[ResourceChange] = []
+        self.drift: list[ResourceChange] = []
         self.reasons: dict[str, str] = {}
 
     def plan(self) -> list[Step]:
@@ -86,9 +90,14 @@ class Planning:
         anew = live is None or entry.id in self._task.repairs.replace
         after = self._try(entry, manifest, None if anew else live)
         if live:
-            step.uid, step.fingerprint = live["metadata"]["uid"], manifests.fingerprint(live, step.attributes)
-            same = content_of(after) == content_of(live)
-            step.action = "replace" if anew else "keep" if same else "change"
+            step.uid = live["metadata"]["uid"]
+            step.fingerprint = manifests.fingerprint(live, step.attributes)
+            if anew:
+                step.action = "replace"
+            elif content_of(after) == content_of(live):
+                step.action = "keep"
+            else:
+                step.action = "change"
         self.steps[entry.id] = step
         self._note(entry, step.action, live, after)
         if entry.id in self._task.repairs.imports:
@@ -102,7 +111,8 @@ class Planning:
 
     def _claim(self, entry: Entry) -> dict[str, Json] | None:
         """The object as it is now, unless it is someone else's."""
-        live, importing = self._survey.live.get(entry.place), entry.id in self._task.repairs.imports
+        live = self._survey.live.get(entry.place)
+        importing = entry.id in self._task.repairs.imports
         owned = entry.place in self._survey.owned
         if importing and (owned or not live):
             raise TaskFailed("It cannot be imported: the resource has it already, or the cluster does not.")
@@ -198,7 +208,7 @@ class Planning:
     def _note(self, entry: Entry, action: str, before: Json, after: Json) -> None:
         self.changes.append(self._change(entry, action, before, after))
 
-    def _change(self, entry: Entry, action: str, before: Json, after: Json) -> Json:
+    def _change(self, entry: Entry, action: str, before: Json, after: Json) -> ResourceChange:
         return documents.resource_change(entry, action, before, after, self._run.is_secret)
 
 

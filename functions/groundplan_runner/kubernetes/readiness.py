@@ -25,7 +25,8 @@ def timeout_of(attributes: dict[str, Json]) -> int:
 def pending(entry: Entry, live: dict[str, Json]) -> str | None:
     """What it still waits for. Raises TaskFailed when waiting is of no use."""
     status = live["status"] if isinstance(live.get("status"), dict) else {}
-    conditions, group = _conditions(live), entry.place.group
+    conditions = _conditions(live)
+    group = entry.place.group
     is_workload = group == "apps" and entry.kind in _WORKLOADS
     seen = status.get("observedGeneration", 0 if is_workload else None)
     if type(seen) is int and seen < live["metadata"].get("generation", 0):
@@ -52,7 +53,8 @@ def pending(entry: Entry, live: dict[str, Json]) -> str | None:
 def explain(cluster: Cluster, entry: Entry, live: dict[str, Json]) -> str:
     """What its conditions and its pods say, as sentences to append."""
     said = [_said(one) for one in _conditions(live).values() if _is_trouble(one)]
-    if finalizers := live["metadata"].get("deletionTimestamp") and live["metadata"].get("finalizers"):
+    finalizers = live["metadata"].get("finalizers")
+    if finalizers and live["metadata"].get("deletionTimestamp"):
         said.append(f"It waits for the finalizers {', '.join(finalizers)}")
     with suppress(Refusal):
         troubled = filter(None, map(_pod_trouble, _pods(cluster, entry, live)))
@@ -61,11 +63,14 @@ def explain(cluster: Cluster, entry: Entry, live: dict[str, Json]) -> str:
 
 
 def _rollout(entry: Entry, live: dict[str, Json]) -> str | None:
-    spec, status = live["spec"], live["status"]
-    wanted, updated = spec.get("replicas", 1), status.get("updatedReplicas", 0)
+    spec = live["spec"]
+    status = live["status"]
+    wanted = spec.get("replicas", 1)
+    updated = status.get("updatedReplicas", 0)
     ready = status.get("readyReplicas" if entry.kind == "StatefulSet" else "availableReplicas", 0)
     if entry.kind == "DaemonSet":
-        wanted, ready = status.get("desiredNumberScheduled", 0), status.get("numberAvailable", 0)
+        wanted = status.get("desiredNumberScheduled", 0)
+        ready = status.get("numberAvailable", 0)
         updated = status.get("updatedNumberScheduled", 0)
     strategy = spec.get("updateStrategy", {})
     # These leave some pods as they were, on purpose.

@@ -13,6 +13,7 @@ from groundplan_runner.kubernetes.survey import Survey, survey_cluster
 from groundplan_runner.runtime import Proposal
 from groundplan_runner.specs.run import SpecRun
 from groundplan_runner.tofu.changes import drifted_changes, planned_changes
+from groundplan_runner.tofu.plan_json import PlanJson
 from groundplan_runner.tofu.redaction import redacted
 
 NAME = "kubernetes"
@@ -22,7 +23,9 @@ class KubernetesRuntime:
     """Needs a cluster only if there is an object to look at."""
 
     def __init__(self, run: SpecRun) -> None:
-        self._run, self._job, self._file = run, run.job, run.folder.saved / "kubernetes.json"
+        self._run = run
+        self._job = run.job
+        self._file = run.folder.saved / "kubernetes.json"
         self._objects: Objects | None = None
         self._survey = Survey()
         self._saved = SavedPlan()
@@ -35,19 +38,23 @@ class KubernetesRuntime:
             self._check_plan(task)
 
     def plan(self, task: PlanTask) -> Proposal:
-        secrets, known = self._job.secrets, len(self._job.secrets.added)
+        secrets = self._job.secrets
+        known = len(secrets.added)
         changes = [resource_change(one, "forget", None, None, bool) for one in self._forgotten]
-        drift, reasons = [], {}
+        unredacted: PlanJson = {"resource_changes": changes}
+        reasons = {}
         if self._objects:
             planning = Planning(self._run, task, self._objects, self._survey)
-            self._saved.server, self._saved.steps = self._objects.server, planning.plan()
-            changes, drift, reasons = changes + planning.changes, planning.drift, planning.reasons
-        document = redacted(
-            {"resource_changes": changes, "resource_drift": drift * (task.mode == "drift")}, secrets, ()
-        )
+            self._saved.server = self._objects.server
+            self._saved.steps = planning.plan()
+            unredacted["resource_changes"] += planning.changes
+            if task.mode == "drift":
+                unredacted["resource_drift"] = planning.drift
+            reasons = planning.reasons
+        document = redacted(unredacted, secrets, ())
         self._saved.secrets = secrets.added[known:]
         self._file.write_text(self._saved.model_dump_json(), "utf-8")
-        shown = (drifted_changes if task.mode == "drift" else planned_changes)(document)
+        shown = drifted_changes(document) if task.mode == "drift" else planned_changes(document)
         for change in shown:
             change.reason = change.reason or reasons.get(change.address) or None
         return Proposal(
@@ -56,7 +63,10 @@ class KubernetesRuntime:
                 *map(_planned_object, self._saved.steps),
                 *(one.managed() for one in self._saved.left_alone),
             ],
-            document={name: document[name] for name in ("resource_changes", "resource_drift")},
+            document={
+                "resource_changes": document["resource_changes"],
+                "resource_drift": document["resource_drift"],
+            },
             object_count=len(self._survey.owned) + len(self._saved.left_alone) + len(self._forgotten),
         )
 
@@ -71,10 +81,12 @@ class KubernetesRuntime:
                 objects += applying.existing.values()
 
     def _survey_for_plan(self, task: PlanTask) -> None:
-        run, repairs = self._run, task.repairs
+        run = self._run
+        repairs = task.repairs
         held = Holdings.model_validate(run.inventory.runtimes.get(NAME, {}))
         resources = [] if task.mode == "destroy" else run.spec.of("Kubernetes")
-        listed, wanted = {one.id for one in held.entries}, {one.id for one in resources}
+        listed = {one.id for one in held.entries}
+        wanted = {one.id for one in resources}
         run.claimed |= listed.intersection(repairs.forget) | wanted & {*repairs.replace, *repairs.imports}
         for id in (one for one in repairs.addresses if one in listed | wanted and one not in run.claimed):
             raise TaskFailed(
@@ -101,12 +113,15 @@ class KubernetesRuntime:
         run.inventory.runtimes[NAME] = held.model_dump(exclude_defaults=True)
 
     def _check_plan(self, task: ApplyTask) -> None:
-        saved = self._saved = SavedPlan.model_validate_json(self._file.read_bytes())
+        """Fails before anything is applied if the cluster or one of the objects changed since the plan."""
+        saved = SavedPlan.model_validate_json(self._file.read_bytes())
+        self._saved = saved
         for secret, logs_only in saved.secrets:
             self._job.secrets.add(secret, logs_only=logs_only)
         if not saved.steps:
             return
-        objects = self._objects = Objects(self._job, connect(self._job, task))
+        objects = Objects(self._job, connect(self._job, task))
+        self._objects = objects
         moved = ["The resource's cluster became another"] if objects.server != saved.server else []
         for step in [] if moved else saved.steps:
             self._job.check_cancelled()

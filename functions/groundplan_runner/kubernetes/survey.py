@@ -51,7 +51,8 @@ def survey_cluster(
 
 
 def _entry(objects: Objects, resource: SpecResource, scope: Json) -> Entry:
-    place, api_version = resource.place, resource.attributes["apiVersion"]
+    place = resource.place
+    api_version = resource.attributes["apiVersion"]
     kind = objects.any_version_of(api_version, place.kind)
     namespaced = kind.namespaced if kind else scope != "Cluster"
     return Entry(

@@ -12,16 +12,19 @@ from groundplan_runner.context import TaskFailed
 from groundplan_runner.specs.run import SpecRun
 from groundplan_runner.tofu import setup
 from groundplan_runner.tofu.plan import Planning
-from groundplan_runner.tofu.redaction import has_mark, marked_values, prior_resources
+from groundplan_runner.tofu.plan_json import prior_resources, sensitive_variables
+from groundplan_runner.tofu.redaction import has_mark, marked_values
 
 
 def generate(run: SpecRun, task: PlanTask) -> None:
-    job, module = run.job, run.folder.template
+    job = run.job
+    module = run.folder.template
     task = task.model_copy(update={"mode": "normal", "repairs": Repairs(), "orphans": []})
     job.log("Generating the Spec.")
     setup.clear_strays(module)
     tofu = replace(setup.prepare(job, task, module, task.variables), quiet=True)
-    overrides, scratch = setup.Overrides(task, module), job.folder / "generator"
+    overrides = setup.Overrides(task, module)
+    scratch = job.folder / "generator"
     overrides.use_backend("local", {"path": str(scratch / "state"), "workspace_dir": str(scratch)})
     planning = Planning(tofu, task, overrides, job.folder / "generator.plan")
     try:
@@ -30,9 +33,9 @@ def generate(run: SpecRun, task: PlanTask) -> None:
     finally:
         shutil.rmtree(module / ".terraform" / "providers", ignore_errors=True)
 
-    declared = plan.get("configuration", {}).get("root_module", {}).get("variables", {})
+    sensitive = sensitive_variables(plan)
     for name, variable in plan.get("variables", {}).items():
-        if declared.get(name, {}).get("sensitive"):
+        if name in sensitive:
             run.add_secret(variable.get("value"))
     for data in prior_resources(plan):
         for secret in marked_values(data):

@@ -4,7 +4,6 @@ So it has the state's storage, lock and history. It is written before anything t
 destroyed last, and therefore names everything that may exist, however an apply ends.
 """
 
-import json
 from dataclasses import replace
 
 from groundplan.domain.base.model import Json, Model
@@ -14,6 +13,7 @@ from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.specs.providers import alias_of
 from groundplan_runner.tofu import setup
 from groundplan_runner.tofu.addresses import INVENTORY
+from groundplan_runner.tofu.state_json import StateJson, parse_state
 
 FORMAT = 1
 
@@ -29,11 +29,12 @@ class Inventory(Model):
 
 
 def read_inventory(job: JobContext, task: PlanTask) -> Inventory:
-    """Without the ids and providers that no object in state has any more."""
+    """The inventory in the resource's state, less the ids and providers that no object uses any more."""
     blocks = _pull(job, task).get("resources", [])
     held = {f"{block['type']}.{block['name']}": block for block in blocks if not block.get("module")}
-    if not (instances := held.get(INVENTORY, {}).get("instances")):
+    if INVENTORY not in held or not held[INVENTORY]["instances"]:
         return Inventory()
+    instances = held[INVENTORY]["instances"]
     inventory = Inventory.model_validate_json(instances[0]["attributes"]["input"]["value"])
     if inventory.format > FORMAT:
         raise TaskFailed("A newer Groundplan wrote this resource's state. Upgrade before you run it again.")
@@ -43,7 +44,7 @@ def read_inventory(job: JobContext, task: PlanTask) -> Inventory:
     return inventory
 
 
-def _pull(job: JobContext, task: PlanTask) -> Json:
+def _pull(job: JobContext, task: PlanTask) -> StateJson:
     """`init` would fetch the newest release of each provider in state, so it is given nowhere to look.
 
     It then fails, but only after it has set up the backend.
@@ -60,4 +61,4 @@ def _pull(job: JobContext, task: PlanTask) -> Json:
         raise TaskFailed(f"The state could not be opened.\n{started.message}")
     if (pulled := tofu.quietly("state pull", into=output)).code:
         raise TaskFailed(f"The state could not be read.\n{pulled.tail}")
-    return json.loads(output.read_bytes().strip() or b"{}")
+    return parse_state(output.read_bytes())

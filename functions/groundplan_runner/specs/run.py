@@ -40,5 +40,5 @@ class SpecRun:
             self._short.add(secret)
 
     def is_secret(self, value: Json) -> bool:
-        """Of a single value. One that is too short to be looked for in a text is still known whole."""
+        """Whether a value holds a secret. A secret too short to search for matches only a whole value."""
         return self._forms.found_in(value) or (isinstance(value, str) and value in self._short)

@@ -36,7 +36,8 @@ class _Saved(Model):
 
 class TerraformRuntime:
     def __init__(self, run: SpecRun) -> None:
-        self._run, self._tofu = run, TofuRuntime(run.job, run.folder, unlisted=INVENTORY)
+        self._run = run
+        self._tofu = TofuRuntime(run.job, run.folder, unlisted=INVENTORY)
         self._saved = run.folder.saved / "spec.json"
 
     def survey(self, task: PlanTask | ApplyTask) -> None:
@@ -61,7 +62,8 @@ class TerraformRuntime:
         own = _without_variables(task).model_copy(update={"repairs": self._repairs(task.repairs)})
         proposal = self._tofu.plan(own)
         for resource in self._tofu.unredacted.get("resource_changes", []):
-            change, id = resource["change"], run.inventory.ids.get(resource["address"])
+            change = resource["change"]
+            id = run.inventory.ids.get(resource["address"])
             if id and change.get("after") is not None:
                 run.attributes[id] = Attributes(
                     change["after"], change.get("after_unknown"), change.get("after_sensitive")
@@ -79,7 +81,9 @@ class TerraformRuntime:
             if task.destroy and not (made or self._tofu.state):
                 # The other runtimes have reported, but what is left in state is not known.
                 report.applied = None
-        for address, values in self._tofu.state.attributes() if self._tofu.state else ():
+        if self._tofu.state is None:
+            return
+        for address, values in self._tofu.state.attributes():
             if address in ids:
                 self._run.attributes[ids[address]] = Attributes(values)
 
@@ -90,7 +94,8 @@ class TerraformRuntime:
             self._run.spec = read_spec(self._run.folder.template)
 
     def _write_module(self, task: PlanTask) -> None:
-        run, inventory = self._run, self._run.inventory
+        run = self._run
+        inventory = run.inventory
         resources = run.spec.of("Terraform")
         wanted = [one.provider for one in resources if one.provider and not one.provider.is_built_in]
         sources = {one.source for one in wanted}
@@ -134,7 +139,8 @@ def _renamed(objects: list[ManagedObject], ids: dict[str, str]) -> list[ManagedO
     objects = [one for one in objects if one.address != INVENTORY]
     new = {one.id: ids.get(one.address, one.id) for one in objects}
     for one in objects:
-        one.id, one.depends_on = new[one.id], [new[id] for id in one.depends_on if id in new]
+        one.id = new[one.id]
+        one.depends_on = [new[id] for id in one.depends_on if id in new]
         if one.address in ids:
             one.name = one.id.split(":", 3)[3]
     return objects

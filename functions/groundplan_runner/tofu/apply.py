@@ -27,13 +27,15 @@ ERRORED = "errored.tfstate"
 
 class Applying:
     def __init__(self, tofu: Tofu, report: Report) -> None:
-        self._tofu, self._job, self._report = tofu, tofu.job, report
+        self._tofu = tofu
+        self._job = tofu.job
+        self._report = report
         self._created: dict[str, Orphan] = {}
         self._failed: set[str] = set()
         self.saved_late = False
         self.state: State | None = None
         self._job.heartbeats.lock_owner = _lock_owner()
-        # The platform must know whose lock it is before there is one.
+        # The platform can release a dead job's state lock only if it knew the owner before tofu took it.
         self._job.heartbeats.send_now()
 
     def apply(self, saved: Path) -> Outcome:
@@ -52,11 +54,14 @@ class Applying:
         return Outcome(done.code, text=done.tail)
 
     def record(self, objects: list[ManagedObject]) -> None:
+        """Reports the state's objects and outputs, and as an orphan whatever was created but is not in it."""
         with self._job.shielded():
             content = self._rescue() or self._pull()
-        state = self.state = State(content, self._job.secrets)
+        state = State(content, self._job.secrets)
+        self.state = state
         objects += state.objects(self._failed)
-        applied = self._report.applied = self._report.applied or Applied()
+        applied = self._report.applied or Applied()
+        self._report.applied = applied
         ids = state.ids()
         applied.orphans += [
             orphan
@@ -90,7 +95,7 @@ class Applying:
             self._job.heartbeats.created(self._created[address])
 
     def _rescue(self) -> bytes | None:
-        """The state that tofu could not save, if it still cannot."""
+        """Pushes a state that tofu failed to save. If that fails too, hands it over and returns it."""
         errored = self._tofu.module / ERRORED
         if not errored.is_file():
             return None
@@ -116,7 +121,7 @@ class Applying:
         output = self._job.folder / "state.json"
         for pause in (0, 1, 4):
             time.sleep(pause)
-            # This starts no provider, yet tofu would first hash every locked one, which takes a second.
+            # `state pull` starts no provider, yet it hashes each one in the lock file, which takes a second.
             with _set_aside(self._tofu.module / LOCK_FILE) if not pause else nullcontext():
                 done = self._tofu.quietly("state pull", into=output)
             if not done.code:
@@ -137,7 +142,7 @@ def _set_aside(file: Path) -> Iterator[None]:
 
 
 def _lock_owner() -> str:
-    """tofu takes this from the system, and lets nothing set it."""
+    """The `Who` that tofu will write in a state lock. No option or variable can set it."""
     try:
         user = pwd.getpwuid(os.getuid()).pw_name
     except KeyError:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.runs.plans import AttributeChange, Change, ChangeAction
+from groundplan_runner.tofu.plan_json import Instance, PlanJson, ResourceChange, ValueChange
 from groundplan_runner.tofu.redaction import Hidden, child
 
 VALUE_CHARACTERS = 16_000
@@ -36,7 +37,7 @@ Steps = tuple[str | int, ...]
 Difference = tuple[Steps, Json, Json, bool]
 
 
-def action_of(resource: Json) -> ChangeAction | None:
+def action_of(resource: ResourceChange) -> ChangeAction | None:
     actions = resource["change"]["actions"]
     if len(actions) > 1:
         return "replace"
@@ -47,12 +48,12 @@ def action_of(resource: Json) -> ChangeAction | None:
     return "move" if resource.get("previous_address", resource["address"]) != resource["address"] else None
 
 
-def address_of(resource: Json) -> str:
+def address_of(resource: Instance) -> str:
     deposed = resource.get("deposed") or resource.get("deposed_key")
-    return str(resource["address"]) + (f" (deposed {deposed})" if deposed else "")
+    return resource["address"] + (f" (deposed {deposed})" if deposed else "")
 
 
-def planned_changes(document: Json) -> list[Change]:
+def planned_changes(document: PlanJson) -> list[Change]:
     changes = []
     for resource in document["resource_changes"]:
         action = action_of(resource)
@@ -63,7 +64,7 @@ def planned_changes(document: Json) -> list[Change]:
             address=address_of(resource),
             type=resource["type"],
             action=action,
-            reason=REASONS.get(resource.get("action_reason")),
+            reason=REASONS.get(resource.get("action_reason", "")),
             previous_address=None if previous == resource["address"] else previous,
             import_id=resource["change"].get("importing", {}).get("id"),
         )
@@ -78,7 +79,7 @@ def planned_changes(document: Json) -> list[Change]:
     return changes
 
 
-def drifted_changes(document: Json) -> list[Change]:
+def drifted_changes(document: PlanJson) -> list[Change]:
     """What changed outside, from what was applied to what is there now, if the plan would put it back."""
     planned = {resource["address"]: resource["change"] for resource in document["resource_changes"]}
     changes = []
@@ -120,7 +121,7 @@ def _is_real(difference: Difference) -> bool:
     return not unknown and bool(before or after or None not in (before, after))
 
 
-def _differences_of(change: Json, steps: Steps = ()) -> Iterator[Difference]:
+def _differences_of(change: ValueChange, steps: Steps = ()) -> Iterator[Difference]:
     return _differences(steps, change["before"], change["after"], change["after_unknown"])
 
 
@@ -172,8 +173,15 @@ def _bounded(before: Json, after: Json) -> tuple[Json, Json, bool]:
     same = next((at for at, (a, b) in enumerate(zip(*sides, strict=False)) if a != b), min(map(len, sides)))
     start = max(0, same - 200)
     end = start + VALUE_CHARACTERS
-    cut = [f"{'…' if start else ''}{side[start:end]}{'…' if side[end:] else ''}" for side in sides]
-    return None if before is None else cut[0], None if after is None else cut[1], True
+    cut_before = None if before is None else _excerpt(sides[0], start, end)
+    cut_after = None if after is None else _excerpt(sides[1], start, end)
+    return cut_before, cut_after, True
+
+
+def _excerpt(text: str, start: int, end: int) -> str:
+    opening = "…" if start else ""
+    closing = "…" if len(text) > end else ""
+    return opening + text[start:end] + closing
 
 
 def _path(steps: Steps) -> str:

@@ -9,7 +9,8 @@ from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu.addresses import key_of, without_keys
 from groundplan_runner.tofu.changes import action_of, address_of
-from groundplan_runner.tofu.redaction import Hidden, prior_resources, texts
+from groundplan_runner.tofu.plan_json import DeclaredModule, Instance, PlanJson, prior_resources
+from groundplan_runner.tofu.redaction import Hidden, texts
 
 # Thousands of objects that each depend on thousands would make a graph that nobody can store or read.
 EDGES_TO_A_BLOCK = 50
@@ -25,10 +26,13 @@ class Node:
     blocks: list[str] = field(default_factory=list)
 
 
-def node_of(resource: Json, attributes: dict[str, Json], secrets: Secrets) -> Node:
-    """`resource` has the fields of a resource in tofu's JSON plan."""
-    provider, module = resource["provider_name"], resource.get("module_address", "")
-    key, address, plane = key_of(resource.get("index")), address_of(resource), plane_of(provider)
+def node_of(resource: Instance, attributes: dict[str, Json], secrets: Secrets) -> Node:
+    """The object's cloud id and namespace are left empty if they hold a secret."""
+    provider = resource["provider_name"]
+    module = resource.get("module_address", "")
+    key = key_of(resource.get("index"))
+    address = address_of(resource)
+    plane = plane_of(provider)
     cloud_id = cloud_id_of(plane, attributes)
     deposed = address.removeprefix(resource["address"])
     found = ManagedObject(
@@ -73,23 +77,28 @@ def linked(nodes: list[Node]) -> list[ManagedObject]:
     return [node.object for node in nodes]
 
 
-def planned_objects(document: Json, secrets: Secrets) -> list[ManagedObject]:
+def planned_objects(document: PlanJson, secrets: Secrets) -> list[ManagedObject]:
     prior = {resource["address"]: resource for resource in prior_resources(document)}
     references = _References(document["configuration"].get("root_module", {}))
     nodes = []
     for resource in document["resource_changes"]:
         if resource["mode"] != "managed":
             continue
-        change, action = resource["change"], action_of(resource)
+        change = resource["change"]
+        action = action_of(resource)
         attributes = change["before"] or change["after"]
         node = node_of(resource, attributes if isinstance(attributes, dict) else {}, secrets)
         if action in ("add", "change", "replace", "destroy"):
             node.object.planned = action
-        before = prior.get(resource["address"], {})
-        node.object.status = (
-            "planned" if action == "add" else "tainted" if before.get("tainted") else "applied"
-        )
-        node.blocks = [*before.get("depends_on", []), *references.of(without_keys(resource["address"]))]
+        before = prior.get(resource["address"])
+        if action == "add":
+            node.object.status = "planned"
+        elif before and before.get("tainted"):
+            node.object.status = "tainted"
+        else:
+            node.object.status = "applied"
+        recorded = before.get("depends_on", []) if before else []
+        node.blocks = [*recorded, *references.of(without_keys(resource["address"]))]
         nodes.append(node)
     return linked(nodes)
 
@@ -122,7 +131,7 @@ class _Block:
 class _References:
     """What blocks refer to, through modules' variables and outputs. The JSON plan leaves out locals."""
 
-    def __init__(self, root: Json) -> None:
+    def __init__(self, root: DeclaredModule) -> None:
         self._edges: dict[str, set[str]] = {}
         self._blocks: set[str] = set()
         self._found: dict[str, list[str]] = {}
@@ -139,7 +148,7 @@ class _References:
             self._found[block] = sorted(seen & self._blocks)
         return self._found[block]
 
-    def _read(self, module: Json, prefix: str) -> None:
+    def _read(self, module: DeclaredModule, prefix: str) -> None:
         for resource in module.get("resources", []):
             self._edges[prefix + resource["address"]] = set(_targets(resource, prefix))
             if resource["mode"] == "managed":

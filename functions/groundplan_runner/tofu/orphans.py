@@ -7,17 +7,23 @@ scratch state in the bundle, and have a saved plan of their own, which is applie
 import os
 from pathlib import Path
 
-from groundplan.domain.base.model import Json
 from groundplan.domain.runs.repairs import is_address
 from groundplan_runner.tofu.commands import Tofu
 from groundplan_runner.tofu.plan import show
+from groundplan_runner.tofu.plan_json import ResourceChange
 from groundplan_runner.tofu.setup import Overrides
 
 
-def plan_leftovers(tofu: Tofu, overrides: Overrides, orphans: dict[str, str], saved: Path) -> list[Json]:
-    """The unredacted changes of the plan that was saved. With none, nothing was saved."""
+def plan_orphans_destruction(
+    tofu: Tofu, overrides: Overrides, orphans: dict[str, str], saved: Path
+) -> list[ResourceChange]:
+    """Returns the saved plan's unredacted changes, and leaves the module on its real backend again.
+
+    If no orphan can be imported, no plan is saved.
+    """
     backend = tofu.module / ".terraform" / "terraform.tfstate"
-    kept_backend, kept_overrides = backend.read_bytes(), overrides.path.read_bytes()
+    kept_backend = backend.read_bytes()
+    kept_overrides = overrides.path.read_bytes()
     # Relative, because the apply may run in another folder.
     scratch = os.path.relpath(saved.with_suffix(".scratch"), tofu.module.resolve())
     try:

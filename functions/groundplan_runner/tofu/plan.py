@@ -6,14 +6,13 @@ from pathlib import Path
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import did_you_mean
-from groundplan.domain.base.model import Json
 from groundplan.domain.runs.repairs import is_address
 from groundplan.wire.jobs import PlanTask
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.environment import write_private
 from groundplan_runner.tofu.addresses import checked, covers, quoted, without_keys
 from groundplan_runner.tofu.commands import Diagnostic, Outcome, Tofu
-from groundplan_runner.tofu.redaction import prior_resources
+from groundplan_runner.tofu.plan_json import PlanJson, ResourceChange, ResourceValues, prior_resources
 from groundplan_runner.tofu.setup import Overrides
 
 REPAIRS_FILE = "groundplan_repairs.tf"
@@ -31,7 +30,7 @@ def importable_orphans(task: PlanTask) -> dict[str, str]:
     }
 
 
-def show(tofu: Tofu, saved: Path) -> Json:
+def show(tofu: Tofu, saved: Path) -> PlanJson:
     output = tofu.job.folder / "unredacted-plan.json"
     shown = tofu.quietly("show", "-json", str(saved), into=output)
     if shown.code:
@@ -40,15 +39,35 @@ def show(tofu: Tofu, saved: Path) -> Json:
         raise TaskFailed(
             f"The plan is larger than the limit of {PLAN_BYTES // limits.MB} MB. Split the module."
         )
-    plan = json.loads(output.read_bytes())
+    plan: PlanJson = json.loads(output.read_bytes())
     output.unlink()
     return plan
 
 
+def _forgetting(resource: ResourceValues) -> ResourceChange:
+    """The change that tofu would have planned for a `removed` block."""
+    address = resource["address"]
+    module = address[: address.rindex(f"{resource['type']}.{resource['name']}")].removesuffix(".")
+    return {
+        "address": address,
+        "mode": resource["mode"],
+        "type": resource["type"],
+        "name": resource["name"],
+        "provider_name": resource["provider_name"],
+        "index": resource.get("index"),
+        "module_address": module,
+        "change": {"actions": ["forget"], "before": resource.get("values"), "after": None},
+    }
+
+
 class Planning:
     def __init__(self, tofu: Tofu, task: PlanTask, overrides: Overrides, saved: Path) -> None:
-        self._tofu, self._task, self._overrides, self._saved = tofu, task, overrides, saved
-        repairs = self._repairs = task.repairs
+        self._tofu = tofu
+        self._task = task
+        self._overrides = overrides
+        self._saved = saved
+        self._repairs = task.repairs
+        repairs = task.repairs
         for address in repairs.addresses:
             checked(address)
         if task.mode == "destroy" and (repairs.imports or repairs.replace):
@@ -62,7 +81,7 @@ class Planning:
         self.excluded = [a for a in repairs.forget if task.mode == "destroy" or a != without_keys(a)]
         self._lines: list[str] = []
 
-    def plan(self) -> Json:
+    def plan(self) -> PlanJson:
         """The unredacted JSON of the plan that was saved."""
         orphans = {} if self._task.mode == "destroy" else importable_orphans(self._task)
         outcome = self._attempt({address: id for address, id in orphans.items() if is_address(address)})
@@ -161,7 +180,7 @@ class Planning:
         named = error.address == address or f'"{address}"' in error.detail or quoted(address) in error.detail
         return named or self._at_line_of(error, address)
 
-    def _check_addresses(self, plan: Json) -> None:
+    def _check_addresses(self, plan: PlanJson) -> None:
         """tofu passes over a misspelt address in silence."""
         changes = plan.get("resource_changes", [])
         planned = [change["address"] for change in changes]
@@ -185,7 +204,7 @@ class Planning:
                 f"Cannot import into {address}: it holds an object already, or the run's targets omit it."
             )
 
-    def _add_excluded(self, plan: Json) -> None:
+    def _add_excluded(self, plan: PlanJson) -> None:
         if not self.excluded:
             return
         changes = plan.setdefault("resource_changes", [])
@@ -198,12 +217,7 @@ class Planning:
             if any(covers(outer, address) for outer in self.excluded):
                 if address in planned:
                     raise TaskFailed(f"Cannot forget {address}, because the run's targets include it.")
-                fields = {k: resource[k] for k in ("address", "mode", "type", "name", "provider_name")}
-                module = address[: address.rindex(f"{resource['type']}.{resource['name']}")].removesuffix(".")
-                change = {"actions": ["forget"], "before": resource.get("values"), "after": None}
-                changes.append(
-                    fields | {"index": resource.get("index"), "module_address": module, "change": change}
-                )
+                changes.append(_forgetting(resource))
             elif address not in planned and not self._repairs.targets:
                 left.append(address)
         if left and self._task.mode == "destroy":

@@ -11,9 +11,10 @@ from groundplan_runner.tofu import changes, graph, setup, tags
 from groundplan_runner.tofu.addresses import INVENTORY
 from groundplan_runner.tofu.apply import Applying
 from groundplan_runner.tofu.commands import Outcome
-from groundplan_runner.tofu.orphans import plan_leftovers
+from groundplan_runner.tofu.orphans import plan_orphans_destruction
 from groundplan_runner.tofu.plan import Planning, importable_orphans
-from groundplan_runner.tofu.redaction import prior_resources, redacted
+from groundplan_runner.tofu.plan_json import PlanJson, prior_resources
+from groundplan_runner.tofu.redaction import redacted
 from groundplan_runner.tofu.state import State, check_outputs
 from groundplan_runner.working_folder import WorkingFolder
 
@@ -22,12 +23,14 @@ SAVED_LATE = "The state was saved at a second attempt, so nothing is lost and th
 
 class TofuRuntime:
     def __init__(self, job: JobContext, folder: WorkingFolder, unlisted: str = "") -> None:
-        self._job, self._module, self._unlisted = job, folder.module, unlisted
+        self._job = job
+        self._module = folder.module
+        self._unlisted = unlisted
         # The plan that was made, and the state after the apply. Both hold secrets.
-        self.unredacted: Json = {}
+        self.unredacted: PlanJson = {}
         self.state: State | None = None
         self._plan = folder.saved / "tofu.plan"
-        self._leftovers = folder.saved / "tofu-leftovers.plan"
+        self._orphans_plan = folder.saved / "tofu-leftovers.plan"
         self._forget = folder.saved / "tofu-forget.json"
         self._inputs = folder.saved / "tofu-inputs.json"
         self._secrets = folder.saved / "tofu-secrets.json"
@@ -42,7 +45,8 @@ class TofuRuntime:
         overrides = setup.Overrides(task, self._module)
         planning = Planning(tofu, task, overrides, self._plan)
         tofu.init()
-        plan = self.unredacted = planning.plan()
+        plan = planning.plan()
+        self.unredacted = plan
         _leave_out(plan, self._unlisted)
         _refuse_to_drop_inventory(plan, task)
         # Even with a saved plan OpenTofu reads the module's own tfvars, and refuses them if they differ.
@@ -58,14 +62,17 @@ class TofuRuntime:
         missing = _outside_state(importable_orphans(task), plan)
         found = [one for one in plan.get("resource_changes", []) if "importing" in one["change"]]
         if missing and task.mode == "destroy":
-            found = plan_leftovers(tofu, overrides, missing, self._leftovers)
+            found = plan_orphans_destruction(tofu, overrides, missing, self._orphans_plan)
             plan["resource_changes"] = found + plan.get("resource_changes", [])
 
         document = self._redact(plan, task)
+        shown = (
+            changes.drifted_changes(document) if task.mode == "drift" else changes.planned_changes(document)
+        )
         return Proposal(
-            changes=(changes.drifted_changes if task.mode == "drift" else changes.planned_changes)(document),
+            changes=shown,
             objects=graph.planned_objects(document, self._job.secrets),
-            document=document,
+            document=dict(document),
             object_count=object_count,
             untagged=tags.untagged(plan, task.tags),
             dropped_imports=sorted(missing.keys() - {one["address"] for one in found}),
@@ -81,10 +88,11 @@ class TofuRuntime:
         if setup.locked_providers(self._module) and not (self._module / ".terraform" / "providers").exists():
             tofu.init()
         applying = Applying(tofu, report)
-        outcome, finished = Outcome(), False
+        outcome = Outcome()
+        finished = False
         try:
-            if self._leftovers.exists():
-                outcome = applying.apply(self._leftovers)
+            if self._orphans_plan.exists():
+                outcome = applying.apply(self._orphans_plan)
             if not outcome.code:
                 outcome = applying.apply(self._plan)
             if not outcome.code and self._forget.exists():
@@ -105,9 +113,10 @@ class TofuRuntime:
             raise TaskFailed(f"{SAVED_LATE}\n\n{outcome.message}", logged=True)
         outcome.check()
 
-    def _redact(self, plan: Json, task: PlanTask) -> Json:
+    def _redact(self, plan: PlanJson, task: PlanTask) -> PlanJson:
         """The secrets that only the plan shows go into the bundle, for a later job to mask too."""
-        secrets, known = self._job.secrets, len(self._job.secrets.added)
+        secrets = self._job.secrets
+        known = len(secrets.added)
         document = redacted(plan, secrets, [*task.sensitive, *task.ephemeral])
         ephemeral = [task.variables.get(name) for name in task.ephemeral]
         learnt = [entry for entry in secrets.added[known:] if entry[0] not in ephemeral]
@@ -115,16 +124,20 @@ class TofuRuntime:
         return document
 
 
-def _leave_out(plan: Json, address: str) -> None:
-    roots = (plan.get("prior_state", {}).get("values", {}), plan.get("planned_values", {}))
-    lists = [
-        root.get("root_module", {}).get("resources", []) for root in (*roots, plan.get("configuration", {}))
+def _leave_out(plan: PlanJson, address: str) -> None:
+    """Removes one object of the root module from every part of the plan."""
+    lists: list[list[Json]] = [
+        plan.get("prior_state", {}).get("values", {}).get("root_module", {}).get("resources", []),
+        plan.get("planned_values", {}).get("root_module", {}).get("resources", []),
+        plan.get("configuration", {}).get("root_module", {}).get("resources", []),
+        plan.get("resource_changes", []),
+        plan.get("resource_drift", []),
     ]
-    for found in (*lists, plan.get("resource_changes", []), plan.get("resource_drift", [])):
+    for found in lists:
         found[:] = [one for one in found if one["address"] != address]
 
 
-def _refuse_to_drop_inventory(plan: Json, task: PlanTask) -> None:
+def _refuse_to_drop_inventory(plan: PlanJson, task: PlanTask) -> None:
     """A module knows nothing of a Spec's Kubernetes objects, and would leave them with no owner."""
     for one in prior_resources(plan):
         if (
@@ -138,7 +151,7 @@ def _refuse_to_drop_inventory(plan: Json, task: PlanTask) -> None:
             )
 
 
-def _object_count(plan: Json) -> int:
+def _object_count(plan: PlanJson) -> int:
     """The plan's prior state already has its imports, and lacks what was deleted outside."""
     prior = sum(resource["mode"] == "managed" for resource in prior_resources(plan))
     imported = sum("importing" in one["change"] for one in plan.get("resource_changes", []))
@@ -146,7 +159,7 @@ def _object_count(plan: Json) -> int:
     return max(0, prior - imported) + sum(one["change"]["actions"] == ["delete"] for one in drift)
 
 
-def _outside_state(orphans: dict[str, str], plan: Json) -> dict[str, str]:
+def _outside_state(orphans: dict[str, str], plan: PlanJson) -> dict[str, str]:
     """tofu reports an object that has no `id` by another attribute, such as its name."""
     held = {one["address"]: list((one.get("values") or {}).values()) for one in prior_resources(plan)}
     return {address: id for address, id in orphans.items() if id not in held.get(address, [])}

@@ -12,12 +12,17 @@ from groundplan_runner.context import TaskFailed
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu.addresses import key_of
 from groundplan_runner.tofu.graph import linked, node_of
+from groundplan_runner.tofu.plan_json import Instance
 from groundplan_runner.tofu.redaction import child, learn, learn_output
+from groundplan_runner.tofu.state_json import PathStep, StoredInstance, parse_state
 
 
 class State:
+    """Reading a state adds every value that it marks as sensitive to `secrets`."""
+
     def __init__(self, content: bytes, secrets: Secrets) -> None:
-        self._state, self._secrets = json.loads(content.strip() or b"{}"), secrets
+        self._state = parse_state(content)
+        self._secrets = secrets
         for output in self._state.get("outputs", {}).values():
             if output.get("sensitive"):
                 learn_output(secrets, output.get("value"))
@@ -27,6 +32,7 @@ class State:
                     learn(secrets, resource["type"], *_at(instance.get("attributes"), path))
 
     def outputs(self) -> dict[str, OutputValue]:
+        """An output that holds a known secret is sensitive, whether or not the module says so."""
         values = {name: output.get("value") for name, output in self._state.get("outputs", {}).items()}
         check_outputs(values)
         return {
@@ -51,13 +57,14 @@ class State:
         return linked(nodes)
 
     def attributes(self) -> Iterator[tuple[str, dict[str, Json]]]:
-        """Of each object, by its address."""
+        """The address and attributes of each current object."""
         for resource, instance in self._instances():
-            if not resource["deposed"]:
+            if not resource.get("deposed"):
                 values = instance.get("attributes") or {}
                 yield resource["address"], {name: _unwrapped(value) for name, value in values.items()}
 
     def ids(self) -> dict[str, set[Json]]:
+        """By address, every text attribute: tofu may report an object by any of them, not only by `id`."""
         found: dict[str, set[Json]] = {}
         for resource, instance in self._instances():
             attributes = instance.get("attributes") or {}
@@ -66,7 +73,7 @@ class State:
             )
         return found
 
-    def _instances(self) -> Iterator[tuple[Json, Json]]:
+    def _instances(self) -> Iterator[tuple[Instance, StoredInstance]]:
         for block in self._state.get("resources", []):
             if block["mode"] != "managed":
                 continue
@@ -74,7 +81,8 @@ class State:
             for instance in block["instances"]:
                 provider = re.search(r'provider\["([^"]+)"\]', block.get("provider") or instance["provider"])
                 name = f"{block['type']}.{block['name']}{key_of(instance.get('index_key'))}"
-                resource = {
+                resource: Instance = {
+                    "mode": "managed",
                     "address": f"{module}.{name}" if module else name,
                     "module_address": module,
                     "type": block["type"],
@@ -106,8 +114,8 @@ def _depth(value: Json) -> int:
     return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
-def _at(value: Json, path: Json) -> tuple[str, Json]:
-    """The last name on a path of the state's form, and the value there."""
+def _at(value: Json, path: list[PathStep]) -> tuple[str, Json]:
+    """Follows a path from `sensitive_attributes`. Returns its last attribute name, and the value there."""
     name = ""
     for step in path:
         key = step["value"]["value"] if isinstance(step["value"], dict) else step["value"]
