@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Model
 from groundplan.wire.jobs import Claim, Claimed, Transfer, TransferRequest
 
@@ -26,7 +27,6 @@ GiveUp: TypeAlias = Callable[[], None] | None
 PATIENCE_SECONDS = 3600.0
 # S3 answers a stalled transfer with 400 and an expired address with 403; a fresh attempt cures both.
 S3_REFUSALS = 3
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 class JobOver(Exception):
@@ -48,7 +48,7 @@ class Api:
         self.patience = PATIENCE_SECONDS
         self._token = ""
         self._opener = urllib.request.OpenerDirector()
-        if urlsplit(url).hostname not in LOOPBACK:
+        if not is_loopback(urlsplit(url).hostname):
             self._opener.add_handler(urllib.request.ProxyHandler())
         for handler in (
             urllib.request.HTTPHandler(),

@@ -8,11 +8,13 @@ import shlex
 import sys
 from pathlib import Path
 from typing import Literal
+from urllib.parse import urlsplit
 
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.wire.jobs import CredentialsRequest, ProcessCredentials, RunTask
 from groundplan_runner.api import Refused
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.environment import is_loopback, write_private
+from groundplan_runner.environment import write_private
 
 BACKEND_PROFILE = "groundplan-state"
 
@@ -28,7 +30,7 @@ def with_aws_profiles(job: JobContext, task: RunTask, env: dict[str, str]) -> di
         env = env | {"AWS_REGION": region, "AWS_DEFAULT_REGION": region}
         if endpoint := task.access.aws_endpoint:
             lines.append(f"endpoint_url = {endpoint}")
-            if is_loopback(endpoint):
+            if is_loopback(urlsplit(endpoint).hostname):
                 # S3 Control is called at ACCOUNT.127.0.0.1, which no resolver knows.
                 direct = ",".join(filter(None, ["127.0.0.1,::1", env.get("NO_PROXY") or env.get("no_proxy")]))
                 env |= {

@@ -7,13 +7,14 @@ import tempfile
 import urllib.request
 import zipfile
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from groundplan.adapters.tools import toolchain
 from groundplan.domain.base import limits
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.wire.jobs import Engine
 from groundplan_runner.archives import sha256_of
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.environment import is_loopback
 
 DOWNLOAD_BYTES = 500 * limits.MB
 
@@ -41,9 +42,10 @@ def engine_program(engine: Engine, job: JobContext) -> Path:
 
 
 def _download(url: str, path: Path, job: JobContext) -> Path:
-    if not (url.startswith("https://") or (url.startswith("http://") and is_loopback(url))):
+    local = is_loopback(urlsplit(url).hostname)
+    if not (url.startswith("https://") or (url.startswith("http://") and local)):
         raise TaskFailed("Terraform's address must begin with https://.")
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if is_loopback(url) else None))
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if local else None))
     try:
         with opener.open(url, timeout=60) as reply, path.open("wb") as file:
             while piece := reply.read(limits.MB):

@@ -10,6 +10,7 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.wire.jobs import Access, GitCredential
 from groundplan_runner.context import JobContext, TaskFailed
 
@@ -71,10 +72,6 @@ def write_private(path: Path, text: str) -> Path:
     return path
 
 
-def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
-
-
 def mask_credential(job: JobContext, text: str) -> None:
     """A service account's key is JSON, of which the project and the address are not secret."""
     job.mask(text)
@@ -123,7 +120,7 @@ def _git(job: JobContext, credentials: list[GitCredential], home: Path) -> dict[
             lines = [f"username={credential.username or 'x-access-token'}", f"password={credential.token}"]
             answer = write_private(home / f"git-{number}", "".join(line.strip() + "\n" for line in lines))
             script = f'!f() {{ test "$1" != get || cat {shlex.quote(str(answer))}; }}; f'
-            schemes = ("https", "http") if is_loopback(f"//{host}") else ("https",)
+            schemes = ("https", "http") if is_loopback(urlsplit(f"//{host}").hostname) else ("https",)
             settings += [(f"credential.{scheme}://{host}.helper", script) for scheme in schemes]
         if credential.ssh_key:
             job.mask(credential.ssh_key)

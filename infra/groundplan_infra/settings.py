@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from groundplan.domain.base.errors import Invalid, did_you_mean
+from groundplan.adapters.files.text import read_text
+from groundplan.domain.base.errors import Invalid, TooLarge, did_you_mean
 
 NAME = r"[a-z][a-z0-9-]{0,31}"
 MAIL = r"[^@\s<>]+@[^@\s<>]+\.[^@\s<>]+"
@@ -85,14 +86,10 @@ class Settings(Section):
 
 def read_settings(path: Path) -> Settings:
     try:
-        with path.open("rb") as file:
-            text = file.read(_FILE_BYTES + 1)
-        if len(text) > _FILE_BYTES:
-            raise Invalid(f"{path} is larger than {_FILE_BYTES // 1024} KB, so it cannot be a settings file.")
         # JSON may be indented with tabs, which YAML forbids; no setting holds one.
-        given = yaml.safe_load(text if b"\0" in text else text.replace(b"\t", b"  "))
-    except OSError as error:
-        raise Invalid(f"Cannot read {path}: {error.strerror}.") from error
+        given = yaml.safe_load(read_text(path, _FILE_BYTES).replace("\t", "  "))
+    except TooLarge as error:
+        raise Invalid(f"{error.detail} It cannot be a settings file.") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise Invalid(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     try:

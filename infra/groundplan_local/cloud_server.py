@@ -13,6 +13,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
 
+from groundplan.domain.base.loopback import is_loopback
 from groundplan_local import ports
 from groundplan_local.patches import bucket_tags, instances, snapshot
 from groundplan_local.protocol import ACCOUNT, AwsError
@@ -53,7 +54,10 @@ def main() -> None:
             url = urlsplit(target)
             target = f"{url.path}?{url.query}".rstrip("?")
         host = environ.get("HTTP_HOST", "").partition(":")[0]
-        if environ["REQUEST_METHOD"] == "CONNECT" or not f".{host}".endswith((".127.0.0.1", ".localhost")):
+        # A client may put a bucket or an account before the host, as in ACCOUNT.127.0.0.1.
+        labels = host.split(".")
+        local = any(is_loopback(".".join(labels[start:])) for start in range(len(labels)))
+        if environ["REQUEST_METHOD"] == "CONNECT" or not local:
             start_response("403 Forbidden", [("content-type", "text/plain")])
             return [b"The simulated cloud forwards nothing.\n"]
         if "HTTP_ORIGIN" in environ:

@@ -16,6 +16,7 @@ from botocore.validate import validate_parameters
 from pydantic import ValidationError
 from werkzeug.datastructures import EnvironHeaders
 
+from groundplan.domain.base.loopback import is_loopback
 from groundplan_local.account import Account
 from groundplan_local.faults import FaultPlan
 from groundplan_local.patches.bodies import LARGE, is_large_upload
@@ -36,7 +37,7 @@ def application(account: Account) -> WSGIApplication:
         else:
             call.body = environ["wsgi.input"].read()
         # The account checks no signatures, so a web page must not be able to use it.
-        if host.rpartition(":")[0] not in ("127.0.0.1", "localhost") or "origin" in headers:
+        if not is_loopback(host.rpartition(":")[0]) or "origin" in headers:
             reply = Reply.of({"message": "This endpoint serves only programs on this machine."}, 403)
         elif environ["PATH_INFO"] == FAULTS:
             reply = _faults(account, call)

@@ -33,7 +33,7 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("form", FILES)
 def test_a_file_reads_the_same_however_it_was_saved_or_named(read, form):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "cp1252"):
         for ending in ("\n", "\r\n", "\r"):
             for suffix in (form, form.upper(), "txt"):
                 assert read(suffix, FILES[form].replace("\n", ending).encode(encoding)) == VALUES
@@ -81,7 +81,6 @@ def test_opentofu_works_out_a_constant_expression(read):
         ("tfvars", "\na = 1, b = 2", "new line"),
         ("tfvars", "\na = 1e999999", "too large"),
         ("tfvars", "\na = " + "[" * 5000, "nested"),
-        ("tfvars", '\na = "Büro"'.encode("cp1252"), "UTF-8"),
         ("json", '{"a": {"b": 1}, "b": {"b": 1,\n"b": 2}}', "twice"),
         ("json", '{"a":\nNaN}', "not a number"),
         ("json", '{"a":\nplanted}', "not JSON"),

@@ -1,18 +1,17 @@
 """`groundplan integration`."""
 
-import codecs
 import json
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from groundplan.adapters.files.text import read_text
 from groundplan.client import Client
 from groundplan.client.models import Check, IntegrationChange, IntegrationView, NewIntegration
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.domain.base.errors import Conflict, Invalid, TooLarge
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import TEMPLATE_SCOPE, IntegrationKind
 from groundplan_cli import output
@@ -206,16 +205,6 @@ def _secret(name: str, source: str) -> str:
 def _read(name: str, path: str) -> str:
     """The line break that an editor or `echo` adds is no part of the secret."""
     try:
-        if path == "-":
-            data = sys.stdin.buffer.read(limits.MB + 1)
-        else:
-            with Path(path).expanduser().open("rb") as file:
-                data = file.read(limits.MB + 1)
-        if len(data) > limits.MB:
-            raise Invalid(f"--secret {name}: {path} is too large for a secret.")
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig").removesuffix("\n").removesuffix("\r")
-    except OSError as error:
-        raise Invalid(f"--secret {name}: Cannot read {path}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Invalid(f"--secret {name}: {path} is not text.") from None
+        return read_text(Path(path), limits.MB).removesuffix("\n").removesuffix("\r")
+    except (Invalid, TooLarge) as refusal:
+        raise Invalid(f"--secret {name}: {refusal.detail}") from None

@@ -1,6 +1,7 @@
 """Reads the simulated AWS directly, so that nothing rests on Groundplan's own word."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import boto3
@@ -20,7 +21,9 @@ def look_in_the_cloud(stage: Stage) -> None:
     wanted = stage.client.resources.find("retail").tags[_TAG].value
     vpc, bucket = network.outputs["vpc_id"].value, shop.outputs["bucket"].value
     region = network.inputs["region"].value
-    ec2, s3 = (_client(service, region, stage.platform.cloud_url) for service in ("ec2", "s3"))
+    session, direct = _session(region), Config(proxies={})
+    ec2 = session.client("ec2", endpoint_url=stage.platform.cloud_url, config=direct)
+    s3 = session.client("s3", endpoint_url=stage.platform.cloud_url, config=direct)
 
     subnets = ec2.describe_subnets(Filters=[{"Name": "vpc-id", "Values": [vpc]}])["Subnets"]
     [group] = ec2.describe_security_groups(GroupIds=[shop.outputs["security_group_id"].value])[
@@ -50,16 +53,15 @@ def look_in_the_cloud(stage: Stage) -> None:
     output.say(("✓ ", "green"), "The bucket blocks public access.")
 
 
-def _tags(listed: list[dict[str, str]]) -> dict[str, str]:
+def _tags(listed: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     return dict(sorted((tag["Key"], tag["Value"]) for tag in listed if tag["Key"] not in ("Name", "Tier")))
 
 
-def _client(service: Any, region: str, endpoint: str) -> Any:
+def _session(region: str) -> boto3.Session:
     """It takes nothing from this machine's own AWS settings."""
     unset = (None, None, None, None)
     core = botocore.session.Session(dict.fromkeys(("profile", "config_file", "credentials_file"), unset))
     for name in ("config_file", "credentials_file"):
         core.set_config_variable(name, os.devnull)
     core.set_config_variable("defaults_mode", "legacy")
-    session = boto3.Session("demo", "demo", region_name=region, botocore_session=core)
-    return session.client(service, endpoint_url=endpoint, config=Config(proxies={}))
+    return boto3.Session("demo", "demo", region_name=region, botocore_session=core)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools.opentofu import show_module
 from groundplan.adapters.tools.toolchain import PROVIDERS, REGISTRIES
 
@@ -71,4 +72,4 @@ def unlock(lock_file: Path, names: list[str]) -> list[str]:
 
 
 def _text(lock_file: Path) -> str:
-    return lock_file.read_text("utf-8-sig", "replace") if lock_file.is_file() else ""
+    return decode_text(lock_file.read_bytes(), lock_file.name) if lock_file.is_file() else ""

@@ -17,6 +17,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools import toolchain
 from groundplan.domain.base import limits
 from groundplan.domain.base.ids import digest
@@ -67,7 +68,7 @@ def _is_on() -> bool:
 
 def _locked(module: Path) -> list[Locked]:
     lock = module / ".terraform.lock.hcl"
-    entries = _LOCKED.findall(lock.read_text("utf-8-sig", "replace") if lock.is_file() else "")
+    entries = _LOCKED.findall(decode_text(lock.read_bytes(), lock.name) if lock.is_file() else "")
     found = (Locked(at, version, sorted(re.findall(r'"(h1:[^"]+)"', rest))) for at, version, rest in entries)
     return [one for one in found if one.hashes]
 

@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.model import Json
 from groundplan.wire.jobs import RunTask
@@ -55,7 +56,7 @@ def clear_strays(module: Path) -> None:
 def locked_providers(module: Path) -> list[str]:
     """As `namespace/name`."""
     lock = module / LOCK_FILE
-    text = lock.read_text("utf-8", "replace") if lock.is_file() else ""
+    text = decode_text(lock.read_bytes(), lock.name) if lock.is_file() else ""
     return re.findall(r'^provider\s+"[^/"]+/([^"]+)"', text, re.MULTILINE)
 
 

@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.errors import Unavailable
 from groundplan.domain.templates.template import Version
@@ -43,7 +44,7 @@ class Relocking:
             lock = tree / (version.path + (LOCK_SUFFIX if version.kind == "spec" else f"/{LOCK_FILE}"))
             if not (lock.is_file() and lock.resolve().is_relative_to(tree.resolve())):
                 return frozen
-            lock.write_text(_ENTRY.sub(self._entry, lock.read_text("utf-8")), "utf-8")
+            lock.write_text(_ENTRY.sub(self._entry, decode_text(lock.read_bytes(), lock.name)), "utf-8")
             archives.pack(tree, archive)
             return archive.read_bytes()
 

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
@@ -24,12 +24,16 @@ from groundplan.domain.base.errors import NotFound, Unavailable
 from groundplan.domain.base.records import Record
 from groundplan_infra.backup.archive import Carried, Shelf
 
+if TYPE_CHECKING:
+    from mypy_boto3_dynamodb.type_defs import WriteRequestUnionTypeDef
+    from mypy_boto3_s3 import S3Client
+
 _CONFIG = S3_CONFIG.merge(Config(retries={"mode": "standard", "max_attempts": 10}, read_timeout=120))
 _BATCH = 25
 
 
 class Bucket(Artifacts):
-    def __init__(self, s3: Any, bucket: str) -> None:
+    def __init__(self, s3: "S3Client", bucket: str) -> None:
         self._s3, self.bucket = s3, bucket
 
     def write(self, key: str, data: bytes) -> None:
@@ -51,13 +55,12 @@ class Bucket(Artifacts):
 class Site:
     def __init__(self, deployment: Deployment, session: boto3.Session, endpoint: str | None = None) -> None:
         self.deployment = deployment
-        make: Any = session.client
         # Keys travel to a local platform in clear, so never by way of a proxy.
         config = _CONFIG.merge(Config(proxies={})) if endpoint else _CONFIG
-        self._table, self._kms, self._sts, s3 = (
-            make(service, endpoint_url=endpoint, config=config)
-            for service in ("dynamodb", "kms", "sts", "s3")
-        )
+        self._table = session.client("dynamodb", endpoint_url=endpoint, config=config)
+        self._kms = session.client("kms", endpoint_url=endpoint, config=config)
+        self._sts = session.client("sts", endpoint_url=endpoint, config=config)
+        s3 = session.client("s3", endpoint_url=endpoint, config=config)
         self.buckets: dict[Shelf, Bucket] = {
             "state": Bucket(s3, deployment.state_bucket),
             "artifacts": Bucket(s3, deployment.artifact_bucket),
@@ -133,7 +136,7 @@ class Site:
         )
         return base64.b64encode(reply["CiphertextBlob"]).decode()
 
-    def _write(self, requests: Iterator[Item]) -> None:
+    def _write(self, requests: Iterator["WriteRequestUnionTypeDef"]) -> None:
         while batch := list(islice(requests, _BATCH)):
             stalls = 0
             while batch:
@@ -141,7 +144,7 @@ class Site:
                     raise Unavailable("The table is being throttled. Run the command again.", code="busy")
                 reply = self._table.batch_write_item(RequestItems={self.deployment.table: batch})
                 left = reply.get("UnprocessedItems", {}).get(self.deployment.table, [])
-                stalls, batch = stalls + 1 if len(left) == len(batch) else 0, left
+                stalls, batch = stalls + 1 if len(left) == len(batch) else 0, list(left)
                 time.sleep(random.uniform(0, 0.02 * 2**stalls) if left else 0)
 
 

@@ -11,15 +11,19 @@ import { pause, toast } from "./portal.js";
 const MOST_BYTES = 4 * 1024 * 1024;
 const headers = () => ({ "x-csrf-token": document.querySelector("meta[name=csrf]").content });
 
+async function post(address, file) {
+  const sent = { ...headers(), accept: "application/json", "content-type": "application/octet-stream" };
+  const reply = await fetch(address, { method: "POST", body: file, headers: sent });
+  const body = await reply.json();
+  if (!reply.ok) throw new Error(body.detail);
+  return body;
+}
+
 async function upload(field) {
   const [file] = field.files;
   if (!file || !field.checkVisibility()) return;
   if (file.size > MOST_BYTES) throw new Error("The portal takes an archive of up to 4 MB. Import a larger one with the CLI, or from git.");
-  const sent = { ...headers(), accept: "application/json", "content-type": "application/octet-stream" };
-  const reply = await fetch("/admin/uploads", { method: "POST", body: file, headers: sent });
-  const body = await reply.json();
-  if (!reply.ok) throw new Error(body.detail);
-  field.form.elements[field.dataset.upload].value = body.id;
+  field.form.elements[field.dataset.upload].value = (await post("/admin/uploads", file)).id;
 }
 
 async function send(form, submitter) {
@@ -58,21 +62,15 @@ document.addEventListener("submit", (event) => {
   });
 }, true);
 
-// A spreadsheet may save UTF-16, or the code page of Windows.
-function decoded(bytes) {
-  const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()] ?? "utf-8";
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    return new TextDecoder("windows-1252").decode(bytes);
-  }
-}
-
 document.addEventListener("change", async ({ target }) => {
   const [file] = target.matches("[data-read]") ? target.files : [];
   if (!file) return;
   if (file.size > MOST_BYTES / 4) return toast("The portal takes a file of up to 1 MB. Use the CLI for a larger one.");
-  document.getElementById(target.dataset.read).value = decoded(new Uint8Array(await file.arrayBuffer()));
+  try {
+    document.getElementById(target.dataset.read).value = (await post("/admin/text", file)).text;
+  } catch (error) {
+    toast(error.message);
+  }
 });
 
 document.addEventListener("input", ({ target }) => {

@@ -1,10 +1,14 @@
 """The artifact bucket: sources, plans, logs, and fields too large for the table."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from botocore.exceptions import ClientError
 
 from groundplan.adapters.aws import client, error_code
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3.type_defs import ListObjectsV2RequestPaginateTypeDef
 
 _PRESIGN_SECONDS = 900
 
@@ -40,10 +44,10 @@ class Artifacts:
 
     def keys(self, prefix: str, after: str = "") -> Iterator[tuple[str, int]]:
         """Keys in order, each with its size."""
-        start = {"StartAfter": after} if after else {}
-        for page in (
-            client("s3").get_paginator("list_objects_v2").paginate(Bucket=self.bucket, Prefix=prefix, **start)
-        ):
+        request: ListObjectsV2RequestPaginateTypeDef = {"Bucket": self.bucket, "Prefix": prefix}
+        if after:
+            request["StartAfter"] = after
+        for page in client("s3").get_paginator("list_objects_v2").paginate(**request):
             yield from ((item["Key"], item["Size"]) for item in page.get("Contents", []))
 
     def erase(self, prefix: str) -> None:
@@ -53,12 +57,14 @@ class Artifacts:
             for item in page.get("Versions", []) + page.get("DeleteMarkers", []):
                 s3.delete_object(Bucket=self.bucket, Key=item["Key"], VersionId=item["VersionId"])
 
-    def get_url(self, key: str) -> str:
-        return self._presign("get_object", key)
+    def get_url(self, key: str, disposition: str | None = None) -> str:
+        """`disposition` is the Content-Disposition header that the download comes with."""
+        headers = {"ResponseContentDisposition": disposition} if disposition else {}
+        return self._presign("get_object", key, **headers)
 
     def put_url(self, key: str) -> str:
         return self._presign("put_object", key)
 
-    def _presign(self, operation: str, key: str) -> str:
-        parameters = {"Bucket": self.bucket, "Key": key}
-        return str(client("s3").generate_presigned_url(operation, parameters, ExpiresIn=_PRESIGN_SECONDS))
+    def _presign(self, operation: str, key: str, **more: str) -> str:
+        parameters = {"Bucket": self.bucket, "Key": key, **more}
+        return client("s3").generate_presigned_url(operation, parameters, ExpiresIn=_PRESIGN_SECONDS)

@@ -1,11 +1,26 @@
 """AWS clients, made once."""
 
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import boto3
+from botocore.client import BaseClient
 from botocore.config import Config
 from botocore.exceptions import ClientError
+
+if TYPE_CHECKING:
+    from mypy_boto3_codebuild import CodeBuildClient
+    from mypy_boto3_dynamodb import DynamoDBClient
+    from mypy_boto3_ecs import ECSClient
+    from mypy_boto3_events import EventBridgeClient
+    from mypy_boto3_kms import KMSClient
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_secretsmanager import SecretsManagerClient
+    from mypy_boto3_service_quotas import ServiceQuotasClient
+    from mypy_boto3_sesv2 import SESV2Client
+    from mypy_boto3_sqs import SQSClient
+    from mypy_boto3_stepfunctions import SFNClient
+    from mypy_boto3_sts import STSClient
 
 CONFIG = Config(
     retries={"mode": "standard", "max_attempts": 6},
@@ -24,22 +39,51 @@ S3_CONFIG = CONFIG.merge(
 # A stand-in for S3 has no host name for each bucket.
 _BY_PATH = Config(s3={"addressing_style": "path"})
 
-_clients: dict[str, Any] = {}
+_clients: dict[str, BaseClient] = {}
 # Making a client is not thread-safe; using one is.
 _making = threading.Lock()
 
 
-def new_client(service: str, **arguments: Any) -> Any:
+def new_client(service: str, **arguments: Any) -> BaseClient:
     """A client with credentials or an endpoint of its own."""
     config = arguments.pop("config", S3_CONFIG if service == "s3" else CONFIG)
+    if arguments.get("endpoint_url"):
+        config = config.merge(_BY_PATH)
     with _making:
-        made: Any = boto3.client
-        return made(
-            service, config=config.merge(_BY_PATH) if arguments.get("endpoint_url") else config, **arguments
-        )
+        # The stubs know a service only by a literal name.
+        made: BaseClient = boto3.client(service, config=config, **arguments)  # type: ignore[call-overload]
+    return made
 
 
-def client(service: str) -> Any:
+if TYPE_CHECKING:
+
+    @overload
+    def client(service: Literal["codebuild"]) -> CodeBuildClient: ...
+    @overload
+    def client(service: Literal["dynamodb"]) -> DynamoDBClient: ...
+    @overload
+    def client(service: Literal["ecs"]) -> ECSClient: ...
+    @overload
+    def client(service: Literal["events"]) -> EventBridgeClient: ...
+    @overload
+    def client(service: Literal["kms"]) -> KMSClient: ...
+    @overload
+    def client(service: Literal["s3"]) -> S3Client: ...
+    @overload
+    def client(service: Literal["secretsmanager"]) -> SecretsManagerClient: ...
+    @overload
+    def client(service: Literal["service-quotas"]) -> ServiceQuotasClient: ...
+    @overload
+    def client(service: Literal["sesv2"]) -> SESV2Client: ...
+    @overload
+    def client(service: Literal["sqs"]) -> SQSClient: ...
+    @overload
+    def client(service: Literal["stepfunctions"]) -> SFNClient: ...
+    @overload
+    def client(service: Literal["sts"]) -> STSClient: ...
+
+
+def client(service: str) -> BaseClient:
     if service not in _clients:
         _clients[service] = new_client(service)
     return _clients[service]

@@ -3,9 +3,13 @@
 import random
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from groundplan.adapters.aws import client
 from groundplan.wire.events import SOURCE, CloudEvent
+
+if TYPE_CHECKING:
+    from mypy_boto3_events.type_defs import PutEventsRequestEntryTypeDef
 
 _ENTRIES = 10
 _CALL_BYTES = 250_000
@@ -37,7 +41,7 @@ def _batches(events: list[CloudEvent]) -> Iterator[list[tuple[CloudEvent, str]]]
 
 
 def _put(bus: str, batch: list[tuple[CloudEvent, str]]) -> list[CloudEvent]:
-    entries = [
+    entries: list[PutEventsRequestEntryTypeDef] = [
         {"EventBusName": bus, "Source": SOURCE, "DetailType": event.type, "Detail": text, "Time": event.time}
         for event, text in batch
     ]

@@ -2,12 +2,16 @@
 
 import json
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from botocore.exceptions import ClientError
 
 from groundplan.adapters.aws import client, error_code
 from groundplan.adapters.deployment import Deployment
+
+if TYPE_CHECKING:
+    from mypy_boto3_codebuild.type_defs import EnvironmentVariableTypeDef
+    from mypy_boto3_ecs.type_defs import AwsVpcConfigurationTypeDef, KeyValuePairTypeDef
 
 
 class NoCapacity(Exception):
@@ -55,7 +59,9 @@ class CodeBuild:
         self._project = project
 
     def start(self, variables: dict[str, str], once: str) -> Started:
-        overrides = [{"name": name, "value": value, "type": "PLAINTEXT"} for name, value in variables.items()]
+        overrides: list[EnvironmentVariableTypeDef] = [
+            {"name": name, "value": value, "type": "PLAINTEXT"} for name, value in variables.items()
+        ]
         try:
             reply = client("codebuild").start_build(
                 projectName=self._project, environmentVariablesOverride=overrides, idempotencyToken=once
@@ -90,8 +96,10 @@ class Fargate:
 
     def start(self, variables: dict[str, str], once: str) -> Started:
         settings = self._settings
-        environment = [{"name": name, "value": value} for name, value in variables.items()]
-        network = {
+        environment: list[KeyValuePairTypeDef] = [
+            {"name": name, "value": value} for name, value in variables.items()
+        ]
+        network: AwsVpcConfigurationTypeDef = {
             "subnets": settings["subnets"],
             "securityGroups": settings["security_groups"],
             "assignPublicIp": "ENABLED" if settings["public_ip"] else "DISABLED",

@@ -1,10 +1,15 @@
 """Mail through SES."""
 
+from typing import TYPE_CHECKING
+
 from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import client, error_code
 from groundplan.domain.base.model import Model
 from groundplan.domain.notifications.deliveries import Undelivered
+
+if TYPE_CHECKING:
+    from mypy_boto3_sesv2.type_defs import ContentTypeDef, MessageTypeDef
 
 
 class Mail(Model):
@@ -14,10 +19,10 @@ class Mail(Model):
 
 
 def send(sender: str, to: str, mail: Mail) -> None:
-    def part(data: str) -> dict[str, str]:
+    def part(data: str) -> "ContentTypeDef":
         return {"Data": data, "Charset": "UTF-8"}
 
-    content = {
+    content: MessageTypeDef = {
         # A mail program would decode `=?...?=`, and with it any line break that a name hides there.
         "Subject": part(mail.subject.replace("=?", "= ?")),
         "Body": {"Text": part(mail.text), "Html": part(mail.html)},

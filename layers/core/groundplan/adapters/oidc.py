@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from groundplan.adapters.clouds.rest import Rest
 from groundplan.domain.base.errors import Unauthenticated, Unavailable
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Json, Model
-from groundplan.domain.templates.sources import is_loopback
 
 # No shared-secret algorithm: with one, a public key could pass for the secret.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
@@ -49,7 +49,7 @@ def rest(issuer: str) -> Rest:
 def is_safe(url: str) -> bool:
     """HTTPS, or plain HTTP that never leaves the machine."""
     parts = urlsplit(url)
-    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname or ""))
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback(parts.hostname))
 
 
 def discover(issuer: str) -> Discovery:

@@ -1,10 +1,14 @@
 """What AWS lets this account do: its quotas, and whom it may send mail to."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from botocore.exceptions import ClientError
 
 from groundplan.adapters.aws import error_code
+
+if TYPE_CHECKING:
+    from mypy_boto3_service_quotas import ServiceQuotasClient
+    from mypy_boto3_sesv2 import SESV2Client
 
 
 class Quota(NamedTuple):
@@ -21,7 +25,7 @@ JOB_QUOTAS = {
 FUNCTION_QUOTA = Quota("lambda", "L-B99A9384", "Concurrent executions")
 
 
-def quota_value(quotas: Any, quota: Quota) -> int:
+def quota_value(quotas: "ServiceQuotasClient", quota: Quota) -> int:
     named = {"ServiceCode": quota.service, "QuotaCode": quota.code}
     try:
         reply = quotas.get_service_quota(**named)
@@ -33,7 +37,7 @@ def quota_value(quotas: Any, quota: Quota) -> int:
     return int(reply["Quota"]["Value"])
 
 
-def may_send_as(ses: Any, sender: str) -> bool:
+def may_send_as(ses: "SESV2Client", sender: str) -> bool:
     """A verified domain covers its addresses and its subdomains."""
     labels = sender.rpartition("@")[2].split(".")
     for identity in [sender, *(".".join(labels[start:]) for start in range(len(labels) - 1))]:

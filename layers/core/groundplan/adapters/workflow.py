@@ -67,18 +67,18 @@ class Workflow:
 
     def begin_attempt(self, id: str) -> Attempt:
         """Call this before reading the records. Counting first also counts a step that runs out of time."""
-        item = self._update(id, "ADD looks :one SET", {":one": {"N": "1"}}, ReturnValues="ALL_NEW")
+        item = self._update(id, "ADD looks :one SET", {":one": {"N": "1"}})
         return Attempt(signals=int(item.get("rings", {}).get("N", 0)), failures=int(item["looks"]["N"]) - 1)
 
     def wait(self, id: str, signals: int, token: str) -> None:
         values = {":token": {"S": token}, ":none": {"N": "0"}}
-        item = self._update(id, "SET task_token = :token, looks = :none", values, ReturnValues="ALL_NEW")
+        item = self._update(id, "SET task_token = :token, looks = :none", values)
         if int(item.get("rings", {}).get("N", 0)) != signals:
             self._wake(token)
 
     def signal(self, id: str) -> None:
         # The token stays until the next wait replaces it, so that a signal cut off here can be sent again.
-        item = self._update(id, "ADD rings :one SET", {":one": {"N": "1"}}, ReturnValues="ALL_NEW")
+        item = self._update(id, "ADD rings :one SET", {":one": {"N": "1"}})
         if token := item.get("task_token"):
             self._wake(token["S"])
 
@@ -95,7 +95,7 @@ class Workflow:
         )
         return dict(reply.get("Item", {}))
 
-    def _update(self, id: str, expression: str, values: Item, **options: str) -> Item:
+    def _update(self, id: str, expression: str, values: Item) -> Item:
         """`expression` ends in a SET clause, which may be empty."""
         joint = " " if expression.endswith("SET") else ", "
         reply = client("dynamodb").update_item(
@@ -108,7 +108,7 @@ class Workflow:
                 ":expires": {"N": str(int(time.time()) + _KEPT_SECONDS)},
                 ":format": {"N": str(FORMAT)},
             },
-            **options,
+            ReturnValues="ALL_NEW",
         )
         return dict(reply.get("Attributes", {}))
 

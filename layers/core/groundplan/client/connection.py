@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from groundplan.client import logins
 from groundplan.client.errors import GroundplanError
-from groundplan.domain.templates.sources import is_loopback
+from groundplan.domain.base.loopback import is_loopback
 
 
 class Connection(NamedTuple):

@@ -11,8 +11,8 @@ from groundplan.client.connection import Connection
 from groundplan.client.errors import GroundplanError
 from groundplan.client.logins import Login
 from groundplan.client.replies import read_problem, read_reply
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Model
-from groundplan.domain.templates.sources import is_loopback
 
 _WAIT_SECONDS = 600
 _PAUSE_SECONDS = 1.5

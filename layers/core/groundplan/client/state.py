@@ -6,7 +6,7 @@ import httpx2
 
 from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
-from groundplan.domain.templates.sources import is_loopback
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.wire.state import (
     DownloadRequest,
     RestoreRequest,

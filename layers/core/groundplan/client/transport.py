@@ -17,8 +17,8 @@ from groundplan.client.connection import Connection
 from groundplan.client.errors import GroundplanError
 from groundplan.client.replies import M, read_problem, read_reply
 from groundplan.domain.base import limits
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.paging import Items
-from groundplan.domain.templates.sources import is_loopback
 
 Query = Mapping[str, str | int | bool | None] | BaseModel | None
 

@@ -2,6 +2,7 @@
 
 from pydantic import TypeAdapter
 
+from groundplan.adapters.files.text import decode_text
 from groundplan.domain.base.errors import Refusal
 from groundplan.services.manifests import apply
 from groundplan.services.platform import platform
@@ -10,7 +11,7 @@ from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.manifests import Walk, walk_of
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
-from groundplan_functions.portal.web import Reply, Request
+from groundplan_functions.portal.web import Reply, Request, json_reply
 
 pages = Pages()
 
@@ -19,6 +20,13 @@ pages = Pages()
 def form(request: Request, refusal: Refusal | None = None, walk: Walk[AppliedRow] | None = None) -> Reply:
     request.caller.require("write", "apply a file in the portal")
     return render(request, "admin/apply.html", refusal, walk=walk)
+
+
+@pages.post("/admin/text")
+def text_of_file(request: Request) -> Reply:
+    """The browser sends a chosen manifest here, so that the portal and the CLI read its bytes alike."""
+    request.caller.require("write", "read a file in the portal")
+    return json_reply({"text": decode_text(request.body, "The file")})
 
 
 @pages.post("/admin/apply")

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import botocore.session
+from botocore.client import BaseClient
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -20,6 +21,12 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json
 from groundplan.domain.integrations.kinds import AwsConfig, AwsSecrets
 from groundplan.wire.jobs import ProcessCredentials
+
+if TYPE_CHECKING:
+    from mypy_boto3_dynamodb import DynamoDBClient
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_sts import STSClient
+    from mypy_boto3_sts.type_defs import AssumeRoleRequestTypeDef
 
 # The most that a role may have when another role assumes it.
 _SESSION_SECONDS = 3600
@@ -42,7 +49,16 @@ class AwsLogin:
     credentials: ProcessCredentials
     endpoint: str | None
 
-    def client(self, service: str, region: str) -> Any:
+    if TYPE_CHECKING:
+
+        @overload
+        def client(self, service: Literal["dynamodb"], region: str) -> DynamoDBClient: ...
+        @overload
+        def client(self, service: Literal["s3"], region: str) -> S3Client: ...
+        @overload
+        def client(self, service: Literal["sts"], region: str) -> STSClient: ...
+
+    def client(self, service: str, region: str) -> BaseClient:
         return new_client(
             service,
             region_name=region,
@@ -60,7 +76,7 @@ def platform_endpoint(deployment: Deployment) -> str | None:
 
 def state_role_login(deployment: Deployment, session: str, policy: Json) -> AwsLogin:
     with _explained("Cannot assume the platform's state role"):
-        credentials = _assume(client("sts"), deployment.state_role_arn, session, Policy=_compact(policy))
+        credentials = _assume(client("sts"), deployment.state_role_arn, session, policy)
     return AwsLogin(credentials, platform_endpoint(deployment))
 
 
@@ -95,7 +111,6 @@ class AwsAccount:
     def log_in(self, session: str, read_only: bool = False, policy: Json = None) -> AwsLogin:
         """`policy` narrows the session. It cannot narrow a profile that is used without a role."""
         role = (self.config.read_only_role_arn if read_only else None) or self.config.role_arn
-        narrowed = {"Policy": _compact(policy)} if policy else {}
         own = self._own_login()
         if role:
             if is_platform_role(self.deployment, role):
@@ -103,7 +118,7 @@ class AwsAccount:
             sts = own.client("sts", self.config.region) if own else client("sts")
             advice = "Compare the role's trust policy with the integration's `trust_policy`."
             with _explained(f'The integration "{self.name}" cannot assume {role}', advice):
-                credentials = _assume(sts, role, session, ExternalId=self.external_id, **narrowed)
+                credentials = _assume(sts, role, session, policy, self.external_id)
             return AwsLogin(credentials, self.endpoint)
         assert own
         if not policy or self.config.profile:
@@ -111,7 +126,7 @@ class AwsAccount:
         advice = "Its user needs sts:GetFederationToken."
         with _explained(f'The keys of the integration "{self.name}" cannot be narrowed to one state', advice):
             reply = own.client("sts", self.config.region).get_federation_token(
-                Name=_session_name(session)[-32:], DurationSeconds=_SESSION_SECONDS, **narrowed
+                Name=_session_name(session)[-32:], DurationSeconds=_SESSION_SECONDS, Policy=_compact(policy)
             )
         return AwsLogin(_temporary(reply), own.endpoint)
 
@@ -184,11 +199,19 @@ class AwsAccount:
             ) from None
 
 
-def _assume(sts: Any, role: str, session: str, **more: str) -> ProcessCredentials:
-    name = _session_name(session)
-    return _temporary(
-        sts.assume_role(RoleArn=role, RoleSessionName=name, DurationSeconds=_SESSION_SECONDS, **more)
-    )
+def _assume(
+    sts: "STSClient", role: str, session: str, policy: Json, external_id: str | None = None
+) -> ProcessCredentials:
+    request: AssumeRoleRequestTypeDef = {
+        "RoleArn": role,
+        "RoleSessionName": _session_name(session),
+        "DurationSeconds": _SESSION_SECONDS,
+    }
+    if policy:
+        request["Policy"] = _compact(policy)
+    if external_id:
+        request["ExternalId"] = external_id
+    return _temporary(sts.assume_role(**request))
 
 
 def _session_name(session: str) -> str:

@@ -12,8 +12,8 @@ import httpx2
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Refusal, TooLarge, Unavailable
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Json
-from groundplan.domain.templates.sources import is_loopback
 
 _TIMEOUT = httpx2.Timeout(10, connect=4)
 
@@ -44,7 +44,7 @@ class Rest:
         # Certificates load slowly, and plain HTTP needs none.
         tls = self.tls or (address.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
         # With a transport of its own a client uses no proxy, and none could reach this machine's loopback.
-        direct = httpx2.HTTPTransport(verify=tls) if is_loopback(address.hostname or "") else None
+        direct = httpx2.HTTPTransport(verify=tls) if is_loopback(address.hostname) else None
         try:
             with (
                 httpx2.Client(timeout=_TIMEOUT, verify=tls, transport=direct) as http,

@@ -1,6 +1,5 @@
 """Reads a text file that a user brings, however their editor or shell saved it."""
 
-import codecs
 import sys
 from pathlib import Path
 
@@ -8,13 +7,26 @@ from groundplan.domain.base.errors import Invalid, TooLarge
 
 STANDARD_INPUT = Path("-")
 
-# UTF-32 comes first, since its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+def decode_text(content: bytes, name: str) -> str:
+    """The one place where the bytes of a user's file become text. `name` is for the error."""
+    # Imported here, because most API requests and commands read no file.
+    from charset_normalizer import from_bytes
+
+    # With an empty sample the library judges by the byte order mark and by which encoding is valid, and
+    # not by how natural the text looks. By looks, it reads a password such as "§a_0))ZX*b" wrongly.
+    match = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=0,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in str(match):
+        raise Invalid(
+            f"{name} is not text in UTF-8, Windows-1252, or UTF-16 with a byte order mark. Save it as UTF-8."
+        )
+    return str(match).lstrip("\ufeff")
 
 
 def read_text(path: Path, most_bytes: int) -> str:
@@ -27,11 +39,5 @@ def read_text(path: Path, most_bytes: int) -> str:
     except OSError as error:
         raise Invalid(f"Cannot read {path}: {error.strerror}.") from None
     if len(content) > most_bytes:
-        raise TooLarge(f"{path} is too large. It may have {most_bytes:,} bytes.")
-    unmarked = {0: "utf-16-be", 1: "utf-16-le"}.get(content.find(b"\0", 0, 2), "utf-8")
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), unmarked)
-    try:
-        return content.decode(encoding).lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"{path} line {line}: The text is not UTF-8. Save the file as UTF-8.") from None
+        raise TooLarge(f"{path} is too large: it is larger than {most_bytes:,} bytes.")
+    return decode_text(content, str(path))

@@ -12,8 +12,8 @@ import httpx2
 from groundplan.adapters.kubernetes.connection import Connection
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Invalid, TooLarge, Unavailable
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Json
-from groundplan.domain.templates.sources import is_loopback
 
 CONNECT_SECONDS = 4
 REPLY_BYTES = 32 * limits.MB
@@ -63,7 +63,7 @@ class Cluster:
         self.connection = connection
         self._address = urlsplit(connection.server).netloc.rpartition("@")[2]
         self._kinds: dict[str, dict[str, Kind]] = {}
-        direct = connection.proxy or is_loopback(urlsplit(connection.server).hostname or "")
+        direct = connection.proxy or is_loopback(urlsplit(connection.server).hostname)
         self._http = httpx2.Client(
             timeout=httpx2.Timeout(seconds, connect=CONNECT_SECONDS),
             verify=connection.tls,

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 from groundplan.adapters.clouds.azure import AzurePrincipal
 from groundplan.adapters.clouds.rest import Reply, Rest
 from groundplan.adapters.state_backends.files import (
+    ATTACHMENT,
     DOWNLOAD_SECONDS,
     UNREADABLE,
     Lock,
@@ -142,7 +143,7 @@ class AzureStateFile:
             self._release(mine.id)
 
     def signature(self, permissions: str, seconds: int, blob: str = "", snapshot: str = "") -> str:
-        """A user delegation SAS for the container, or for one blob or snapshot in it."""
+        """A user delegation SAS for the container, or to download one blob or snapshot in it."""
         # It starts in the past, since Azure's clock may be behind.
         start, end = (f"{now() + timedelta(seconds=s):%Y-%m-%dT%H:%M:%SZ}" for s in (-900, seconds))
         body = f"<KeyInfo><Start>{start}</Start><Expiry>{end}</Expiry></KeyInfo>".encode()
@@ -167,7 +168,8 @@ class AzureStateFile:
         )
         # The empty lines are for limits and reply headers that this signature does not set.
         lines = [permissions, start, end, "/".join(where), *delegated.values(), *[""] * 4]
-        lines += ["https", _API, kind, snapshot, *[""] * 6]
+        disposition = ATTACHMENT if blob else ""
+        lines += ["https", _API, kind, snapshot, "", "", disposition, "", "", ""]
         signed = hmac.digest(base64.b64decode(key.findtext("Value", "")), "\n".join(lines).encode(), "sha256")
         fields = {
             "sp": permissions,
@@ -178,7 +180,9 @@ class AzureStateFile:
             "sv": _API,
             "sr": kind,
         }
-        return urlencode({**fields, "sig": base64.b64encode(signed).decode()})
+        if disposition:
+            fields["rscd"] = disposition
+        return urlencode({**fields, "sig": base64.b64encode(signed).decode()}, quote_via=quote)
 
     def _find(self, method: str, version: str | None = None) -> Reply | None:
         query = {"snapshot": version} if version and version != CURRENT else {}

@@ -15,6 +15,8 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Model
 
 DOWNLOAD_SECONDS = 300
+# A browser would otherwise show the state, secrets and all, in its tab.
+ATTACHMENT = 'attachment; filename="terraform.tfstate"'
 UNREADABLE = "unreadable"
 
 

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from groundplan.adapters.clouds.google import GoogleAccount
 from groundplan.adapters.clouds.rest import Reply, Rest
 from groundplan.adapters.state_backends.files import (
+    ATTACHMENT,
     DOWNLOAD_SECONDS,
     Lock,
     StateVersion,
@@ -92,6 +93,7 @@ class GcsStateFile:
             "X-Goog-Date": moment,
             "X-Goog-Expires": str(DOWNLOAD_SECONDS),
             "X-Goog-SignedHeaders": "host",
+            "response-content-disposition": ATTACHMENT,
             **({"generation": version} if version else {}),
         }
         query = urlencode(sorted(parameters.items()), quote_via=quote)

@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import error_code
 from groundplan.adapters.clouds.aws import AwsLogin, refusal
 from groundplan.adapters.state_backends.files import (
+    ATTACHMENT,
     DOWNLOAD_SECONDS,
     Lock,
     StateVersion,
@@ -21,7 +22,16 @@ from groundplan.adapters.state_backends.files import (
 from groundplan.domain.base.model import Json
 from groundplan.domain.storages import S3Config
 
-Reply = dict[str, Any]
+if TYPE_CHECKING:
+    from mypy_boto3_dynamodb import DynamoDBClient
+    from mypy_boto3_s3 import S3Client
+    from mypy_boto3_s3.type_defs import (
+        GetObjectOutputTypeDef,
+        GetObjectRequestTypeDef,
+        ListObjectVersionsRequestTypeDef,
+        PutObjectRequestTypeDef,
+    )
+
 
 _ABSENT = ("NoSuchKey", "NoSuchVersion")
 # An id that S3 never gave, and the id of a deletion.
@@ -74,6 +84,7 @@ def session_policy(config: S3Config, key: str, partition: str, write: bool, hist
 class S3StateFile:
     def __init__(self, config: S3Config, key: str, log_in: Callable[[], AwsLogin]) -> None:
         self._config, self._key, self._log_in = config, key, log_in
+        self._bucket, self._table = config.bucket, config.dynamodb_table
         self._lock_key, self._item = f"{key}.tflock", f"{config.bucket}/{key}"
         self.location = f"s3://{self._item}"
 
@@ -83,78 +94,87 @@ class S3StateFile:
     def read(self, version: str | None = None) -> bytes | None:
         if (reply := self._get(self._key, version)) is None:
             return None
-        with closing(reply["Body"]) as body, self._explained():
+        with closing(reply["Body"]) as body, self._calling():
             check_size(self.location, reply["ContentLength"])
-            return bytes(body.read())
+            return body.read()
 
     def write(self, data: bytes) -> None:
-        self._put(self._key, data)
+        with self._calling():
+            self._s3.put_object(**self._upload(self._key, data))
         self._note_checksum(data)
 
     def create_empty(self) -> None:
         data = empty_state()
-        if not self.exists() and self._put(self._key, data, _LOST_RACE, IfNoneMatch="*"):
+        if not self.exists() and self._create(self._key, data):
             self._note_checksum(data)
 
     def delete(self) -> None:
-        self._s3("delete_object", Key=self._key)
-        self._table("delete_item", Key={"LockID": {"S": f"{self._item}-md5"}})
+        with self._calling():
+            self._s3.delete_object(Bucket=self._bucket, Key=self._key)
+            if self._table:
+                self._dynamodb.delete_item(TableName=self._table, Key={"LockID": {"S": f"{self._item}-md5"}})
 
     def current_version(self) -> str | None:
-        version: str | None = (self._peek() or {}).get("VersionId")
+        reply = self._peek()
+        version = reply.get("VersionId") if reply else None
         return None if version == "null" else version
 
     def versions(self, limit: int, after: str | None = None) -> list[StateVersion]:
         found: list[StateVersion] = []
-        start = {"KeyMarker": self._key, "VersionIdMarker": after} if after else {}
-        while len(found) < limit:
-            page = self._s3("list_object_versions", _NOT_A_VERSION, Prefix=self._key, MaxKeys=limit, **start)
-            found += [
-                StateVersion(id=v["VersionId"], time=v["LastModified"], size=v["Size"], current=v["IsLatest"])
-                for v in (page or {}).get("Versions", [])
-                if v["Key"] == self._key
-            ]
-            if not page or not page["IsTruncated"] or page["NextKeyMarker"] != self._key:
-                break
-            start = {"KeyMarker": self._key, "VersionIdMarker": page["NextVersionIdMarker"]}
+        request: ListObjectVersionsRequestTypeDef = {
+            "Bucket": self._bucket,
+            "Prefix": self._key,
+            "MaxKeys": limit,
+        }
+        with self._calling(*_NOT_A_VERSION):
+            while len(found) < limit:
+                if after:
+                    request["KeyMarker"] = self._key
+                    request["VersionIdMarker"] = after
+                page = self._s3.list_object_versions(**request)
+                found += [
+                    StateVersion(
+                        id=v["VersionId"], time=v["LastModified"], size=v["Size"], current=v["IsLatest"]
+                    )
+                    for v in page.get("Versions", [])
+                    if v["Key"] == self._key
+                ]
+                if not page["IsTruncated"] or page["NextKeyMarker"] != self._key:
+                    break
+                after = page["NextVersionIdMarker"]
         return found[:limit]
 
     def download_url(self, version: str | None = None) -> str | None:
         if self._peek(version) is None:
             return None
-        which = {
-            "Bucket": self._config.bucket,
-            "Key": self._key,
-            **({"VersionId": version} if version else {}),
-        }
-        return str(self._s3_client.generate_presigned_url("get_object", which, ExpiresIn=DOWNLOAD_SECONDS))
+        request = self._download(self._key, version)
+        request["ResponseContentDisposition"] = ATTACHMENT
+        return self._s3.generate_presigned_url("get_object", request, ExpiresIn=DOWNLOAD_SECONDS)
 
     def lock(self) -> Lock | None:
         held = self._lock_file() or self._lock_item()
         return held[0] if held else None
 
     def unlock(self, lock: Lock) -> None:
-        if (item := self._lock_item()) and item[0].id == lock.id:
-            self._table(
-                "delete_item",
-                _LOST_RACE,
-                Key={"LockID": {"S": self._item}},
-                ConditionExpression="Info = :seen OR attribute_not_exists(Info)",
-                ExpressionAttributeValues={":seen": {"S": item[1]}},
-            )
+        if self._table and (item := self._lock_item()) and item[0].id == lock.id:
+            with self._calling(*_LOST_RACE):
+                self._dynamodb.delete_item(
+                    TableName=self._table,
+                    Key={"LockID": {"S": self._item}},
+                    ConditionExpression="Info = :seen OR attribute_not_exists(Info)",
+                    ExpressionAttributeValues={":seen": {"S": item[1]}},
+                )
         if (file := self._lock_file()) and file[0].id == lock.id:
-            self._s3("delete_object", _LOST_RACE + _ABSENT, Key=self._lock_key, IfMatch=file[1])
+            with self._calling(*_LOST_RACE, *_ABSENT):
+                self._s3.delete_object(Bucket=self._bucket, Key=self._lock_key, IfMatch=file[1])
 
     @contextmanager
     def locked(self, who: str, operation: str) -> Iterator[None]:
         mine = Lock.new(who, operation)
-        item = {"LockID": {"S": self._item}, "Info": {"S": mine.info().decode()}}
         try:
-            if not self._put(self._lock_key, mine.info(), _LOST_RACE, IfNoneMatch="*"):
+            if not self._create(self._lock_key, mine.info()):
                 raise is_locked(self.location, self.lock())
-            if self._config.dynamodb_table and not self._table(
-                "put_item", _LOST_RACE, Item=item, ConditionExpression="attribute_not_exists(LockID)"
-            ):
+            if self._table and not self._create_lock_item(self._table, mine):
                 held = self._lock_item()
                 raise is_locked(self.location, held[0] if held else None)
             yield
@@ -164,72 +184,98 @@ class S3StateFile:
     def _lock_file(self) -> tuple[Lock, str] | None:
         if (reply := self._get(self._lock_key)) is None:
             return None
-        with closing(reply["Body"]) as body, self._explained():
+        with closing(reply["Body"]) as body, self._calling():
             return Lock.parse(body.read(64 * 1024)), reply["ETag"]
 
     def _lock_item(self) -> tuple[Lock, str] | None:
-        reply = self._table("get_item", Key={"LockID": {"S": self._item}}, ConsistentRead=True)
-        if not reply or "Item" not in reply:
+        if not self._table:
+            return None
+        with self._calling():
+            reply = self._dynamodb.get_item(
+                TableName=self._table, Key={"LockID": {"S": self._item}}, ConsistentRead=True
+            )
+        if "Item" not in reply:
             return None
         info = reply["Item"].get("Info", {}).get("S", "")
         return Lock.parse(info), info
 
+    def _create_lock_item(self, table: str, lock: Lock) -> bool:
+        with self._calling(*_LOST_RACE):
+            self._dynamodb.put_item(
+                TableName=table,
+                Item={"LockID": {"S": self._item}, "Info": {"S": lock.info().decode()}},
+                ConditionExpression="attribute_not_exists(LockID)",
+            )
+            return True
+        return False
+
     def _note_checksum(self, data: bytes) -> None:
         """tofu refuses a state that does not match the checksum in the lock table."""
-        checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
-        self._table("put_item", Item={"LockID": {"S": f"{self._item}-md5"}, "Digest": {"S": checksum}})
+        if self._table:
+            checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
+            with self._calling():
+                self._dynamodb.put_item(
+                    TableName=self._table,
+                    Item={"LockID": {"S": f"{self._item}-md5"}, "Digest": {"S": checksum}},
+                )
 
-    def _peek(self, version: str | None = None) -> Reply | None:
+    def _peek(self, version: str | None = None) -> "GetObjectOutputTypeDef | None":
         """A HEAD would not tell a missing bucket from a missing file."""
         if reply := self._get(self._key, version):
             reply["Body"].close()
         return reply
 
-    def _get(self, key: str, version: str | None = None) -> Reply | None:
+    def _get(self, key: str, version: str | None = None) -> "GetObjectOutputTypeDef | None":
+        with self._calling(*_ABSENT, *(_NOT_A_VERSION if version else ())):
+            return self._s3.get_object(**self._download(key, version))
+        return None
+
+    def _create(self, key: str, data: bytes) -> bool:
+        """False if the file exists."""
+        request = self._upload(key, data)
+        request["IfNoneMatch"] = "*"
+        with self._calling(*_LOST_RACE):
+            self._s3.put_object(**request)
+            return True
+        return False
+
+    def _download(self, key: str, version: str | None) -> "GetObjectRequestTypeDef":
+        request: GetObjectRequestTypeDef = {"Bucket": self._bucket, "Key": key}
         if version:
-            return self._s3("get_object", _ABSENT + _NOT_A_VERSION, Key=key, VersionId=version)
-        return self._s3("get_object", _ABSENT, Key=key)
+            request["VersionId"] = version
+        return request
 
-    def _put(self, key: str, data: bytes, expected: tuple[str, ...] = (), **more: str) -> Reply | None:
+    def _upload(self, key: str, data: bytes) -> "PutObjectRequestTypeDef":
+        request: PutObjectRequestTypeDef = {
+            "Bucket": self._bucket,
+            "Key": key,
+            "Body": data,
+            "ContentType": "application/json",
+        }
         if self._config.kms_key_id:
-            more |= {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": self._config.kms_key_id}
+            request["ServerSideEncryption"] = "aws:kms"
+            request["SSEKMSKeyId"] = self._config.kms_key_id
         elif self._config.encrypt:
-            more |= {"ServerSideEncryption": "AES256"}
-        return self._s3("put_object", expected, Key=key, Body=data, ContentType="application/json", **more)
-
-    def _s3(self, operation: str, expected: tuple[str, ...] = (), **arguments: Any) -> Reply | None:
-        return self._call(self._s3_client, operation, expected, Bucket=self._config.bucket, **arguments)
-
-    def _table(self, operation: str, expected: tuple[str, ...] = (), **arguments: Any) -> Reply | None:
-        if not (table := self._config.dynamodb_table):
-            return None
-        return self._call(self._table_client, operation, expected, TableName=table, **arguments)
-
-    def _call(self, client: Any, operation: str, expected: tuple[str, ...], **arguments: Any) -> Reply | None:
-        with self._explained():
-            try:
-                reply: Reply = getattr(client, operation)(**arguments)
-            except ClientError as error:
-                if error_code(error) in expected:
-                    return None
-                raise
-        return reply
+            request["ServerSideEncryption"] = "AES256"
+        return request
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _calling(self, *expected: str) -> Iterator[None]:
+        """An expected error code only ends the block. Any other error becomes a refusal."""
         try:
             yield
         except (ClientError, BotoCoreError) as error:
-            raise refusal(f"Cannot use the state {self.location}", error, "storage_failed") from None
+            if not (isinstance(error, ClientError) and error_code(error) in expected):
+                raise refusal(f"Cannot use the state {self.location}", error, "storage_failed") from None
 
     @cached_property
     def _login(self) -> AwsLogin:
         return self._log_in()
 
     @cached_property
-    def _s3_client(self) -> Any:
+    def _s3(self) -> "S3Client":
         return self._login.client("s3", self._config.region)
 
     @cached_property
-    def _table_client(self) -> Any:
+    def _dynamodb(self) -> "DynamoDBClient":
         return self._login.client("dynamodb", self._config.region)

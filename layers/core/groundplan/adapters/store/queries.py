@@ -203,10 +203,12 @@ class Store:
         found: list[Item] = []
         stalls = 0
         while stalls < 8:
-            request = {self.table: {"Keys": keys, "ConsistentRead": True}}
-            reply = client("dynamodb").batch_get_item(RequestItems=request)
+            reply = client("dynamodb").batch_get_item(
+                RequestItems={self.table: {"Keys": keys, "ConsistentRead": True}}
+            )
             found += reply["Responses"].get(self.table, [])
-            left = reply.get("UnprocessedKeys", {}).get(self.table, {}).get("Keys")
+            unprocessed = reply.get("UnprocessedKeys", {}).get(self.table)
+            left = unprocessed["Keys"] if unprocessed else []
             if not left:
                 return found
             stalls = stalls + 1 if len(left) == len(keys) else 0

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import wraps
 from types import TracebackType
-from typing import ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, Self, TypeVar, cast
 
 from botocore.exceptions import ClientError
 
@@ -18,6 +18,9 @@ from groundplan.adapters.store import items
 from groundplan.adapters.store.items import FORMAT, Item
 from groundplan.domain.base.errors import Conflict, TooLarge, Unavailable
 from groundplan.domain.base.records import Record, Stored
+
+if TYPE_CHECKING:
+    from mypy_boto3_dynamodb.type_defs import TransactWriteItemTypeDef
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -145,7 +148,9 @@ class Transaction:
     def _send(self, actions: list[tuple[Item, Conflict | None]]) -> None:
         writes_sent.set(writes_sent.get() + 1)
         try:
-            client("dynamodb").transact_write_items(TransactItems=[action for action, _ in actions])
+            client("dynamodb").transact_write_items(
+                TransactItems=[cast("TransactWriteItemTypeDef", action) for action, _ in actions]
+            )
         except ClientError as error:
             if error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500) < 500:
                 writes_sent.set(writes_sent.get() - 1)

@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from groundplan.adapters.files.text import decode_text
 from groundplan.domain.base.errors import Invalid, Unavailable
 
 
@@ -98,7 +99,11 @@ def mirror_installation(lock_file: Path | None = None, *, names: Iterable[str] |
     With GROUNDPLAN_PROVIDERS=mirror no registry is asked.
     """
     if names is None and lock_file is not None:
-        locked = _LOCKED.findall(lock_file.read_text("utf-8")) if lock_file.is_file() else []
+        locked = (
+            _LOCKED.findall(decode_text(lock_file.read_bytes(), lock_file.name))
+            if lock_file.is_file()
+            else []
+        )
         names = [name for at, name, version in locked if at in REGISTRIES and PROVIDERS.get(name) == version]
     served = sorted(set(filter(_is_mirrored, PROVIDERS) if names is None else names))
     path = json.dumps(str(provider_mirror(*served)), ensure_ascii=False)

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
 from groundplan.domain.base.errors import Faults, did_you_mean
+from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Body, Json
-from groundplan.domain.templates.sources import is_loopback
 
 C = TypeVar("C", bound="Config")
 
@@ -53,7 +53,7 @@ def is_loopback_url(text: str) -> bool:
     try:
         url = urlsplit(text)
         plain = url.port != 0 and url.username is None and not url.query and not url.fragment
-        return plain and url.scheme in ("http", "https") and is_loopback(url.hostname or "")
+        return plain and url.scheme in ("http", "https") and is_loopback(url.hostname)
     except ValueError:
         return False
 

@@ -1,11 +1,11 @@
 """Which sources a version may be imported from. Nothing that passes can become an option of git."""
 
-import ipaddress
 import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from groundplan.domain.base.errors import Faults, FieldError
+from groundplan.domain.base.loopback import is_loopback
 
 LONGEST = 1024
 MOST_INCLUDES = 100
@@ -46,13 +46,6 @@ def check_source(
 def clean_path(path: str) -> str:
     """`./modules//vpc/` is `modules/vpc`, and the root is `.`."""
     return "/".join(part for part in path.split("/") if part not in ("", ".")) or "."
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _address_fault(address: str, allow_file_urls: bool) -> str | None:

@@ -1,15 +1,19 @@
 """The checks of the AWS account itself, which local mode does not have."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from groundplan.adapters.quotas import FUNCTION_QUOTA, JOB_QUOTAS, Quota, may_send_as, quota_value
 from groundplan.wire.operations import Finding
+
+if TYPE_CHECKING:
+    from mypy_boto3_service_quotas import ServiceQuotasClient
+    from mypy_boto3_sesv2 import SESV2Client
 
 # Each job polls the API, and each run has steps and events. A new account starts with 10.
 _FUNCTIONS_PER_JOB = 5
 
 
-def mail(ses: Any, sender: str) -> Finding:
+def mail(ses: "SESV2Client", sender: str) -> Finding:
     account = ses.get_account()
     if not account.get("SendingEnabled"):
         advice = "Read the cause on the SES console's account dashboard, and answer AWS's support case."
@@ -29,15 +33,15 @@ def mail(ses: Any, sender: str) -> Finding:
     return Finding(check="mail", status="ok", detail=f"SES sends to anyone, as {sender}.")
 
 
-def job_quota(quotas: Any, runner: str, max_jobs: int) -> Finding:
+def job_quota(quotas: "ServiceQuotasClient", runner: str, max_jobs: int) -> Finding:
     return _enough("job quota", quotas, JOB_QUOTAS[runner], max_jobs)
 
 
-def function_quota(quotas: Any, max_jobs: int) -> Finding:
+def function_quota(quotas: "ServiceQuotasClient", max_jobs: int) -> Finding:
     return _enough("function quota", quotas, FUNCTION_QUOTA, max_jobs * _FUNCTIONS_PER_JOB)
 
 
-def _enough(check: str, quotas: Any, quota: Quota, wanted: int) -> Finding:
+def _enough(check: str, quotas: "ServiceQuotasClient", quota: Quota, wanted: int) -> Finding:
     value = quota_value(quotas, quota)
     detail = f'"{quota.name}" is {value}'
     if value >= wanted:

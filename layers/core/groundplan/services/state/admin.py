@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from groundplan.adapters.state_backends import DOWNLOAD_SECONDS, StateFile
 from groundplan.adapters.state_backends.contents import contents, with_serial
+from groundplan.adapters.state_backends.files import ATTACHMENT
 from groundplan.adapters.store import retried
 from groundplan.adapters.store.pages import from_cursor, to_cursor
 from groundplan.domain.base.errors import Conflict, NotFound, Refusal
@@ -54,7 +55,9 @@ def download(platform: Platform, caller: Caller, resource_id: str, request: Down
     resource, file = _open(platform, caller, resource_id, "download its state")
     expires_at = now() + timedelta(seconds=DOWNLOAD_SECONDS)
     key = _rescued(resource, request.version)
-    if (url := platform.artifacts.get_url(key) if key else file.download_url(request.version)) is None:
+    if (
+        url := platform.artifacts.get_url(key, ATTACHMENT) if key else file.download_url(request.version)
+    ) is None:
         raise (
             _no_such_version(resource) if request.version else NotFound(f"{resource.title} has no state yet.")
         )

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from hcl2.api import parses_to_tree
 
+from groundplan.adapters.files.text import decode_text
+from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError
 from groundplan.domain.hcl.literals import Reader
@@ -25,7 +27,10 @@ def read_declarations(files: list[Path]) -> dict[str, Declaration]:
     """In source order. OpenTofu has accepted the files, so what cannot be read here is passed over."""
     found: dict[str, Declaration] = {}
     for path in files:
-        text = path.read_bytes().decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        try:
+            text = decode_text(path.read_bytes(), path.name).replace("\r\n", "\n")
+        except Invalid:
+            continue
         if "variable" not in text:
             continue
         for name, block in _json_blocks(text) if path.suffix == ".json" else _hcl_blocks(text):
