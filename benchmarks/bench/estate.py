@@ -123,7 +123,7 @@ class Estate:
             "state_files": {name: file.replace(model.id, id) for name, file in model.state_files.items()},
         }
         differences: dict[str, dict[str, Any]] = {
-            "stale": {"stale": True, "settled": "earlier"},
+            "stale": {"stale": True, "used": model.used.model_copy(update={"tags": {"Earlier": "value"}})},
             "drifted": {"drifted": True},
             "error": {"status": "error"},
             "ready": {"state": "provision", "status": "ready", "used": None, "has_objects": False},

@@ -11,7 +11,7 @@ import typer
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import ResourceFilter, ResourceView, RunView
-from groundplan.domain.base.errors import Invalid, NotFound
+from groundplan.domain.base.errors import Invalid, NotFound, StaleRevision
 from groundplan.domain.base.model import Json
 from groundplan.domain.events.event import PREFIX
 from groundplan.domain.events.types import type_fault
@@ -50,6 +50,11 @@ def known_type(pattern: str | None) -> str | None:
     return pattern
 
 
+AtRevision = Annotated[
+    int | None,
+    typer.Option("--if-revision", metavar="N", help="Only if nobody has changed it since this revision."),
+]
+TakeDraft = Annotated[bool, typer.Option("--take-draft", help="Also apply a draft that others have edited.")]
 EventType = Annotated[str | None, typer.Option("--type", help="The event's type; * stands for anything.")]
 _RESOURCE = typer.Argument(
     metavar="RESOURCE", help="A name, template/name or id.", autocompletion=resource_names
@@ -131,3 +136,8 @@ def point_in_time(option: str, text: str | None, *, ahead: bool) -> datetime | N
         raise Invalid(
             f"{option} takes a span like 90m, 12h or 7d, or a time like 2030-01-31T18:00Z."
         ) from None
+
+
+def require_revision(resource: ResourceView, revision: int | None) -> None:
+    if revision not in (None, resource.revision):
+        raise StaleRevision(f"{title(resource)} is at revision {resource.revision} now. Look at it again.")

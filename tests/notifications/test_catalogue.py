@@ -40,9 +40,9 @@ def emitted(source):
         for node in ast.walk(function):
             if isinstance(node, ast.Call) and re.search(r"(^|_)(event|emit)$", called(node)):
                 texts += [value for argument in node.args for value in values(argument)]
-            elif isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "EventType":
-                texts += values(node.value)
-            elif isinstance(node, ast.Assign) and re.match(r"\(?type\b", ast.unparse(node.targets[0])):
+            elif (isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "EventType") or (
+                isinstance(node, ast.Assign) and re.match(r"\(?type\b", ast.unparse(node.targets[0]))
+            ):
                 texts += values(node.value)
         for text in filter(re.compile(r"[a-z_]+\.[a-z_*]+").fullmatch, texts):
             # A function that fills in the verb is told it by its callers.

@@ -12,6 +12,7 @@ from groundplan.client import Client
 from groundplan.client.models import AppliedRow, RowToApply
 from groundplan.domain.runs.run import ENDED
 from groundplan_cli import output
+from groundplan_cli.arguments import TakeDraft
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_run import Approve, Brief, Manner, Wait, follow
 
@@ -34,6 +35,7 @@ def apply(
         bool, typer.Option("--preview", help="Say what would be saved; write nothing.")
     ] = False,
     run: Annotated[bool, typer.Option(help="Also provision or update what needs it.")] = True,
+    take_draft: TakeDraft = False,
     yes: Approve = False,
     wait: Wait = False,
     brief: Brief = False,
@@ -46,7 +48,7 @@ def apply(
     client = Client()
     outcomes: dict[str, Outcome] = {}
     for row in rows:
-        outcome = outcomes[row.title] = _send(client, row, outcomes, preview, run)
+        outcome = outcomes[row.title] = _send(client, row, outcomes, preview, run, take_draft)
         if outcome.run:
             started = client.runs.get(outcome.run)
             output.note(f"{started.action.capitalize()}: ", (row.title, "bold"), (f"  {started.id}", "dim"))
@@ -54,12 +56,16 @@ def apply(
     _end(list(outcomes.values()))
 
 
-def _send(client: Client, row: Row, earlier: dict[str, Outcome], preview: bool, run: bool) -> Outcome:
+def _send(
+    client: Client, row: Row, earlier: dict[str, Outcome], preview: bool, run: bool, take_draft: bool
+) -> Outcome:
     parents = [earlier[name] for name in row.resource.parents if name in earlier]
     if unsettled := [parent.name for parent in parents if not parent.settled]:
         return Outcome(name=row.title, result="deferred", detail=f"It waits for {', '.join(unsettled)}.")
     upcoming = [parent.name for parent in parents if not parent.resource]
     request = RowToApply(resource=row.resource, cells=row.cells, preview=preview, upcoming=upcoming, run=run)
+    if take_draft:
+        request.take_draft = True
     return Outcome(name=row.title, **dict(client.resources.apply(request)))
 
 

@@ -4,7 +4,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan_cli import output
-from groundplan_cli.arguments import ResourceName, title
+from groundplan_cli.arguments import AtRevision, ResourceName, require_revision, title
 from groundplan_cli.views.resources import show_changes
 
 app = typer.Typer()
@@ -22,9 +22,10 @@ def show(resource: ResourceName) -> None:
 
 
 @app.command()
-def discard(resource: ResourceName) -> None:
+def discard(resource: ResourceName, if_revision: AtRevision = None) -> None:
     """Drop the staged change."""
     client = Client()
-    found = client.resources.find(resource)
-    client.drafts.discard(found.id)
+    found = client.resources.get(client.resources.find(resource).id)
+    require_revision(found, if_revision)
+    client.drafts.discard(found.id, if_match=None if if_revision is None else found)
     output.done({"discarded": found.id}, "Discarded the draft of ", (title(found), "bold"))

@@ -8,11 +8,11 @@ import typer
 
 from groundplan.client import Client
 from groundplan.client.models import ResourceChange
-from groundplan.domain.base.errors import Invalid, StaleRevision, did_you_mean
+from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan_cli import inheritance as flows
 from groundplan_cli import output
 from groundplan_cli import variables as values
-from groundplan_cli.arguments import ResourceName, given, point_in_time, title
+from groundplan_cli.arguments import AtRevision, ResourceName, given, point_in_time, require_revision, title
 from groundplan_cli.views.resources import show_changes, show_warnings
 
 T = TypeVar("T")
@@ -50,9 +50,7 @@ def edit(
     expires: Annotated[
         str | None, typer.Option(metavar="WHEN", help="When it expires: a span like 7d, a time, or never.")
     ] = None,
-    if_revision: Annotated[
-        int | None, typer.Option(metavar="N", help="Only if nobody has changed it since this revision.")
-    ] = None,
+    if_revision: AtRevision = None,
 ) -> None:
     """Change a resource. What you do not name stays as it is.
 
@@ -60,8 +58,7 @@ def edit(
     """
     client = Client()
     before = client.resources.find(resource)
-    if if_revision not in (None, before.revision):
-        raise StaleRevision(f"{title(before)} is at revision {before.revision} now. Look at it again.")
+    require_revision(before, if_revision)
     now = before.draft or before
     variables = values.Variables(var, var_file, secret, secret_file, secret_env).read(
         client, before.template, version or now.version

@@ -9,10 +9,9 @@ from groundplan.client import Client
 from groundplan.client.models import NewRun, ResourceChange, ResourceView, RunView
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.model import Json
-from groundplan.domain.resources.resource import RunAction
 from groundplan_cli import output
 from groundplan_cli import variables as values
-from groundplan_cli.arguments import ResourceName, given, title
+from groundplan_cli.arguments import AtRevision, ResourceName, TakeDraft, given, title
 from groundplan_cli.commands import cascade as cascades
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_run import Approve, Brief, Detach, Manner, Wait, end, finish, follow
@@ -46,6 +45,8 @@ def provision(
     imports: Import = None,
     move: Move = None,
     reason: Reason = None,
+    revision: AtRevision = None,
+    take_draft: TakeDraft = False,
     yes: Approve = False,
     wait: Wait = False,
     detach: Detach = False,
@@ -59,7 +60,7 @@ def provision(
     found = client.resources.find(resource)
     request = NewRun(action="provision", **_repairs(replace, target, forget, imports, move, reason))
     variables = values.Variables(var, var_file, secret, secret_file, secret_env)
-    _save(client, found, "provision", _edits(client, found, version, variables))
+    _save(client, found, request, _edits(client, found, version, variables), revision, take_draft)
     finish(client, _start(client, found, request), manner)
 
 
@@ -77,6 +78,8 @@ def update(
     imports: Import = None,
     move: Move = None,
     reason: Reason = None,
+    revision: AtRevision = None,
+    take_draft: TakeDraft = False,
     cascade: cascades.UpdateBelow = False,
     preview: cascades.Preview = False,
     yes: Approve = False,
@@ -93,14 +96,31 @@ def update(
     repairs = _repairs(replace, target, forget, imports, move, None)
     request = NewRun(action="update", **repairs, **given(reason=reason))
     edits = _edits(client, found, version, values.Variables(var, var_file, secret, secret_file, secret_env))
+    if cascade and revision is not None:
+        raise Invalid("--if-revision does not go with --cascade.")
     cascades.require_fitting(cascade, preview, repairs, edits)
-    _save(client, found, "update", edits)
+    _save(client, found, request, edits, revision, take_draft)
     if cascade:
         cascades.run(client, "update", found.id, reason, preview, manner)
     finish(client, _start(client, found, request), manner)
 
 
-def _save(client: Client, resource: ResourceView, action: RunAction, edits: dict[str, Json]) -> None:
+def _save(
+    client: Client,
+    resource: ResourceView,
+    request: NewRun,
+    edits: dict[str, Json],
+    revision: int | None,
+    take_draft: bool,
+) -> None:
+    """Saves the edits, if there are any, and completes the request for the run."""
+    action = request.action
+    if take_draft:
+        request.take_draft = True
+    if revision is not None and edits:
+        raise Invalid("--if-revision does not go with a version or variables, which make a new revision.")
+    if revision is not None:
+        request.revision = revision
     if not edits:
         return
     if "edit" in resource.allowed_actions and action not in resource.allowed_actions:

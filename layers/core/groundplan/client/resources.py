@@ -93,8 +93,9 @@ class Drafts:
     def get(self, resource: str) -> DraftView:
         return self._api.call("GET", route("resources", resource, "draft"), DraftView)
 
-    def discard(self, resource: str) -> None:
-        self._api.send("DELETE", route("resources", resource, "draft"))
+    def discard(self, resource: str, *, if_match: ResourceView | None = None) -> None:
+        """With `if_match`, only if nobody has changed the resource since that was read."""
+        self._api.send("DELETE", route("resources", resource, "draft"), if_match=if_match)
 
 
 class Revisions:

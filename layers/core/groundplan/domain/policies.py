@@ -1,5 +1,6 @@
 """Rego policies, and trials of them."""
 
+import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal
@@ -15,6 +16,15 @@ POLICIES = Listing("policies")
 POLICIES_ON = Listing("policies-on")
 
 PolicyStatus = Literal["checking", "ready", "broken"]
+
+
+_USE_OF_INPUT = re.compile(r"""\binput\b(?:\.(\w+)|\[["`](\w+)["`]\])?""")
+
+
+def may_read(rego: str, field: str) -> bool:
+    """Whether a policy could depend on this field of its input. One that takes `input` as a whole could."""
+    code = re.sub(r"(?m)^\s*#.*", "", rego)
+    return any((dotted or quoted) in ("", field) for dotted, quoted in _USE_OF_INPUT.findall(code))
 
 
 class Policy(Record):

@@ -12,6 +12,7 @@ from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.records import Record
 from groundplan.domain.identity.principals import Caller, Organization, Principal, Token, TokenKind
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Role, principal_subject
+from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources.lineage import Lineage, no_such_resource
 from groundplan.domain.resources.resource import GRANTED, Resource
 from groundplan.domain.runs.run import Run
@@ -94,10 +95,12 @@ def lineages(platform: Platform, resources: Iterable[Resource], versions: bool =
             applied = resource.used.version if resource.used else None
             labels = (resource.settings.version, resource.proposed.version, applied)
             wanted += [(Version, version_id(resource.template, label)) for label in labels if label]
+        wanted += [(Integration, name) for name in resource.integration_names if versions]
     found = platform.store.gather(wanted)
+    integrations = found.all(Integration)
     everything = found.all(Resource) | known
     loaded = found.all(Version)
-    return {id: Lineage(resource, everything, loaded) for id, resource in known.items()}
+    return {id: Lineage(resource, everything, loaded, integrations) for id, resource in known.items()}
 
 
 def load(platform: Platform, resource_id: str, history: bool = False) -> Lineage:

@@ -29,7 +29,7 @@ from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
 from groundplan.services.resources import staleness
-from groundplan.services.runs import drift_checks, expiry, run_job
+from groundplan.services.runs import drift_checks, expiry, run_job, votes
 from groundplan.services.templates import import_job
 from groundplan.services.workflow import batch_step, run_step, step
 from groundplan.services.workflow.job_step import JobStep
@@ -47,6 +47,7 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("approval.reminded", recipients.ask_approvers),
     ("approval.granted", recipients.update_slack_messages),
     ("approval.withdrawn", recipients.update_slack_messages),
+    ("approval.quorum_changed", recipients.update_slack_messages),
     ("run.status_changed", recipients.update_slack_messages),
     ("resource.expiring", recipients.warn_of_expiry),
     ("principal.disabled", subscriptions.on_principal_disabled),
@@ -55,6 +56,11 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("resource.outputs_changed", staleness.on_passed_down_change),
     ("draft.merged", staleness.on_passed_down_change),
     ("resource.status_changed", staleness.on_status_change),
+    ("integration.updated", staleness.on_integration_change),
+    ("settings.updated", votes.on_rights_change),
+    ("grant.created", votes.on_rights_change),
+    ("grant.deleted", votes.on_rights_change),
+    ("principal.updated", votes.on_rights_change),
 ]
 
 # The sweep calls each of these once a minute.
@@ -80,6 +86,10 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             cloud_id_index.unindex(platform, task.resource, task.start)
         case tasks.MarkStaleBelow():
             staleness.mark_stale_below(platform, task.resource, task.cursor)
+        case tasks.MarkStaleUsers():
+            staleness.mark_stale_users(platform, task.integration, task.cursor)
+        case tasks.RecountVotes():
+            votes.recount_waiting(platform, task.cursor)
         case tasks.SendDeliveries():
             delivery_queue.deliver(platform, task.lane)
         case tasks.DecideSlackClick():

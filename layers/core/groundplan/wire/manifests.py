@@ -25,6 +25,7 @@ class ManifestRow(Body):
 
 class RowToApply(ManifestRow):
     run: bool = Field(default=True, description="Also start the provision or update that it needs.")
+    take_draft: bool = Field(default=False, description="Also apply a draft that others have edited.")
 
 
 class AppliedRow(Model):

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.resource import RevisionCause, State, Status
 from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Origin, Reference
 
@@ -81,6 +82,9 @@ class InputView(OutputView):
 class ResourceView(SettingsView):
     id: str
     name: str
+    path: str = Field(
+        default="", description="Such as `/retail/prod/orders`, by the first parent at each level."
+    )
     description: str
     template: str
     abstract: bool
@@ -106,6 +110,9 @@ class ResourceView(SettingsView):
     outputs: dict[str, OutputView]
     draft: StagedView | None
     stale: bool
+    stale_reasons: list[Difference] = Field(
+        default=[], description="The first 100 changes that it has not applied."
+    )
     drifted: bool
     protected: bool
     expires_at: datetime | None

@@ -6,6 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.resources.changes import Difference
+from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.resource import RunAction
 from groundplan.domain.runs.plans import PlanFacts
 from groundplan.domain.runs.repairs import Repairs
@@ -23,6 +25,12 @@ class NewRun(Body):
     forget: list[_Address] = Field(default=[], max_length=100)
     imports: dict[_Address, _Address] = Field(default={}, max_length=100)
     moves: dict[_Address, _Address] = Field(default={}, max_length=100)
+    revision: int | None = Field(
+        default=None, description="Refuse unless the resource is still at this revision."
+    )
+    take_draft: bool = Field(
+        default=False, description="Let a repair also apply a draft that others have edited."
+    )
     version: str | None = Field(default=None, description="For this dry run only.")
     variables: dict[str, Json] | None = Field(default=None, description="For this dry run only.")
 
@@ -51,6 +59,15 @@ class RunView(Model):
     reason: str | None
     repairs: Repairs | None
     state_version_before: str | None
+    resource_path: str = ""
+    protected: bool = Field(default=False, description="Whether the resource is protected.")
+    changes: list[Difference] = Field(
+        default=[], description="The first 300 differences from the last apply."
+    )
+    overrides: list[Override] = []
+    approval_reason: str | None = Field(
+        default=None, description="Why it needs approval where it otherwise would not."
+    )
     plan: PlanFacts | None
     earlier_plans: list[PlanFacts]
     approvers_needed: int

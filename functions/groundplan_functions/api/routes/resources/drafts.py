@@ -2,7 +2,7 @@ from groundplan.domain.base.paging import Items
 from groundplan.services.platform import platform
 from groundplan.services.resources import edit, revisions
 from groundplan.wire.resources import Comparison, DraftView, ResourceView, RevisionView
-from groundplan_functions.api.revisions import tagged
+from groundplan_functions.api.revisions import expected_revision, tagged
 from groundplan_functions.api.routing import Cursor, Limit, Routes, caller
 
 routes = Routes()
@@ -16,8 +16,11 @@ def read_draft(id: str) -> DraftView:
 
 @routes.delete("/v1/resources/<id>/draft")
 def discard_draft(id: str) -> None:
-    """Discard the draft"""
-    edit.discard_draft(platform(), caller(), id)
+    """Discard the draft
+
+    With If-Match, only while the resource is at that revision.
+    """
+    edit.discard_draft(platform(), caller(), id, expected_revision())
 
 
 @routes.get("/v1/resources/<id>/revisions")

@@ -20,7 +20,7 @@ def graph(request: Request, id: str) -> Reply:
     return render(
         request,
         "graph/plan.html",
-        run=queries.view(run, lineage, request.caller),
+        run=queries.view(platform(), run, lineage, request.caller),
         resource=views.view(platform(), request.caller, lineage),
         picture=picture(request, parts, of_plan=True),
     )

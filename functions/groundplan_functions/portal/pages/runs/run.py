@@ -21,7 +21,7 @@ _CHANGES = 100
 def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     caller, query = request.caller, request.query
     stored, lineage = access.run(platform(), caller, id)
-    run, resource = queries.view(stored, lineage, caller), views.view(platform(), caller, lineage)
+    run, resource = queries.view(platform(), stored, lineage, caller), views.view(platform(), caller, lineage)
     if lineage.resource.deleted:
         resource.allowed_actions = []
     plan = stored.find_plan(query["plan"] or None) if query["plan"] or run.plan else None

@@ -36,6 +36,17 @@ class MarkStaleBelow(Model):
     cursor: str | None = None
 
 
+class MarkStaleUsers(Model):
+    NAME: ClassVar[str] = "mark_stale_users"
+    integration: str
+    cursor: str | None = None
+
+
+class RecountVotes(Model):
+    NAME: ClassVar[str] = "recount_votes"
+    cursor: str | None = None
+
+
 class SendDeliveries(Model):
     NAME: ClassVar[str] = "deliver"
     # Names the receiver whose queue is due.
@@ -71,6 +82,8 @@ QueuedTask = (
     | IndexApply
     | UnindexResource
     | MarkStaleBelow
+    | MarkStaleUsers
+    | RecountVotes
     | SendDeliveries
     | DecideSlackClick
     | ReactAgain

@@ -12,6 +12,7 @@ from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
 from groundplan.domain.base.values import Sealed
 from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.resources.authors import AuthorLog
 
 INTEGRATIONS = Listing("integrations")
 DEFAULT_IN = Listing("default-integrations")
@@ -60,6 +61,8 @@ class Integration(Record):
     external_id: str | None = None
     check: Check | None = None
     revision: int = 1
+    # Who changed `config` and the secrets, which are what a run gets.
+    authors: AuthorLog = Field(default_factory=AuthorLog)
     creator: str
     created_at: datetime = Field(default_factory=now)
     updated_at: datetime = Field(default_factory=now)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import Field
 
 from groundplan.domain.base.errors import Faults
-from groundplan.domain.base.ids import digest
+from groundplan.domain.base.model import Model
 from groundplan.domain.base.values import Value
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
@@ -34,25 +37,6 @@ class Resolution:
     disagreements: Faults = field(default_factory=Faults)
     # Outputs that are not there, or may not be used: these stop a run, and may mend themselves.
     gaps: Faults = field(default_factory=Faults)
-
-    @property
-    def inherited(self) -> str:
-        """A hash of all that comes from ancestors."""
-        parts = [
-            {name: item.value.fingerprint for name, item in items.items() if item.source.is_inherited}
-            for items in (self.inputs, self.tags)
-        ]
-        return digest([*parts, sorted(e.field for e in self.disagreements.errors + self.gaps.errors)])
-
-    def snapshot(self, settings: Settings) -> Snapshot:
-        return Snapshot(
-            version=settings.version or "",
-            inputs={n: item for n, item in self.inputs.items() if item.source.kind != "module_default"},
-            tags={name: tag.value.plain for name, tag in self.tags.items()},
-            integrations=settings.integrations,
-            workspace=settings.workspace,
-            inherited=self.inherited,
-        )
 
 
 def resolve(lineage: Lineage, settings: Settings) -> Resolution:
@@ -85,26 +69,55 @@ def resolve(lineage: Lineage, settings: Settings) -> Resolution:
     return found
 
 
-def is_stale(lineage: Lineage) -> bool:
-    resource = lineage.resource
-    if resource.abstract or resource.state != "provisioned" or not resource.ancestors:
-        return False
-    return resolve(lineage, resource.settings).inherited != resource.settled
-
-
-def inherited_editors(lineage: Lineage, resolution: Resolution) -> set[str]:
-    """Who changed an ancestor's tag or config that this resource has not applied yet."""
-    since = lineage.resource.applied_at or lineage.resource.created_at
-    used = [(f"tag:{name}", tag.source) for name, tag in resolution.tags.items()]
-    used += [
-        (f"config:{name}", i.source) for name, i in resolution.inputs.items() if i.source.kind == "config"
-    ]
-    authors = (
-        lineage.resources[source.resource].settings.authors.get(key)
-        for key, source in used
-        if source.is_inherited and source.resource
+def snapshot_of(lineage: Lineage, settings: Settings, resolution: Resolution | None = None) -> Snapshot:
+    """The record of what these settings would apply now."""
+    resolution = resolution or resolve(lineage, settings)
+    faults = resolution.disagreements.errors + resolution.gaps.errors
+    return Snapshot(
+        version=settings.version or "",
+        inputs={
+            name: item for name, item in resolution.inputs.items() if item.source.kind != "module_default"
+        },
+        tags={name: tag.value.plain for name, tag in resolution.tags.items()},
+        tag_sources={name: tag.source for name, tag in resolution.tags.items()},
+        unresolved={fault.field: fault.message for fault in faults},
+        integrations=settings.integrations,
+        integration_revisions=lineage.integration_revisions(settings.integrations),
+        workspace=settings.workspace,
+        unique=settings.unique,
+        name=lineage.resource.name,
+        labels=settings.labels,
+        revisions=lineage.revisions,
     )
-    return {author.by for author in authors if author and author.at > since}
+
+
+class Override(Model):
+    """An own value that stands in place of one that an ancestor passes down."""
+
+    kind: Literal["variable", "tag"]
+    name: str
+    resource: str = Field(description="The id of that ancestor.")
+
+
+def overrides(lineage: Lineage, settings: Settings) -> list[Override]:
+    without_own = settings.model_copy(update={"variables": {}, "references": {}, "dependency_tags": []})
+    inherited = resolve(lineage, without_own)
+    actual = resolve(lineage, settings)
+    found = []
+    for name, offer in inherited.tags.items():
+        if offer.source.resource and actual.tags[name].value != offer.value:
+            found.append(Override(kind="tag", name=name, resource=offer.source.resource))
+    for name in (*settings.variables, *settings.references):
+        offered, own = inherited.inputs.get(name), actual.inputs.get(name)
+        if offered and own and offered.source.resource and own.value.fingerprint != offered.value.fingerprint:
+            found.append(Override(kind="variable", name=name, resource=offered.source.resource))
+    # A key of the variable `tags` beats an inherited tag on the objects.
+    on_objects = actual.inputs[TAGS_VARIABLE].value.plain if TAGS_VARIABLE in actual.inputs else None
+    if isinstance(on_objects, dict):
+        for name, tag in actual.tags.items():
+            if tag.source.is_inherited and on_objects.get(name, tag.value.plain) != tag.value.plain:
+                found.append(Override(kind="tag", name=name, resource=tag.source.resource or ""))
+    return found
 
 
 def _resolve_tags(

@@ -1,13 +1,14 @@
 """A resource with its ancestors, and the roles and approval rules that flow down to it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TypeVar
 
 from groundplan.domain.base.errors import Forbidden, NotFound
 from groundplan.domain.identity.principals import Caller, Organization
 from groundplan.domain.identity.roles import Role, granted, includes, strongest
+from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.approval_rules import ApprovalRules, strictest
 from groundplan.domain.templates.template import Version, version_id
@@ -25,6 +26,25 @@ class Lineage:
     # At least the resource's ancestors, and the versions that it names.
     resources: Mapping[str, Resource] = field(default_factory=dict)
     versions: dict[str, Version] = field(default_factory=dict)
+    # The integrations that it names.
+    integrations: dict[str, Integration] = field(default_factory=dict)
+
+    @property
+    def path(self) -> str:
+        """Such as `/retail/prod/orders`, by the first parent at each level."""
+        resource = self.resource
+        names = [resource.name]
+        while resource.parents:
+            resource = self.resources[resource.parents[0]]
+            names.append(resource.name)
+        return "/" + "/".join(reversed(names))
+
+    @property
+    def revisions(self) -> dict[str, int]:
+        return {each.id: each.authors.revision for each in (self.resource, *self.ancestors)}
+
+    def integration_revisions(self, names: list[str]) -> dict[str, int]:
+        return {name: self.integrations[name].authors.revision for name in names if name in self.integrations}
 
     def version(self, label: str | None) -> Version:
         return self.versions[version_id(self.resource.template, label or "")]
@@ -81,4 +101,4 @@ class Lineage:
         return self._fold(step)
 
     def of(self, ancestor: Resource) -> "Lineage":
-        return Lineage(ancestor, self.resources, self.versions)
+        return replace(self, resource=ancestor)

@@ -1,13 +1,13 @@
 """A resource: one instance of a template."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from typing import Literal
 
 from pydantic import Field
 
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, FieldError
+from groundplan.domain.base.errors import Conflict, FieldError, StaleRevision
 from groundplan.domain.base.ids import digest, now, sortable
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
@@ -15,6 +15,7 @@ from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.base.values import Value
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
+from groundplan.domain.resources.authors import AuthorLog, latest_last
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Settings, Snapshot
 from groundplan.domain.runs.approval_rules import SubtreeApproval
 
@@ -70,6 +71,8 @@ REVISIONS = Listing("revisions")
 class Draft(Model):
     settings: Settings
     editors: list[str] = []
+    # Who staged each setting, the latest last. They enter the resource's `authors` when it is merged.
+    authors: dict[str, list[str]] = {}
 
 
 class ActiveRun(Model):
@@ -113,6 +116,7 @@ class BeforeApply(Model):
     state: State
     has_objects: bool
     used: Snapshot | None
+    used_in_part: bool = False
     workspace: str
     # Tells the objects that an apply made from those that it was to replace.
     state_version: str | None = None
@@ -149,6 +153,8 @@ class Resource(Record):
     draft: Draft | None = None
     # Who changed `settings` since the last successful apply.
     editors: list[str] = []
+    # Who changed its name, its settings and its outputs.
+    authors: AuthorLog = Field(default_factory=AuthorLog)
     grants: Grants = {}
     approval: SubtreeApproval = Field(default_factory=SubtreeApproval)
     protected: bool = False
@@ -163,7 +169,13 @@ class Resource(Record):
     last_run: str | None = None
     # What the last apply was given, even a failed one: the state may hold objects made from it.
     used: Snapshot | None = None
-    # `Snapshot.inherited` of the last whole and successful apply.
+    # Whether that apply failed, had targets or is under way. `last_success` then has the one before it.
+    used_in_part: bool = False
+    last_success: Snapshot | None = None
+    # The revisions that the last whole apply included, or those at its creation. Whoever changed something
+    # after these is an author of its next run. None if the resource is older than this field.
+    applied_revisions: dict[str, int] | None = None
+    # For a `used` without revisions: `Snapshot.inherited` of the last whole and successful apply.
     settled: str | None = None
     applied_at: datetime | None = None
     has_objects: bool = False
@@ -198,6 +210,15 @@ class Resource(Record):
         return self.draft.settings if self.draft else self.settings
 
     @property
+    def applied(self) -> Snapshot | None:
+        """The record of the last apply that was whole and succeeded, if there is one and it is known."""
+        if self.used_in_part:
+            return self.last_success
+        if self.used and self.used.inherited and self.used.inherited != self.settled:
+            return None
+        return self.used
+
+    @property
     def stages_edits(self) -> bool:
         return not self.abstract and (self.state == "provisioned" or self.draft is not None)
 
@@ -228,9 +249,15 @@ class Resource(Record):
     def begin_apply(self, snapshot: Snapshot) -> BeforeApply:
         """From here on objects may exist, whatever becomes of the runner."""
         before = BeforeApply(
-            state=self.state, has_objects=self.has_objects, used=self.used, workspace=self.workspace
+            state=self.state,
+            has_objects=self.has_objects,
+            used=self.used,
+            used_in_part=self.used_in_part,
+            workspace=self.workspace,
         )
+        self.last_success = self.applied
         self.used = snapshot
+        self.used_in_part = True
         self.workspace = snapshot.workspace
         self.has_objects = True
         return before
@@ -240,20 +267,72 @@ class Resource(Record):
         self.has_objects = before.has_objects
         self.used = before.used
         self.workspace = before.workspace
+        self.used_in_part = before.used_in_part
+        if not self.used_in_part:
+            self.last_success = None
+
+    def take_as_applied(self, snapshot: Snapshot | None) -> None:
+        """Notes that the state holds exactly what this record gives, or with None that it holds nothing."""
+        self.used = snapshot
+        self.used_in_part = False
+        self.last_success = None
+        self.settled = snapshot.inherited if snapshot else None
 
     def finish_create(self, snapshot: Snapshot) -> None:
-        self.settled = snapshot.inherited
+        """Call this after the draft is merged. What an ancestor changed during the apply stays unapplied."""
+        self.take_as_applied(snapshot)
+        if snapshot.revisions is not None:
+            self.applied_revisions = snapshot.revisions | {self.id: self.authors.revision}
         self.applied_at = now()
         self.editors = []
 
     def finish_destroy(self) -> None:
-        self.used = None
-        self.settled = None
+        self.take_as_applied(None)
         self.has_objects = False
+
+    def change_settings(self, settings: Settings, changed: Iterable[str], author: str) -> None:
+        """Stages the settings if the resource is provisioned. `changed` names those that differ."""
+        if not self.stages_edits:
+            self.settings = settings
+            self.editors = sorted({author, *self.editors})
+            self.authors.record({name: [author] for name in changed})
+        elif settings.fingerprint == self.settings.fingerprint:
+            self.draft = None
+        else:
+            draft = self.draft or Draft(settings=settings)
+            staged = {name: latest_last([*draft.authors.get(name, []), author]) for name in changed}
+            self.draft = Draft(
+                settings=settings, editors=sorted({author, *draft.editors}), authors=draft.authors | staged
+            )
+
+    def set_outputs(self, outputs: dict[str, Value], authors: list[str]) -> None:
+        """`authors` are those whose change led to these outputs, and so to the runs that read them."""
+        before = {name: value.fingerprint for name, value in self.outputs.items()}
+        after = {name: value.fingerprint for name, value in outputs.items()}
+        if changed := [name for name in before | after if before.get(name) != after.get(name)]:
+            self.authors.record({f"outputs.{name}": authors for name in changed})
+        self.outputs = outputs
+
+    def require_revision(self, revision: int | None) -> None:
+        if revision not in (None, self.revision):
+            raise StaleRevision(
+                f"{self.title} is at revision {self.revision}, and you read {revision}. "
+                "Read it again, then repeat your change."
+            )
+
+    def require_no_draft_of_others(self, name: str) -> None:
+        others = [editor for editor in self.draft.editors if editor != name] if self.draft else []
+        if others:
+            raise Conflict(
+                f"{self.title} has a draft by {', '.join(others)}, which this would apply. "
+                "Have it applied or discarded first, or take it over with `take_draft` (--take-draft).",
+                code="open_draft",
+            )
 
     def merge_draft(self, author: str) -> "Revision":
         assert self.draft is not None
         self.settings = self.draft.settings
+        self.authors.record(self.draft.authors)
         self.draft = None
         return self.revise("merged", author)
 
@@ -261,7 +340,7 @@ class Resource(Record):
         """Leaves a tombstone, without the values that were applied."""
         self.deleted = True
         self.outputs = {}
-        self.used = None
+        self.take_as_applied(None)
         self.draft = None
 
     def add_child(self, id: str) -> None:
@@ -289,6 +368,10 @@ class Resource(Record):
         self.revision += 1
         self.updated_at = now()
         return Revision.of(self, cause, author)
+
+    @property
+    def integration_names(self) -> set[str]:
+        return {name for source in self._in_use() for name in source.integrations}
 
     def _in_use(self) -> list[Settings | Snapshot]:
         return [self.settings, self.proposed, *([self.used] if self.used else [])]

@@ -3,8 +3,6 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import Field
-
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.values import Value
@@ -52,7 +50,7 @@ class Settings(Model):
     trusted_references: list[str] = []
     # Keyed hashes of the values of unique variables.
     unique: dict[str, str] = {}
-    # Who last changed each `tag:NAME` and `config:NAME`; they count as requesters of descendants' runs.
+    # Who last changed each `tag:NAME` and `config:NAME`. It is read, but no longer written.
     authors: dict[str, Authorship] = {}
 
     @property
@@ -90,7 +88,10 @@ class Input(Model):
 
 
 class Snapshot(Model):
-    """All that one plan is made from. The module's own defaults are left to the module."""
+    """The record of what a run applies. The module's own defaults are left to the module.
+
+    `changes.py` compares two of these. A record from before `revisions` existed has None in the last fields.
+    """
 
     version: str
     inputs: dict[str, Input] = {}
@@ -98,5 +99,14 @@ class Snapshot(Model):
     integrations: list[str] = []
     workspace: str = DEFAULT_WORKSPACE
     unique: dict[str, str] = {}
-    # A hash of the part that comes from ancestors.
-    inherited: str = Field(default="")
+    tag_sources: dict[str, Origin] = {}
+    # Why a variable or a tag has no value, by field. No run starts from a record that has any.
+    unresolved: dict[str, str] = {}
+    # The revision of each integration's `authors`.
+    integration_revisions: dict[str, int] = {}
+    name: str | None = None
+    labels: list[str] | None = None
+    # The revision of `authors` of the resource and of each ancestor, by id.
+    revisions: dict[str, int] | None = None
+    # Of a record without `revisions`: a hash of what it inherited. See `Resource.settled`.
+    inherited: str = ""

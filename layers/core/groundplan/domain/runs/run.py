@@ -12,6 +12,9 @@ from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.identity.principals import Caller, Organization, Principal
+from groundplan.domain.policies import may_read
+from groundplan.domain.resources.changes import Difference
+from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import READ_ONLY, ActiveRun, BeforeApply, RunAction, Status
 from groundplan.domain.resources.settings import Snapshot
@@ -58,6 +61,10 @@ Verdict = Literal["approved", "rejected"]
 Channel = Literal["api", "portal", "slack", "mail"]
 
 _ERROR_CHARACTERS = 8000
+_CHANGES_KEPT = 300
+# The field of a policy's input that each kind of difference shows in.
+_POLICY_FIELDS = {"labels": "labels", "tag": "tags", "name": "resource"}
+_POLICY_INPUT = (*_POLICY_FIELDS, "version", "variable")
 
 RUNS_OF = Listing("runs")
 APPROVED_BY = Listing("runs-waiting-approved-by")
@@ -109,7 +116,12 @@ class Run(Record):
     phase: Phase
     # A destroy works from what was applied, not from what would be; a recreate has both.
     snapshots: dict[Phase, Snapshot]
+    # What differs from the last apply, and the own values that replace inherited ones.
+    changes: list[Difference] = []
+    overrides: list[Override] = []
     plan: Plan | None = None
+    # Why it waits although its plan is empty, a policy would pass it, or the settings ask for no approval.
+    approval_reason: str | None = None
     earlier_plans: list[Plan] = []
     votes: list[Vote] = []
     approvers_needed: int = 0
@@ -237,12 +249,41 @@ class Run(Record):
         self.phase = "create"
         self.plan = None
         self.before = None
+        self.approval_reason = None
         self.commit = commit
+
+    def note_changes(self, changes: list[Difference]) -> None:
+        """The author of any change counts as a requester, and so cannot approve."""
+        self.changes = changes[:_CHANGES_KEPT]
+        self.requesters = sorted({*self.requesters, *(name for each in changes for name in each.authors)})
+
+    def guard_policies(self, policies: Mapping[str, str], name_is_known: bool = True) -> None:
+        """Asks for a person if the run changes what a policy reads, given the Rego of each policy in scope.
+
+        Otherwise a writer could drop the label that a policy looks for, and then do what it forbids.
+        """
+        self.approval_reason = None
+        for name, rego in policies.items():
+            read = [
+                each.subject
+                for each in self.changes
+                if each.kind in _POLICY_FIELDS and may_read(rego, _POLICY_FIELDS[each.kind])
+            ]
+            if read:
+                self.approval_reason = f"It changes {', '.join(read[:5])}, which the policy {name} reads."
+            elif not name_is_known and may_read(rego, "resource"):
+                self.approval_reason = f"The policy {name} reads the name, which may have changed."
 
     def needs_approval(self, rules: ApprovalRules) -> bool:
         plan = self.find_plan()
+        if self.approval_reason:
+            return True
         if plan.summary.changes_nothing:
-            return False
+            # Policies also see the version and the variables, which an empty plan would change unseen.
+            changes_input = self.action == "update" and any(
+                each.kind in _POLICY_INPUT for each in self.changes
+            )
+            return rules.required and bool(plan.policies) and changes_input
         if self.adopting:
             return True
         passed_by_policy = any(result.outcome == "auto_approve" for result in plan.policies)

@@ -49,7 +49,7 @@ def _prospect(platform: Platform, caller: Caller, batch: Batch, lineage: Lineage
         return shown
     if resource.draft and batch.action in ("update", "dry_run"):
         shown.reason = f"With its draft by {', '.join(resource.draft.editors)}."
-    scratch = Lineage(resource.model_copy(deep=True), lineage.resources, lineage.versions)
+    scratch = lineage.of(resource.model_copy(deep=True))
     # Its descendants will be gone by its turn.
     scratch.resource.child_count = 0
     try:

@@ -5,7 +5,7 @@ from groundplan.domain.base.errors import Conflict, Faults
 from groundplan.domain.batches import Batch
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
-from groundplan.domain.resources.inheritance import is_stale
+from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Draft, Resource
 from groundplan.domain.runs.run import Run

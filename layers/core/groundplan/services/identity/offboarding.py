@@ -2,39 +2,14 @@
 
 from functools import cache
 
-from groundplan.adapters.store import retried
 from groundplan.domain.base.paging import Items
-from groundplan.domain.identity.principals import MEMBERS, Caller, Principal
+from groundplan.domain.identity.principals import MEMBERS, Principal
 from groundplan.domain.identity.roles import granted, group_subject, includes, principal_subject
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import GRANTED, Resource
-from groundplan.domain.runs.run import APPROVED_BY, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.transitions import RunChange
 from groundplan.wire.identity import Ownerless
-
-_MOST_WITHDRAWN = 200
-
-
-def withdraw_votes(platform: Platform, caller: Caller, name: str) -> None:
-    """Makes the runs show it. A vote that this misses would not count anyway."""
-    for run_id in platform.store.ids(APPROVED_BY.of(name), _MOST_WITHDRAWN):
-        _withdraw(platform, caller, name, run_id)
-
-
-@retried
-def _withdraw(platform: Platform, caller: Caller, name: str, run_id: str) -> None:
-    run = platform.store.must(Run, run_id)
-    theirs = [vote for vote in run.approvals if vote.by == name]
-    if run.status == "approval_pending" and theirs:
-        run.votes = [vote for vote in run.votes if vote not in theirs]
-        with platform.store.transaction() as transaction:
-            change = RunChange(
-                platform, transaction, run, platform.store.must(Resource, run.resource), caller.name
-            )
-            change.emit("approval.withdrawn", comment=f"{name} was disabled.")
-            change.save()
 
 
 def ownerless(platform: Platform, principal: Principal, limit: int, cursor: str | None) -> Items[Ownerless]:

@@ -13,6 +13,7 @@ from groundplan.domain.identity.roles import SYSTEM, granted
 from groundplan.services import access
 from groundplan.services.identity import offboarding
 from groundplan.services.platform import Platform
+from groundplan.services.runs import votes
 from groundplan.wire.identity import (
     IssuedToken,
     NewPrincipal,
@@ -106,7 +107,7 @@ def change(
         type = "principal.disabled" if change.disabled and "disabled" in changes else "principal.updated"
         platform.store.save(principal, event(type, caller.name, f"principals/{name}", changes, name=name))
     if change.disabled:
-        offboarding.withdraw_votes(platform, caller, name)
+        votes.recount_those_of(platform, name, caller.name)
     return view(principal, caller.organization)
 
 

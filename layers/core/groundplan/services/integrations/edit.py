@@ -75,6 +75,7 @@ def change(
     integration.updated_at = now()
     if (integration.config, secrets) != (before.config, kept):
         integration.check = None
+        integration.authors.record({"config": [caller.name]})
     with platform.store.transaction() as transaction:
         if integration.scope != before.scope or _target(integration) != _target(before):
             _require_users_unharmed(platform, before, integration)

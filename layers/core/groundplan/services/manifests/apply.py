@@ -42,6 +42,8 @@ def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, give
     before = lineage.resource.proposed
     if set(wanted.parents) != set(existing.parents):
         raise Conflict(f"{lineage.resource.title} exists already, under other parents.")
+    if not given.take_draft:
+        lineage.resource.require_no_draft_of_others(caller.name)
     change = _change(wanted, existing)
     faults = Faults()
     after = SettingsEditor(platform, caller, lineage, faults).apply(before, change, change.unset)
@@ -84,7 +86,9 @@ def _run(
     behind = bool(resource.draft or resource.stale or resource.status == "error")
     if resource.abstract or resource.run or (resource.state == "provisioned" and not behind):
         return applied
-    new = NewRun(action="update" if resource.state == "provisioned" else "provision")
+    new = NewRun(
+        action="update" if resource.state == "provisioned" else "provision", revision=resource.revision
+    )
     try:
         applied.run = start.start(platform, caller, resource.id, new).id
     except Refusal as refusal:

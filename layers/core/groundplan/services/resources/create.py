@@ -58,6 +58,8 @@ def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView
     choose_stack(platform, resource)
     resource.expire_at(new.expires_at, caller.name)
     changes = {"name": FieldChange(after=new.name), **views.settings_changes(Settings(), resource.settings)}
+    resource.applied_revisions = lineage.revisions
+    resource.authors.record({setting: [caller.name] for setting in changes})
     with platform.store.transaction() as transaction:
         created = resource_event(resource, "resource.created", caller.name, changes)
         transaction.put(resource, created, Revision.of(resource, "created", caller.name))

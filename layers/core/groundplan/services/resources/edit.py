@@ -1,12 +1,12 @@
 """Editing a resource or its draft."""
 
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain.base.errors import Conflict, Faults, FieldError, Invalid, StaleRevision
+from groundplan.domain.base.errors import Conflict, Faults, FieldError, Invalid
 from groundplan.domain.events.event import FieldChange, differences, resource_event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions, names
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Draft, Resource
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.runs.run import Run
 from groundplan.domain.storages import Storage
@@ -40,11 +40,7 @@ def edit(
     lineage = access.load(platform, resource_id)
     actions.require(lineage, caller, "edit")
     resource, faults = lineage.resource, Faults()
-    if revision not in (None, resource.revision):
-        raise StaleRevision(
-            f"{resource.title} is at revision {resource.revision}, and you read {revision}. "
-            "Read it again, then repeat your change."
-        )
+    resource.require_revision(revision)
     for name in _FIXED:
         if getattr(change, name) not in (None, getattr(resource, name)):
             faults.add(name, "It never changes. Create another resource instead.")
@@ -71,6 +67,7 @@ def _change_at_once(
     if change.name is not None and change.name != resource.name:
         names.check_name(change.name, faults)
         resource.name = change.name
+        resource.authors.record({"name": [caller.name]})
         create.choose_stack(platform, resource)
     if change.description is not None:
         names.check_description(change.description, faults)
@@ -102,13 +99,8 @@ def store(
     staged = changed and resource.stages_edits
     if changed:
         _claim_workspace(platform, resource, settings.workspace)
-    if staged:
-        editors = {caller.name, *(resource.draft.editors if resource.draft else ())}
-        same = settings.fingerprint == resource.settings.fingerprint
-        resource.draft = None if same else Draft(settings=settings, editors=sorted(editors))
-    elif changed:
-        resource.settings = settings
-        resource.editors = sorted({caller.name, *resource.editors})
+        resource.change_settings(settings, changes, caller.name)
+    if changed and not staged:
         direct |= changes
     transaction.put(resource, resource.revise("staged" if staged else "edited", caller.name))
     if direct or not staged:
@@ -158,16 +150,20 @@ def _void_run(
 
 
 @retried
-def discard_draft(platform: Platform, caller: Caller, resource_id: str) -> None:
+def discard_draft(platform: Platform, caller: Caller, resource_id: str, revision: int | None = None) -> None:
+    """With `revision`, a draft that somebody has edited since is left alone."""
     lineage = access.lineage(
         platform, caller, resource_id, actions.TRANSITIONS["discard_draft"].role, "discard its draft"
     )
     resource = lineage.resource
+    resource.require_revision(revision)
     changes = views.settings_changes(revisions.draft_of(resource).settings, resource.settings)
     resource.draft = None
     with platform.store.transaction() as transaction:
-        revision = resource.revise("discarded", caller.name)
-        transaction.put(resource, revision, resource_event(resource, "draft.discarded", caller.name, changes))
+        discarded = resource.revise("discarded", caller.name)
+        transaction.put(
+            resource, discarded, resource_event(resource, "draft.discarded", caller.name, changes)
+        )
         _void_run(platform, transaction, caller, resource)
 
 

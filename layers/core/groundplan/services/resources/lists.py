@@ -5,7 +5,7 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.base.records import Listing
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import resource as lists
-from groundplan.domain.resources.inheritance import is_stale
+from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access

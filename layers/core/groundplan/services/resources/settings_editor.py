@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, TooLarge, did_you_mean
-from groundplan.domain.base.ids import canonical, now
+from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.records import Record
 from groundplan.domain.base.values import Value
@@ -15,9 +15,6 @@ from groundplan.domain.resources import names as resource_names
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import (
-    Authorship,
-    DependencyConfig,
-    DependencyTag,
     Reference,
     Settings,
 )
@@ -70,27 +67,21 @@ class SettingsEditor:
         if change.labels is not None:
             settings.labels = list(dict.fromkeys(change.labels))
             resource_names.check_labels(settings.labels, self.faults)
-        before = _passed_down(settings)
         if change.dependency_tags is not None:
             resource_names.check_tags(change.dependency_tags, self.faults)
             settings.dependency_tags = change.dependency_tags
         if change.dependency_configs is not None:
             resource_names.check_configs(change.dependency_configs, self.faults)
             settings.dependency_configs = change.dependency_configs
-        mine = Authorship(by=self.caller.name, at=now())
-        settings.authors = {
-            key: settings.authors[key] if before.get(key) == item else mine
-            for key, item in _passed_down(settings).items()
-        }
 
     def _choose_integrations(self, settings: Settings, names: list[str]) -> None:
         settings.integrations = list(dict.fromkeys(names))
         if len(settings.integrations) > limits.INTEGRATIONS:
             self.faults.add("integrations", f"Use at most {limits.INTEGRATIONS} integrations.")
         else:
-            self.relied_on += selection.choose(
-                self.platform, settings.integrations, scopes(self.lineage), self.faults
-            )
+            chosen = selection.choose(self.platform, settings.integrations, scopes(self.lineage), self.faults)
+            self.relied_on += chosen
+            self.lineage.integrations |= {integration.id: integration for integration in chosen}
 
     def _choose_version(self, settings: Settings, label: str | None) -> Version | None:
         resource = self.lineage.resource
@@ -203,13 +194,6 @@ class SettingsEditor:
             already = validation.thawed(platform, lineage, base, resolve(lineage, base))
             for name in (name for name, value in thawed.items() if already.get(name) != value):
                 validation.refuse_frozen(lineage, resolution, name, self.faults)
-
-
-def _passed_down(settings: Settings) -> dict[str, DependencyTag | DependencyConfig]:
-    return {
-        **{f"tag:{tag.name}": tag for tag in settings.dependency_tags},
-        **{f"config:{config.name}": config for config in settings.dependency_configs},
-    }
 
 
 def _require_small(settings: Settings) -> None:

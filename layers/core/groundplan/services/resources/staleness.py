@@ -1,20 +1,23 @@
-"""What a change of one resource means for those below it."""
+"""Passes a change on to the resources that it makes stale. `domain/resources/changes.py` decides which."""
 
 from collections import ChainMap
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from groundplan.adapters.store import retried
 from groundplan.adapters.store.transactions import Transaction
 from groundplan.domain.base import limits
 from groundplan.domain.base.ids import new_id
-from groundplan.domain.base.queued_tasks import MarkStaleBelow
+from groundplan.domain.base.queued_tasks import MarkStaleBelow, MarkStaleUsers
+from groundplan.domain.base.records import Listing
 from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import Event, FieldChange, resource_event
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.domain.resources.inheritance import is_stale, resolve
+from groundplan.domain.resources.changes import between, is_stale
+from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import DESCENDANTS, Resource
+from groundplan.domain.resources.resource import BY_INTEGRATION, DESCENDANTS, Resource
 from groundplan.domain.runs.plans import Reached
 from groundplan.services import access
 from groundplan.services.platform import Platform
@@ -36,8 +39,8 @@ def reached(platform: Platform, resource: Resource, changed_outputs: list[str]) 
         live = (each for each in batch if each.state == "provisioned" and not each.abstract)
         for today in access.lineages(platform, live).values():
             each = today.resource
-            then = Lineage(each, ChainMap(afterwards, dict(today.resources)), today.versions)
-            if resolve(then, each.settings).inherited != resolve(today, each.settings).inherited:
+            then = replace(today, resources=ChainMap(afterwards, dict(today.resources)))
+            if between(then, snapshot_of(today, each.settings), snapshot_of(then, each.settings)):
                 yield Reached(resource=each.id, name=each.name, template=each.template)
 
 
@@ -51,19 +54,33 @@ def on_passed_down_change(platform: Platform, event: Event) -> None:
 
 
 def on_status_change(platform: Platform, event: Event) -> None:
-    """Covers an ancestor that changed at the very moment when this resource's apply ended."""
-    if event.resource and event.ancestors and event.facts.status in ("done", "error"):
+    """Covers an ancestor or an integration that changed just as this resource's apply ended."""
+    if event.resource and event.facts.status in ("done", "error"):
         _mark(platform, event.resource)
 
 
 def mark_stale_below(platform: Platform, resource: str, cursor: str | None = None) -> None:
-    """Brings `stale` up to date for lists and events, one page in each queued task."""
-    page = platform.store.page(Resource, DESCENDANTS.of(resource), limits.PAGE, cursor)
+    if following := _mark_page(platform, DESCENDANTS.of(resource), cursor):
+        platform.task_queue.send(MarkStaleBelow(resource=resource, cursor=following))
+
+
+def on_integration_change(platform: Platform, event: Event) -> None:
+    if event.facts.name:
+        mark_stale_users(platform, event.facts.name)
+
+
+def mark_stale_users(platform: Platform, integration: str, cursor: str | None = None) -> None:
+    if following := _mark_page(platform, BY_INTEGRATION.of(integration), cursor):
+        platform.task_queue.send(MarkStaleUsers(integration=integration, cursor=following))
+
+
+def _mark_page(platform: Platform, listing: Listing, cursor: str | None) -> str | None:
+    """Brings `stale` up to date for one page of a list, and gives the cursor of the next."""
+    page = platform.store.page(Resource, listing, limits.PAGE, cursor)
     for id, lineage in access.lineages(platform, page.items).items():
         if is_stale(lineage) != lineage.resource.stale:
             _mark(platform, id)
-    if page.next:
-        platform.task_queue.send(MarkStaleBelow(resource=resource, cursor=page.next))
+    return page.next
 
 
 @retried

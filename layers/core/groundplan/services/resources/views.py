@@ -7,7 +7,8 @@ from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.actions import allowed_actions
-from groundplan.domain.resources.inheritance import Resolution, is_stale, resolve
+from groundplan.domain.resources.changes import stale_reasons
+from groundplan.domain.resources.inheritance import Resolution, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import CHILDREN, Resource
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Input, Settings
@@ -92,6 +93,7 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
     resource = lineage.resource
     resolution = resolve(lineage, resource.proposed)
     draft = resource.draft
+    reasons = stale_reasons(lineage)
     computed = {
         "children": _children(platform, resource),
         "run": resource.run and resource.run.id,
@@ -104,7 +106,9 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
             name: OutputView(value=v.plain, sensitive=v.secret) for name, v in resource.outputs.items()
         },
         "draft": draft and StagedView(**dict(settings_view(draft.settings)), editors=draft.editors),
-        "stale": is_stale(lineage),
+        "path": lineage.path,
+        "stale": bool(reasons),
+        "stale_reasons": reasons[: limits.PAGE],
         "orphans": resource.orphans[: limits.PAGE],
     }
     return _bounded(ResourceView(**{**dict(resource), **dict(settings_view(resource.settings)), **computed}))
@@ -118,5 +122,7 @@ def _bounded(shown: ResourceView) -> ResourceView:
             ((len(canonical(item.value)), name) for name, item in values.items()), reverse=True
         ):
             if excess > 0 and size > 1024:
-                values[name].value, values[name].omitted, excess = None, True, excess - size
+                values[name].value = None
+                values[name].omitted = True
+                excess -= size
     return shown

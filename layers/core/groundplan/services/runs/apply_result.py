@@ -11,6 +11,7 @@ from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.graph.applied_objects import Apply
 from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import LeftLock, Resource
@@ -159,7 +160,7 @@ def _record_state(change: RunChange, lineage: Lineage, task: str, applied: Appli
         same = old and output.sensitive and old.fingerprint == platform.keyring.sign("value", output.value)
         outputs[name] = old if old and same else platform.keyring.keep(output.value, output.sensitive)
     changes = views.value_changes(resource.outputs, outputs, "outputs.")
-    resource.outputs = outputs
+    resource.set_outputs(outputs, [name for name in run.requesters if name != SYSTEM])
     if changes:
         change.emit("resource.outputs_changed", changes)
 
@@ -189,11 +190,11 @@ def _succeed(change: RunChange, lineage: Lineage) -> None:
 
 def _merge(change: RunChange) -> None:
     run, resource = change.run, change.resource
-    resource.finish_create(run.snapshot)
     if resource.draft:
         changes = views.settings_changes(resource.settings, resource.draft.settings)
         change.transaction.put(resource.merge_draft(run.requester))
         change.emit("draft.merged", changes)
+    resource.finish_create(run.snapshot)
 
 
 def _begin_to_create(change: RunChange, lineage: Lineage) -> None:
@@ -207,7 +208,8 @@ def _begin_to_create(change: RunChange, lineage: Lineage) -> None:
     # Days may have passed since the start. If the values no longer resolve, the plan is found outdated.
     with suppress(Refusal):
         settings = resource.proposed.model_copy()
-        run.snapshots["create"], _ = snapshots.proposed(change.platform, lineage, settings)
+        run.snapshots["create"] = snapshots.proposed(change.platform, lineage, settings)
+        snapshots.note_changes(change.platform, lineage, run)
     change.move("planning", "destroyed")
 
 

@@ -2,14 +2,14 @@
 
 from groundplan.adapters.store import Contention, retried
 from groundplan.domain.base.ids import now
-from groundplan.domain.identity.principals import Caller, Principal
+from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Channel, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.runs import queries, snapshots
+from groundplan.services.runs import queries, snapshots, votes
 from groundplan.services.transitions import RunChange
 from groundplan.wire.runs import RunView
 
@@ -30,21 +30,19 @@ def approve(
     """
     run, lineage = access.run(platform, caller, run_id)
     _require_open(platform, caller, run, lineage, digest, "approve")
-    if snapshots.is_outdated(lineage, run):
+    if why := snapshots.why_outdated(lineage, run):
         with platform.store.transaction() as transaction:
-            RunChange(platform, transaction, run, lineage.resource).outdate(snapshots.INHERITED_CHANGE)
+            RunChange(platform, transaction, run, lineage.resource).outdate(why)
         raise run.why_not_waiting()
-    voters = platform.store.many(Principal, (vote.by for vote in run.approvals))
     with platform.store.transaction() as transaction:
         change = RunChange(platform, transaction, run, lineage.resource, caller.name)
-        run.recount(lineage, caller.organization, voters)
         run.vote(caller.principal, "approved", comment, channel)
         change.emit("approval.granted", comment=comment)
         if run.has_quorum:
             change.need_job()
             run.move_to("applying")
         change.save()
-    return queries.view(run, lineage, caller)
+    return queries.view(platform, run, lineage, caller)
 
 
 @retried
@@ -63,7 +61,7 @@ def reject(
         change = RunChange(platform, transaction, run, lineage.resource, caller.name)
         change.emit("approval.rejected", comment=comment)
         change.end("rejected", f"Rejected by {caller.name}" + (f": {comment}" if comment else "."))
-    return queries.view(run, lineage, caller)
+    return queries.view(platform, run, lineage, caller)
 
 
 @retried
@@ -78,7 +76,7 @@ def cancel(platform: Platform, caller: Caller, run_id: str, comment: str | None 
             if not run.is_touching:
                 run.end("cancelled", f"Cancelled by {caller.name}" + (f": {comment}" if comment else "."))
             change.save()
-    return queries.view(run, lineage, caller)
+    return queries.view(platform, run, lineage, caller)
 
 
 def _require_open(
@@ -93,6 +91,7 @@ def _require_open(
     if run.status == "approval_pending":
         _require_same_moment(run, lineage.resource)
         keep_time(platform, run, lineage.resource)
+        votes.settle(platform, run, lineage, caller.organization)
     run.require_waiting(digest)
     if refusal := actions.decider_obstacle(lineage, caller, action):
         # Approving twice is no attempt to do what one may not, so it stays out of the audit log.

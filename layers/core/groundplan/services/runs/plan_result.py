@@ -9,6 +9,7 @@ from groundplan.domain.events.types import EventType
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.plans import Plan, Reached
 from groundplan.services import access
+from groundplan.services.policies import policies
 from groundplan.services.resources import staleness
 from groundplan.services.runs import snapshots
 from groundplan.services.transitions import RunChange
@@ -43,8 +44,8 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
     elif denials := [result for result in plan.policies if result.outcome == "deny"]:
         said = " ".join(f"{each.policy}: {'; '.join(each.messages[:10])}" for each in denials)
         change.end("rejected", f"Denied by policy. {said}")
-    elif snapshots.is_outdated(lineage, run):
-        change.outdate(snapshots.INHERITED_CHANGE)
+    elif why := snapshots.why_outdated(lineage, run):
+        change.outdate(why)
     else:
         _seek_approval(change, lineage)
 
@@ -62,6 +63,11 @@ def _record_drift(change: RunChange, planned: Planned) -> None:
 def _seek_approval(change: RunChange, lineage: Lineage) -> None:
     platform, run = change.platform, change.run
     rules = lineage.approval(access.organization(platform))
+    snapshots.complete_old_run(platform, lineage, run)
+    last = lineage.resource.used or run.snapshots.get("destroy")
+    if last and run.find_plan().policies:
+        in_scope = {policy.name: policy.rego for policy in policies.in_force(platform, lineage.resource)}
+        run.guard_policies(in_scope, name_is_known=last.name is not None)
     if not run.needs_approval(rules):
         run.skip_approval()
         change.save()

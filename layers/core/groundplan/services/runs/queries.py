@@ -15,6 +15,7 @@ from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Run
 from groundplan.services import access
 from groundplan.services.jobs import logs, task_artifacts
 from groundplan.services.platform import Platform
+from groundplan.services.runs import votes
 from groundplan.wire.common import LogPage
 from groundplan.wire.runs import RunView
 
@@ -28,8 +29,11 @@ def _actions(run: Run, lineage: Lineage, caller: Caller) -> list[str]:
     return actions
 
 
-def view(run: Run, lineage: Lineage, caller: Caller) -> RunView:
+def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunView:
+    votes.count(platform, run, lineage, caller.organization)
     computed = {
+        "resource_path": lineage.path,
+        "protected": lineage.resource.protected,
         "version": run.snapshot.version,
         "repairs": run.repairs or None,
         "plan": run.plan and PlanFacts(**dict(run.plan)),
@@ -43,7 +47,7 @@ def view(run: Run, lineage: Lineage, caller: Caller) -> RunView:
 
 
 def read(platform: Platform, caller: Caller, run_id: str) -> RunView:
-    return view(*access.run(platform, caller, run_id), caller)
+    return view(platform, *access.run(platform, caller, run_id), caller)
 
 
 def of_resource(
@@ -51,14 +55,14 @@ def of_resource(
 ) -> Items[RunView]:
     lineage = access.lineage(platform, caller, resource_id, history=True)
     page = platform.store.page(Run, RUNS_OF.of(resource_id), limit, cursor, NEWEST_FIRST)
-    return page.show(lambda run: view(run, lineage, caller))
+    return page.show(lambda run: view(platform, run, lineage, caller))
 
 
 def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[RunView]:
     def keep(runs: list[Run]) -> dict[str, RunView]:
         resources = platform.store.many(Resource, (run.resource for run in runs))
-        lineages = access.lineages(platform, resources.values(), versions=False)
-        shown = (view(run, lineages[run.resource], caller) for run in runs)
+        lineages = access.lineages(platform, resources.values())
+        shown = (view(platform, run, lineages[run.resource], caller) for run in runs)
         return {run.id: run for run in shown if "approve" in run.allowed_actions}
 
     return platform.store.select(Run, [WAITING], limit, cursor, keep).show(lambda run: run)

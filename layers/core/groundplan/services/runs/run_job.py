@@ -100,8 +100,8 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         change = RunChange(platform, transaction, run, resource, job=job)
         if _gives_way(change):
             return None
-        if snapshots.is_outdated(lineage, run) and run.status == "applying":
-            change.outdate(snapshots.INHERITED_CHANGE)
+        if run.status == "applying" and (why := snapshots.why_outdated(lineage, run)):
+            change.outdate(why)
             return None
         task = tasks.task(platform, run, lineage, version, f"{job.id}-{len(run.tasks)}")
         run.open_task(task.id)

@@ -1,7 +1,8 @@
-"""Fixing the values that a run's plans are made from."""
+"""Fixes the record of what a run applies, and compares it with the last apply and with the present."""
 
 from groundplan.domain.base.errors import Conflict, Faults
-from groundplan.domain.resources.inheritance import Resolution, resolve
+from groundplan.domain.resources.changes import between, edited_integrations, since_last_apply
+from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot
 from groundplan.domain.runs.run import Run
@@ -10,11 +11,12 @@ from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
 from groundplan.services.resources import validation
 from groundplan.services.resources.settings_editor import scopes
+from groundplan.services.runs import earlier_authors
+
+_NAMED = 5
 
 
-def proposed(
-    platform: Platform, lineage: Lineage, settings: Settings, frozen: bool = True
-) -> tuple[Snapshot, Resolution]:
+def proposed(platform: Platform, lineage: Lineage, settings: Settings, frozen: bool = True) -> Snapshot:
     """What the settings come to today. Refuses with everything that would stop the run."""
     faults = Faults()
     resolution = validation.check(platform, lineage, settings, faults)
@@ -31,9 +33,7 @@ def proposed(
         except Conflict as refusal:
             faults.add("integrations", refusal.detail)
     faults.raise_any()
-    snapshot = resolution.snapshot(settings)
-    snapshot.unique = settings.unique
-    return snapshot, resolution
+    return snapshot_of(lineage, settings, resolution)
 
 
 def last_applied(lineage: Lineage) -> Snapshot:
@@ -44,6 +44,9 @@ def last_applied(lineage: Lineage) -> Snapshot:
     resource = lineage.resource
     assert resource.used is not None, "A resource that holds infrastructure has been applied."
     snapshot = resource.used.model_copy(deep=True)
+    snapshot.name = resource.name
+    snapshot.integration_revisions = lineage.integration_revisions(snapshot.integrations)
+    snapshot.revisions = lineage.revisions
     known = lineage.version(snapshot.version).variables
     for name, value in resource.proposed.variables.items():
         if value.secret and name in known and (known[name].ephemeral or resource.state != "provisioned"):
@@ -53,11 +56,52 @@ def last_applied(lineage: Lineage) -> Snapshot:
     return snapshot
 
 
-def is_outdated(lineage: Lineage, run: Run) -> bool:
-    """An edit of the resource itself ends its run at once, so only what it inherits is left to compare."""
-    if run.phase == "destroy" or run.read_only:
-        return False
-    return resolve(lineage, lineage.resource.proposed).inherited != run.snapshot.inherited
+def why_outdated(lineage: Lineage, run: Run) -> str | None:
+    """What has changed since the run's record was fixed, if that voids its plan."""
+    if run.read_only:
+        return None
+    found = list(edited_integrations(lineage, run.snapshot))
+    if run.phase == "create":
+        today = snapshot_of(lineage, lineage.resource.proposed)
+        differing = between(lineage, run.snapshot, today)
+        # A rename voids nothing, and an edit of the labels has ended the run by itself.
+        found += [each for each in differing if each.kind not in ("name", "labels")]
+    subjects = list(dict.fromkeys(each.subject for each in found))
+    if run.snapshot.revisions is None and not subjects:
+        # An old record names no revision of its integrations, so only the time can tell.
+        edited = (lineage.integrations.get(name) for name in run.snapshot.integrations)
+        subjects = [
+            f"the integration {each.id}" for each in edited if each and each.updated_at > run.created_at
+        ]
+    if not subjects:
+        return None
+    more = " and more" if len(subjects) > _NAMED else ""
+    return f"{', '.join(subjects[:_NAMED])}{more} changed after the run was started"
 
 
-INHERITED_CHANGE = "a value that the resource inherits or references has changed"
+def note_changes(platform: Platform, lineage: Lineage, run: Run) -> None:
+    """Works out what the run changes, and with that who may not approve it."""
+    if run.action == "check_drift":
+        return
+    resource = lineage.resource
+    if run.action == "destroy":
+        renames = between(lineage, resource.applied or resource.used, run.snapshot)
+        run.note_changes([each for each in renames if each.kind == "name"])
+        return
+    planned = run.snapshots["create"]
+    if resource.applied is None and resource.used:
+        # No apply has succeeded, so what the failed one was given is still its authors' change.
+        run.note_changes(between(lineage, None, planned))
+    if run.earlier_plans:
+        found = between(lineage, run.snapshots["destroy"], planned)
+    else:
+        found = since_last_apply(lineage, planned)
+    if resource.applied_revisions is None:
+        earlier_authors.credit(platform, lineage, planned, found)
+    run.note_changes(found)
+
+
+def complete_old_run(platform: Platform, lineage: Lineage, run: Run) -> None:
+    """A run that was stored without revisions has no changes either, and may lack some of its requesters."""
+    if run.snapshot.revisions is None and not run.changes:
+        note_changes(platform, lineage, run)

@@ -1,11 +1,12 @@
 """Starting a run."""
 
 from groundplan.adapters.store import Transaction, retried
+from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, TooLarge
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
-from groundplan.domain.resources.inheritance import inherited_editors
+from groundplan.domain.resources.inheritance import Override, overrides
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import HOLDING, READ_ONLY, Resource
 from groundplan.domain.resources.settings import Settings, Snapshot
@@ -28,7 +29,7 @@ def start(platform: Platform, caller: Caller, resource_id: str, new: NewRun) -> 
     lineage = access.load(platform, resource_id)
     with platform.store.transaction() as transaction:
         run = begin(platform, transaction, caller, lineage, new)
-    return queries.view(run, lineage, caller)
+    return queries.view(platform, run, lineage, caller)
 
 
 def begin(
@@ -43,7 +44,11 @@ def begin(
     """Adds the start of a run to a transaction, or refuses before it has added anything."""
     resource, action = lineage.resource, new.action
     actions.require_role(lineage, caller, action)
+    resource.require_revision(new.revision)
     repairs = _repairs(lineage, caller, new)
+    has_seen_draft = new.take_draft or new.revision is not None
+    if repairs and action in ("provision", "update") and not has_seen_draft:
+        resource.require_no_draft_of_others(caller.name)
     speculative |= new.version is not None or new.variables is not None
     if refusal := actions.obstacle(
         resource.model_copy(update={"run": None}) if speculative else resource, action
@@ -55,17 +60,16 @@ def begin(
 
     taken: dict[Phase, Snapshot] = {}
     requesters = {caller.name}
+    own_overrides: list[Override] = []
     if action in ("destroy", "recreate"):
         taken["destroy"] = snapshots.last_applied(lineage)
     if action == "check_drift":
         taken["create"] = snapshots.last_applied(lineage)
     elif action != "destroy":
         settings = _temporary(platform, caller, lineage, new) if speculative else resource.proposed
-        taken["create"], resolution = snapshots.proposed(
-            platform, lineage, settings, frozen=action != "recreate"
-        )
+        taken["create"] = snapshots.proposed(platform, lineage, settings, frozen=action != "recreate")
         requesters |= {*resource.editors, *(resource.draft.editors if resource.draft else ())}
-        requesters |= inherited_editors(lineage, resolution)
+        own_overrides = overrides(lineage, settings)[: limits.PAGE]
     if speculative:
         # Another run may be moving the state, so this one only looks at it where it is.
         taken["create"].workspace = resource.workspace
@@ -74,6 +78,7 @@ def begin(
     # A Spec's objects are also named by their ids, which only its runner knows.
     if version.kind == "module" and not version.generator:
         _require_addresses(repairs)
+    applied_labels = (resource.used.labels if resource.used else None) or []
     run = Run(
         id=new_id("run"),
         resource=resource.id,
@@ -86,11 +91,13 @@ def begin(
         batch=batch,
         revision=resource.revision,
         commit=version.commit,
-        labels=sorted({*resource.settings.labels, *resource.proposed.labels}),
+        labels=sorted({*resource.settings.labels, *resource.proposed.labels, *applied_labels}),
+        overrides=own_overrides,
         phase=phase,
         snapshots=taken,
         status_before=resource.status,
     )
+    snapshots.note_changes(platform, lineage, run)
     # A child that starts marks its ancestors, and a destroy fails on a fresh mark: one of the two loses.
     transaction.rely_on(*above)
     if phase == "destroy":

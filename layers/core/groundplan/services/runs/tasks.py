@@ -3,8 +3,10 @@
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.model import Json
+from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import Snapshot
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import Version, version_id
 from groundplan.services.integrations import credentials
@@ -56,6 +58,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
             common["access"].no_cluster = refusal.detail
     if applying:
         assert run.plan is not None
+        _require_same_integrations(platform, snapshot)
         return ApplyTask(
             **common, seconds=limits.APPLY_SECONDS, digest=run.plan.digest, destroy=run.phase == "destroy"
         )
@@ -69,3 +72,10 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         policy_context=policies.context(run, resource),
         orphans=[] if run.action == "check_drift" else [o for o in resource.orphans if o.awaits_import],
     )
+
+
+def _require_same_integrations(platform: Platform, snapshot: Snapshot) -> None:
+    """Read after their values were, so an edit at that very moment cannot reach the apply unseen."""
+    for name, integration in platform.store.many(Integration, snapshot.integration_revisions).items():
+        if integration.authors.revision != snapshot.integration_revisions[name]:
+            raise Conflict(f"The integration {name} changed after the plan was made. Start a new run.")

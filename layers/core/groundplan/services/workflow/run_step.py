@@ -6,10 +6,11 @@ from groundplan.adapters.store import retried
 from groundplan.domain.jobs import Job
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
+from groundplan.services import access
 from groundplan.services.batches import sync_member
 from groundplan.services.jobs import supervisor, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.runs import apply_result, decisions, run_job
+from groundplan.services.runs import apply_result, decisions, run_job, votes
 from groundplan.services.transitions import RunChange
 
 
@@ -26,6 +27,9 @@ def step(platform: Platform, run_id: str) -> Literal["plan", "approval", "apply"
             platform.store.save(run)
     if run.status == "approval_pending":
         decisions.keep_time(platform, run, platform.store.must(Resource, run.resource))
+    if run.status == "approval_pending" and run.approvals:
+        # A voter's groups lapse with time, and no event announces that.
+        votes.settle(platform, run, access.load(platform, run.resource), access.organization(platform))
     if run.batch:
         sync_member.notice(platform, run.batch, run)
     if run.ended:

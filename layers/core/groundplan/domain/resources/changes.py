@@ -1,0 +1,293 @@
+"""The difference between two records of what a run applies.
+
+It answers, in this one place: whether a resource is stale and why, whether a plan is void, who the authors of
+a run are, and what its approver is shown. Values say what differs, and revisions say who changed it.
+"""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from pydantic import Field
+
+from groundplan.domain.base.ids import canonical
+from groundplan.domain.base.model import Json, Model
+from groundplan.domain.resources.authors import latest_last
+from groundplan.domain.resources.inheritance import TAGS_VARIABLE, snapshot_of
+from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import Input, Origin, Snapshot
+from groundplan.domain.templates.template import version_id
+
+DifferenceKind = Literal["name", "labels", "tag", "version", "workspace", "integration", "variable", "config"]
+
+_VALUE_BYTES = 1000
+_NOTHING = Snapshot(version="", labels=[])
+
+
+class Difference(Model):
+    kind: DifferenceKind
+    name: str
+    before: Json = Field(default=None, description="Of an edited integration, the number of its edits.")
+    after: Json = None
+    sensitive: bool = Field(default=False, description="Both values are withheld and read as null.")
+    resource: str | None = Field(default=None, description="The id of the resource where it was changed.")
+    output: str | None = Field(
+        default=None, description="That resource's output, if the value comes from one."
+    )
+    problem: str | None = Field(default=None, description="Why it has no value now.")
+    by: str | None = Field(default=None, description="Who changed it last, if that is known.")
+    authors: list[str] = Field(default=[], description="Everyone who changed it since the last apply.")
+
+    def credit(self, authors: list[str]) -> None:
+        """Adds earlier authors, the latest last."""
+        self.authors = latest_last([*authors, *self.authors])
+        self.by = self.authors[-1] if self.authors else None
+
+    @property
+    def subject(self) -> str:
+        """What changed, in words and without its values."""
+        return f"the {self.kind}" if self.name == self.kind else f"the {self.kind} {self.name}"
+
+
+def stale_reasons(lineage: Lineage) -> list[Difference]:
+    """What has changed for a provisioned resource since its last apply. Its own draft does not count."""
+    resource = lineage.resource
+    last = resource.applied or resource.used
+    if resource.abstract or resource.state != "provisioned" or last is None:
+        return []
+    found = [
+        each
+        for each in between(lineage, last, snapshot_of(lineage, resource.settings))
+        if each.kind != "name"
+    ]
+    if last.revisions is None:
+        # An old record may be that of a draft whose apply failed.
+        found = [each for each in found if each.resource != resource.id]
+    if not found and resource.applied is None and resource.applied_at:
+        problem = "Its last apply of what it inherits did not succeed."
+        return [Difference(kind="config", name="inherited values", problem=problem)]
+    return found
+
+
+def is_stale(lineage: Lineage) -> bool:
+    return bool(stale_reasons(lineage))
+
+
+def since_last_apply(lineage: Lineage, planned: Snapshot) -> list[Difference]:
+    """All that a run of this record changes. After a failed apply, objects may stem from either record."""
+    resource = lineage.resource
+    found = between(lineage, resource.applied or resource.used, planned)
+    if resource.used_in_part and resource.applied:
+        known = {(each.kind, each.name) for each in found}
+        found += [
+            each for each in between(lineage, resource.used, planned) if (each.kind, each.name) not in known
+        ]
+    return found + list(_passed_down(resource))
+
+
+def between(lineage: Lineage, old: Snapshot | None, new: Snapshot) -> list[Difference]:
+    """With no `old`, all of `new`. What policies read comes first, so that a list cut short still has it."""
+    old = old or _NOTHING
+    return [
+        *_own_fields(lineage, old, new),
+        *_tags(lineage, old, new),
+        *(
+            each
+            for each in edited_integrations(lineage, old)
+            if lineage.integrations[each.name].kind == "variables"
+        ),
+        *_variables(lineage, old, new),
+    ]
+
+
+def edited_integrations(lineage: Lineage, record: Snapshot) -> Iterator[Difference]:
+    """Any edit voids a plan. Only the kind `variables` makes a resource stale: keys change no object."""
+    for name, revision in lineage.integration_revisions(record.integrations).items():
+        fixed = record.integration_revisions.get(name, 0)
+        if revision != fixed:
+            difference = Difference(kind="integration", name=name, before=fixed, after=revision)
+            difference.credit(lineage.integrations[name].authors.everyone_since(fixed))
+            yield difference
+
+
+def places(lineage: Lineage, source: Origin | None) -> list[Resource]:
+    """The ancestors whose tag or config of a name decides a value that now comes from `source`.
+
+    Those are the source itself, and all that are as near: one of them may have removed its own.
+    """
+    if source is None or source.kind in ("module_default", "version_default", "tags"):
+        return lineage.ancestors
+    if source.kind not in ("config", "inherited"):
+        return []
+    distances = lineage.resource.ancestors
+    return [each for each in lineage.ancestors if distances[each.id] <= distances[source.resource or ""]]
+
+
+def _own_fields(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:
+    resource = lineage.resource
+    old_labels = resource.settings.labels if old.labels is None else old.labels
+    new_labels = resource.proposed.labels if new.labels is None else new.labels
+    new_name = new.name or resource.name
+    fields: list[tuple[DifferenceKind, str, Json, Json]] = [
+        ("name", "name", old.name or new_name, new_name),
+        ("labels", "labels", sorted(old_labels), sorted(new_labels)),
+        ("version", "version", old.version or None, new.version),
+        ("workspace", "workspace", old.workspace, new.workspace),
+    ]
+    for kind, name, before, after in fields:
+        if before != after:
+            difference = Difference(kind=kind, name=name, before=before, after=after, resource=resource.id)
+            difference.credit(_own_authors(resource, name))
+            yield difference
+    for name in sorted({*old.integrations} ^ {*new.integrations}):
+        before, after = (name if name in record.integrations else None for record in (old, new))
+        difference = Difference(
+            kind="integration", name=name, before=before, after=after, resource=resource.id
+        )
+        difference.credit(_own_authors(resource, "integrations"))
+        yield difference
+
+
+def _tags(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:
+    disputed = [field.partition(".")[2] for field in new.unresolved if field.startswith("dependency_tags.")]
+    for name in dict.fromkeys([*old.tags, *new.tags, *disputed]):
+        setting = f"dependency_tags.{name}"
+        if old.tags.get(name) == new.tags.get(name) and name not in disputed:
+            continue
+        difference = Difference(
+            kind="tag",
+            name=name,
+            before=old.tags.get(name),
+            after=new.tags.get(name),
+            problem=new.unresolved.get(setting),
+        )
+        _attribute(
+            lineage, difference, [setting], setting, old.tag_sources.get(name), new.tag_sources.get(name)
+        )
+        yield difference
+
+
+def _variables(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:
+    unresolved = [field.partition(".")[2] for field in new.unresolved if field.startswith("variables.")]
+    for name in dict.fromkeys([*old.inputs, *new.inputs, *unresolved]):
+        before, after = old.inputs.get(name), new.inputs.get(name)
+        if name == TAGS_VARIABLE:
+            before, after = _without_tags(before, after, old, new)
+        if name not in unresolved and _fingerprint(before) == _fingerprint(after):
+            continue
+        difference = Difference(kind="variable", name=name, problem=new.unresolved.get(f"variables.{name}"))
+        difference.sensitive = any(item.sensitive for item in (before, after) if item)
+        if not difference.sensitive:
+            difference.before = _shown(lineage, old, name, before)
+            difference.after = None if difference.problem else _shown(lineage, new, name, after)
+        own = [f"variables.{name}", f"references.{name}"]
+        is_chosen = after is not None and after.source.kind in ("own", "reference")
+        if old.version != new.version and not is_chosen:
+            own.append("version")
+        old_source = before.source if before else None
+        new_source = after.source if after else None
+        _attribute(lineage, difference, own, f"dependency_configs.{name}", old_source, new_source)
+        yield difference
+
+
+def _fingerprint(item: Input | None) -> str | None:
+    return item.value.fingerprint if item else None
+
+
+def _without_tags(
+    before: Input | None, after: Input | None, old: Snapshot, new: Snapshot
+) -> tuple[Input | None, Input | None]:
+    """The variable `tags` without the keys that only follow the tags, which have their own differences."""
+    inputs = [item if item and item.source.kind != "tags" else None for item in (before, after)]
+    if inputs[0] is None or inputs[1] is None:
+        return inputs[0], inputs[1]
+    was, now = inputs[0].value.plain or {}, inputs[1].value.plain or {}
+    if (
+        not (isinstance(was, dict) and isinstance(now, dict))
+        or inputs[0].value.secret
+        or inputs[1].value.secret
+    ):
+        return before, after
+    for key in was | now:
+        follows_tag = (was.get(key), now.get(key)) == (old.tags.get(key), new.tags.get(key))
+        if was.get(key) != now.get(key) and not follows_tag:
+            return before, after
+    return None, None
+
+
+def _shown(lineage: Lineage, record: Snapshot, name: str, item: Input | None) -> Json:
+    if item:
+        return _short(item.value.plain)
+    version = lineage.versions.get(version_id(lineage.resource.template, record.version))
+    variable = version.variables.get(name) if version else None
+    return _short(variable.default) if variable else None
+
+
+def _short(value: Json) -> Json:
+    return value if len(canonical(value)) <= _VALUE_BYTES else "(too long to show)"
+
+
+def _attribute(
+    lineage: Lineage,
+    difference: Difference,
+    own_settings: list[str],
+    passed_setting: str,
+    old_source: Origin | None,
+    new_source: Origin | None,
+) -> None:
+    """Finds where a tag or a variable was changed, and by whom."""
+    resource = lineage.resource
+    applied = resource.applied_revisions or {}
+    source = new_source if new_source and new_source.resource else old_source
+    found = {
+        ancestor.id: ancestor.authors.since(applied.get(ancestor.id, 0), passed_setting)
+        for ancestor in reversed(places(lineage, new_source))
+    }
+    if source and source.resource and source.output:
+        log = lineage.resources[source.resource].authors
+        changed_output = log.since(applied.get(source.resource, 0), f"outputs.{source.output}")
+        found[source.resource] = changed_output + found.get(source.resource, [])
+    found[resource.id] = _own_authors(resource, *own_settings)
+    changed_at = [id for id, authors in found.items() if authors]
+    difference.credit([name for id in changed_at for name in found[id]])
+    if changed_at:
+        difference.resource = changed_at[-1]
+    elif source and source.resource:
+        difference.resource = source.resource
+    if source and source.resource == difference.resource:
+        difference.output = source.output
+    if (
+        difference.by is None
+        and resource.applied_revisions is None
+        and difference.resource in resource.ancestors
+    ):
+        kind = "tag" if difference.kind == "tag" else "config"
+        last = lineage.resources[difference.resource].settings.authors.get(f"{kind}:{difference.name}")
+        difference.by = last.by if last else None
+
+
+def _own_authors(resource: Resource, *settings: str) -> list[str]:
+    applied = (resource.applied_revisions or {}).get(resource.id, 0)
+    staged = resource.draft.authors if resource.draft else {}
+    return resource.authors.since(applied, *settings) + [
+        name for each in settings for name in staged.get(each, [])
+    ]
+
+
+def _passed_down(resource: Resource) -> Iterator[Difference]:
+    """A draft's changes to its configs. They reach no object of its own, but they reach its descendants."""
+    old, new = (
+        {
+            config.name: config.model_dump(exclude={"name"}, exclude_none=True)
+            for config in each.dependency_configs
+        }
+        for each in (resource.settings, resource.proposed)
+    )
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            before, after = _short(old.get(name)), _short(new.get(name))
+            difference = Difference(
+                kind="config", name=name, before=before, after=after, resource=resource.id
+            )
+            difference.credit(_own_authors(resource, f"dependency_configs.{name}"))
+            yield difference
