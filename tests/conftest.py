@@ -47,6 +47,17 @@ def api(platform):
     return Api(platform)
 
 
+@pytest.fixture
+def memory():
+    """A platform of this test's own, without moto or OpenTofu. Use it as `Api(memory)`."""
+    # Imported here because it loads every service, which the other tests' workers do not need.
+    from support.memory import MemoryPlatform
+
+    with MemoryPlatform() as running:
+        yield running
+    assert not running.errors
+
+
 @cache
 def _template(platform, source):
     """One for each platform, since some folders bring their own."""

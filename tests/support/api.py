@@ -58,7 +58,7 @@ class Api:
 
     def __init__(self, platform, token=None, name="admin"):
         self.platform, self.token, self.name = platform, token or platform.token, name
-        self.http = http_client()
+        self.http = getattr(platform, "http_client", http_client)()
         self.replies = []
 
     def send(self, method, path, body=None, headers=None, content=None, **query):

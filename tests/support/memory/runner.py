@@ -1,0 +1,196 @@
+"""A runner that speaks the real protocol to the real API, one step at a time."""
+
+import hashlib
+import io
+import json
+import re
+import tarfile
+from collections import Counter
+
+from groundplan.domain.graph.objects import ManagedObject, Orphan, terraform_id
+from groundplan.domain.runs.plans import Change, PolicyResult, Summary
+from groundplan.wire import jobs
+from support import toy
+from support.memory import tofu
+
+
+class JobOver(Exception):
+    pass
+
+
+class SimulatedJob:
+    """A test that holds the jobs can act between any two steps: take a task, then do it and report."""
+
+    def __init__(self, platform, build_id, variables):
+        self._platform, self._build_id, self._variables = platform, build_id, variables
+        self._token = None
+        self._dies = False
+        # CodeBuild's.
+        self.status = "IN_PROGRESS"
+        # Taken, and not yet done.
+        self.task = None
+
+    def step(self):
+        """False if there was nothing to do, because the job waits for an approval."""
+        try:
+            if self._token is None:
+                self._claim()
+            had_task = self.task is not None
+            reply = self._call("result", self._do(self.task)) if had_task else self._call("task")
+            assignment = jobs.Assignment.model_validate(reply)
+            self.task = assignment.task
+            if self.task is None and assignment.ask_again_in is None:
+                self.status = "SUCCEEDED"
+        except JobOver:
+            self.status = "FAILED"
+        self._platform.settle()
+        return self.status != "IN_PROGRESS" or had_task or self.task is not None
+
+    def kill(self):
+        """An apply in hand dies with the lock held, just after it has made an object that no state names."""
+        if isinstance(self.task, jobs.ApplyTask):
+            self._dies = True
+            try:
+                self._apply(self.task, jobs.Report(task=self.task.id))
+            except (tofu.Killed, tofu.TofuFailed, JobOver):
+                self.task = None
+        self.status = "FAILED"
+        self._platform.report_stopped(self._build_id)
+
+    def _call(self, route, body=None):
+        headers = {"authorization": f"Bearer {self._token}"} if self._token else {}
+        text = body.model_dump_json() if body else ""
+        reply = self._platform.invoke_api("POST", f"/v1/runner/{route}", headers, text)
+        if reply["statusCode"] == 401 or (route, reply["statusCode"]) == ("claim", 409):
+            raise JobOver
+        assert reply["statusCode"] == 200, (route, reply["body"], self._platform.errors)
+        return json.loads(reply["body"])
+
+    def _claim(self):
+        job, code = self._variables["GROUNDPLAN_JOB"], self._variables["GROUNDPLAN_CLAIM_CODE"]
+        claim = jobs.Claim(job=job, code=code, nonce=self._build_id, compute_id=self._build_id)
+        self._token = self._call("claim", claim)["token"]
+
+    def _download(self, name):
+        urls = self._call("transfer", jobs.TransferRequest(task=self.task.id, get=[name]))["get"]
+        return self._platform.buckets.download(urls[name])
+
+    def _upload(self, files):
+        urls = self._call("transfer", jobs.TransferRequest(task=self.task.id, put=list(files)))["put"]
+        for name, data in files.items():
+            self._platform.buckets.upload(urls[name], data)
+
+    def _do(self, task):
+        report = jobs.Report(task=task.id, untouched=task.kind == "apply")
+        perform = {"import": self._import, "policy": self._try, "plan": self._plan, "apply": self._apply}
+        try:
+            perform[task.kind](task, report)
+        except tofu.TofuFailed as failure:
+            report.error = str(failure)
+        return report
+
+    def _import(self, task, report):
+        with tarfile.open(fileobj=io.BytesIO(self._download("upload"))) as archive:
+            edition = re.search(rb'edition += "(.*?)"', archive.extractfile("main.tf").read())
+        assert edition, "Without OpenTofu, only the module of support.toy can be imported."
+        self._upload({"source": edition[1]})
+        report.imported = jobs.Imported(sha256=_sha256(edition[1]), path=".", module=toy.SCHEMA)
+
+    def _try(self, task, report):
+        report.policies = _judged(task, task.context or {"labels": [], "summary": Summary().model_dump()})
+
+    def _plan(self, task, report):
+        state = tofu.Backend(self._platform.buckets, task.backend).read()
+        saved = tofu.plan(task, self._download("source").decode(), state)
+        actions, outputs = saved["actions"], saved["changed_outputs"]
+        counts = {**Counter(actions.values()), "import": len(saved["imports"]), "outputs": len(outputs)}
+        summary = Summary.model_validate(counts)
+        changes = [Change(address=each, type="terraform_data", action=actions[each]) for each in actions]
+        changes += [Change(address=f"output.{name}", kind="output", action="change") for name in outputs]
+        objects = [_managed(address, actions.get(address)) for address in saved["wanted"] | actions]
+        steps = {
+            "add": ["create"],
+            "change": ["update"],
+            "replace": ["delete", "create"],
+            "destroy": ["delete"],
+        }
+        document = [{"address": each, "change": {"actions": steps[actions[each]]}} for each in actions]
+        bundle = json.dumps(saved | {"task": task.id}).encode()
+        self._upload(
+            {
+                "changes/0": _listed(changes),
+                "planned-objects": _listed(objects),
+                "plan.json": json.dumps({"resource_changes": document}).encode(),
+                **({"bundle": bundle} if task.will_apply else {}),
+            }
+        )
+        report.planned = jobs.Planned(
+            digest=_sha256(bundle),
+            summary=summary,
+            pages=[len(changes)],
+            destroyed=[address for address in actions if actions[address] == "destroy"],
+            replaced=[address for address in actions if actions[address] == "replace"],
+            changed_outputs=outputs,
+            object_count=len(state.objects),
+            policies=_judged(task, task.policy_context | {"summary": summary.model_dump()}),
+        )
+
+    def _apply(self, task, report):
+        bundle = self._download("bundle")
+        assert _sha256(bundle) == task.digest, "The platform handed out a plan that has another digest."
+        backend = tofu.Backend(self._platform.buckets, task.backend)
+        if self._call("heartbeat", jobs.Heartbeat(task=task.id, lock_owner=backend.LOCK_OWNER))["cancel"]:
+            report.cancelled = True
+            return
+        saved, platform = json.loads(bundle), self._platform
+        with backend.locked():
+            state = backend.read()
+            if saved["made_from"] != [state.lineage, state.serial]:
+                raise tofu.TofuFailed("Saved plan is stale")
+            report.untouched = False
+            try:
+                tofu.apply(saved, backend, platform.objects, self._announce, platform.fail_applies)
+            except tofu.TofuFailed as failure:
+                report.error = str(failure)
+            if self._dies:
+                raise tofu.Killed
+        state = backend.read()
+        self._upload({"objects": _listed(_managed(address) for address in state.objects)})
+        outputs = {
+            name: jobs.OutputValue(value=value, sensitive=toy.SCHEMA.outputs[name].sensitive)
+            for name, value in state.outputs.items()
+        }
+        report.applied = jobs.Applied(outputs=outputs, object_count=len(state.objects))
+
+    def _announce(self, address, id):
+        self._call("heartbeat", jobs.Heartbeat(task=self.task.id, created=[Orphan(address=address, id=id)]))
+        if self._dies:
+            raise tofu.Killed
+
+
+def _judged(task, context):
+    results = []
+    for policy in task.policies:
+        outcome = toy.verdict(policy.rego, context["labels"], context["summary"])
+        if outcome == "auto_approve" and not (policy.may_approve and "action" in context):
+            outcome = "pass"
+        messages = ["Production is never replaced."] if outcome == "deny" else []
+        results.append(PolicyResult(policy=policy.name, outcome=outcome, messages=messages))
+    return results
+
+
+def _managed(address, planned=None):
+    type, name = address.split(".")
+    id = terraform_id("terraform.io/builtin/terraform", type, name)
+    status = "planned" if planned == "add" else "applied"
+    return ManagedObject(
+        id=id, address=address, plane="custom", type=type, name=name, status=status, planned=planned
+    )
+
+
+def _listed(models):
+    return f"[{','.join(model.model_dump_json() for model in models)}]".encode()
+
+
+def _sha256(data):
+    return hashlib.sha256(data).hexdigest()
