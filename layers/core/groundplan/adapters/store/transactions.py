@@ -4,11 +4,12 @@ import logging
 import random
 import secrets
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import wraps
+from functools import partial, wraps
 from types import TracebackType
-from typing import TYPE_CHECKING, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 from botocore.exceptions import ClientError
 
@@ -38,6 +39,21 @@ _log = logging.getLogger("groundplan")
 
 # Counts the transactions that this request has sent and not seen refused.
 writes_sent: ContextVar[int] = ContextVar("writes_sent", default=0)
+
+
+# An item of TransactWriteItems, and the refusal to raise if its condition fails.
+_Action = tuple[Item, Conflict | None]
+
+
+class _ListEntry(NamedTuple):
+    record: Record
+    key: tuple[str, str]
+    # The version of the record that has the entry.
+    lock: int
+
+    @property
+    def kind_of_list(self) -> str:
+        return self.key[0].split("#")[1].partition(":")[0]
 
 
 class Contention(Exception):
@@ -113,11 +129,18 @@ class Transaction:
                 _log.exception("A step after a commit failed")
 
     def _commit(self) -> None:
-        actions: list[tuple[Item, Conflict | None]] = []
-        removals: list[Item] = []
+        """Records and claims always share one DynamoDB transaction, and so do list entries while they fit.
+
+        Other new entries are written before it, and other old ones are removed after it. That is safe since
+        a reader checks each entry against its record: a surplus entry is ignored, and none is ever missing.
+        """
+        actions: list[_Action] = []
+        additions: list[_ListEntry] = []
+        removals: list[_ListEntry] = []
         written: list[tuple[Record, Stored | None]] = []
         for name, (verb, record) in self._records.items():
-            old, new = record._stored or Stored(lock=0), Stored(lock=0)
+            old = record._stored or Stored(lock=0)
+            new = Stored(lock=0)
             guard = self._unchanged(record, name in self._exclusive)
             if verb == "rely":
                 actions.append((self._touch(record, guard), None))
@@ -129,23 +152,24 @@ class Transaction:
                 actions.append(({"Delete": {"Key": items.record_key(*name), **guard}}, None))
             written.append((record, new if verb == "put" else None))
             actions += self._claims(record, old, new)
-            actions += [(self._entry(record, key), None) for key in sorted(new.entries - old.entries)]
-            removals += [items.key(*key) for key in sorted(old.entries - new.entries)]
+            additions += [_ListEntry(record, key, new.lock) for key in sorted(new.entries - old.entries)]
+            removals += [_ListEntry(record, key, old.lock) for key in sorted(old.entries - new.entries)]
         if len(actions) > _MAX_ACTIONS:
             raise TooLarge("This change touches too much at once. Make it in two smaller steps.")
-        # A reader checks each entry against its record, so an entry that outlives its record does no harm.
-        room = _MAX_ACTIONS - len(actions)
-        self._send(
-            actions + [({"Delete": {"TableName": self._table, "Key": k}}, None) for k in removals[:room]]
-        )
+
+        additions, early = _split(additions, _MAX_ACTIONS - len(actions))
+        actions += map(self._add, additions)
+        removals, late = _split(removals, _MAX_ACTIONS - len(actions))
+        actions += map(self._remove, removals)
+        for start in range(0, len(early), _MAX_ACTIONS):
+            self._send([self._add(entry) for entry in early[start : start + _MAX_ACTIONS]])
+        self._send(actions)
         for record, stored in written:
             record._stored = stored
-        if left_over := removals[room:]:
-            self.afterwards(
-                lambda: [client("dynamodb").delete_item(TableName=self._table, Key=k) for k in left_over]
-            )
+        for entry in late:
+            self.afterwards(partial(self._remove_late, entry))
 
-    def _send(self, actions: list[tuple[Item, Conflict | None]]) -> None:
+    def _send(self, actions: list[_Action]) -> None:
         writes_sent.set(writes_sent.get() + 1)
         try:
             client("dynamodb").transact_write_items(
@@ -193,8 +217,8 @@ class Transaction:
         key = items.record_key(record.KIND, record.id)
         return {"Update": {"Key": key, "UpdateExpression": "SET relied_on = :touch", **guard}}
 
-    def _claims(self, record: Record, old: Stored, new: Stored) -> list[tuple[Item, Conflict | None]]:
-        actions: list[tuple[Item, Conflict | None]] = [
+    def _claims(self, record: Record, old: Stored, new: Stored) -> list[_Action]:
+        actions: list[_Action] = [
             ({"Delete": {"TableName": self._table, "Key": items.key(key)}}, None)
             for key in sorted(old.claims - new.claims)
         ]
@@ -208,9 +232,40 @@ class Transaction:
             ]
         return actions
 
-    def _entry(self, record: Record, key: tuple[str, str]) -> Item:
-        item = {**_pointer(record, items.key(*key)), **items.expiry(record)}
-        return {"Put": {"TableName": self._table, "Item": item}}
+    def _add(self, entry: _ListEntry) -> _Action:
+        item = {
+            **_pointer(entry.record, items.key(*entry.key)),
+            **items.expiry(entry.record),
+            "added_by": {"N": str(entry.lock)},
+        }
+        return {"Put": {"TableName": self._table, "Item": item}}, None
+
+    def _remove(self, entry: _ListEntry) -> _Action:
+        return {"Delete": {"TableName": self._table, "Key": items.key(*entry.key)}}, None
+
+    def _remove_late(self, entry: _ListEntry) -> None:
+        """Leaves the entry alone if a later write of its record has added it again."""
+        try:
+            client("dynamodb").delete_item(
+                TableName=self._table,
+                Key=items.key(*entry.key),
+                ConditionExpression="attribute_not_exists(added_by) OR added_by <= :lock",
+                ExpressionAttributeValues={":lock": {"N": str(entry.lock)}},
+            )
+        except ClientError as error:
+            if error_code(error) != "ConditionalCheckFailedException":
+                raise
+
+
+def _split(entries: list[_ListEntry], room: int) -> tuple[list[_ListEntry], list[_ListEntry]]:
+    """Those that go into the transaction, and the rest.
+
+    The rest comes from the kinds of list that have the most entries here, such as labels or grants. Queues,
+    whose ids are read without their records, have few, and so stay exact.
+    """
+    sizes = Counter(entry.kind_of_list for entry in entries)
+    ordered = sorted(entries, key=lambda entry: sizes[entry.kind_of_list])
+    return ordered[:room], ordered[room:]
 
 
 def _pointer(record: Record, key: Item) -> Item:

@@ -12,11 +12,13 @@ OUTPUTS_BYTES = 2 * MB
 BODY_BYTES = 2 * MB
 REPLY_BYTES = 4 * MB  # Lambda allows 6 MB, after the body has been quoted once more.
 NESTING = 64
+# In one YAML document.
+ALIASED_VALUES = 250_000
 BODY_FIELDS = 20_000
 APPLY_SECONDS = 8 * 3600
 PAGE = 100
 
-# Each of these costs items in the one transaction that writes a resource, and DynamoDB allows 100.
+# Each of these costs items whenever a resource is written.
 LABELS = 20
 PARENTS = 5
 ANCESTORS = 20

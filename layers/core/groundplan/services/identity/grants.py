@@ -19,7 +19,7 @@ from groundplan.wire.identity import GrantView, NewGrant
 
 _TEMPLATE = "template:"
 _MOST_ON_ORGANIZATION = 5000
-# A resource's first child adds a list entry for each of its grants, all in one transaction.
+# A resource's first child adds a list entry for each of its grants.
 _MOST_ELSEWHERE = 30
 
 Scope = Organization | Template | Resource

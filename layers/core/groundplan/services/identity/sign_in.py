@@ -124,7 +124,7 @@ def _groups(platform: Platform, claim: Json) -> list[str]:
     groups = sorted({g for g in named if isinstance(g, str) and 0 < len(g) <= 128 and g.isprintable()})
     if len(groups) <= MAX_GROUPS:
         return groups
-    # Each group costs an item in the principal's transaction, so keep those that give a role.
+    # Each group costs a list entry, and a read in many requests, so keep those that give a role.
     grants = access.organization(platform).grants
 
     def has_role(subject: str) -> bool:
