@@ -7,6 +7,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from groundplan.adapters.files.text import read_text
+from groundplan.adapters.files.yaml_values import require_bounded
+from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid, TooLarge, did_you_mean
 
 NAME = r"[a-z][a-z0-9-]{0,31}"
@@ -87,7 +89,10 @@ class Settings(Section):
 def read_settings(path: Path) -> Settings:
     try:
         # JSON may be indented with tabs, which YAML forbids; no setting holds one.
-        given = yaml.safe_load(read_text(path, _FILE_BYTES).replace("\t", "  "))
+        text = read_text(path, _FILE_BYTES).replace("\t", "  ")
+        if document := yaml.compose(text, yaml.SafeLoader):
+            require_bounded(document, limits.MB)
+        given = yaml.safe_load(text)
     except TooLarge as error:
         raise Invalid(f"{error.detail} It cannot be a settings file.") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:

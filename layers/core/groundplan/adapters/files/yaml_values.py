@@ -5,7 +5,8 @@ converts or refuses it, whereas a guess could not be undone.
 """
 
 import re
-from typing import NoReturn
+from itertools import chain
+from typing import NamedTuple, NoReturn
 
 import yaml
 
@@ -50,47 +51,84 @@ def read_yaml(text: str, most_bytes: int = limits.VARIABLES_BYTES, *, all_number
         raise HclError(f"This is nested more than {limits.NESTING} levels deep.") from None
     if len(documents) > 1:
         _fail(documents[1], "Expected one YAML document, and a second starts here.")
-    return _Expansion(most_bytes, all_numbers).value(documents[0], 0) if documents else None
+    if not documents:
+        return None
+    require_bounded(documents[0], most_bytes)
+    return _value(documents[0], all_numbers)
 
 
-class _Expansion:
-    """Counts as it goes, because a few aliases can stand for gigabytes."""
+class _Extent(NamedTuple):
+    """What a node comes to once its aliases are written out."""
 
-    def __init__(self, most_bytes: int, all_numbers: bool) -> None:
-        self._size, self._most_bytes, self._all_numbers = 0, most_bytes, all_numbers
+    bytes: int
+    values: int
+    depth: int
 
-    def value(self, node: yaml.Node, depth: int) -> Json:
-        self._size += 2 + (len(node.value) if isinstance(node, yaml.ScalarNode) else 0)
-        if self._size > self._most_bytes:
-            _fail(node, f"The values come to more than {self._most_bytes // limits.MB} MB.")
-        if depth > limits.NESTING + 1:
+
+def require_bounded(document: yaml.Node, most_bytes: int) -> None:
+    """Refuses a document that its aliases make too large or too deep, without expanding any of them."""
+    known: dict[yaml.Node, _Extent] = {}
+    repeated = 0
+
+    def measure(node: yaml.Node, level: int) -> _Extent:
+        nonlocal repeated
+        extent = known.get(node)
+        # An alias inside its own anchor has no extent yet, and ends here.
+        if level + (extent.depth if extent else 0) > limits.NESTING + 1:
             _fail(node, f"This is nested more than {limits.NESTING} levels deep.")
+        if extent:
+            repeated += extent.values
+            if repeated > limits.ALIASED_VALUES:
+                _fail(node, f"Aliases repeat more than {limits.ALIASED_VALUES:,} values.")
+            return extent
         if isinstance(node, yaml.ScalarNode):
-            return _scalar(node, self._all_numbers)
-        if node.tag == f"{_CORE}seq":
-            return [self.value(item, depth + 1) for item in node.value]
-        if node.tag == f"{_CORE}map":
-            return self._mapping(node, depth)
-        return _unknown_tag(node)
+            extent = _Extent(2 + len(node.value), 1, 0)
+        else:
+            children = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+            inside = [measure(child, level + 1) for child in children]
+            keys = len(node.value) if isinstance(node, yaml.MappingNode) else 0
+            extent = _Extent(
+                # A key counts with its text alone.
+                bytes=2 + sum(each.bytes for each in inside) - 2 * keys,
+                values=1 + sum(each.values for each in inside) - keys,
+                depth=max((each.depth + 1 for each in inside), default=0),
+            )
+        if extent.bytes > most_bytes:
+            _fail(node, f"The values come to more than {most_bytes // limits.MB} MB.")
+        known[node] = extent
+        return extent
 
-    def _mapping(self, node: yaml.Node, depth: int) -> dict[str, Json]:
-        merged: dict[str, Json] = {}
-        own: dict[str, Json] = {}
-        for key, item in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                _fail(key, "A key must be text.")
-            if key.value in own:
-                _fail(key, "This key is given twice.")
-            self._size += len(key.value)
-            value = self.value(item, depth + 1)
-            if (key.tag, key.value) != (_UNQUOTED, "<<"):
-                own[key.value] = value
-                continue
-            for other in value if isinstance(value, list) else [value]:
-                if not isinstance(other, dict):
-                    _fail(key, "Only a mapping can be merged.")
-                merged = other | merged
-        return merged | own
+    measure(document, 0)
+
+
+def _value(node: yaml.Node, all_numbers: bool) -> Json:
+    if isinstance(node, yaml.ScalarNode):
+        return _scalar(node, all_numbers)
+    if node.tag == f"{_CORE}seq":
+        return [_value(item, all_numbers) for item in node.value]
+    if node.tag == f"{_CORE}map":
+        return _mapping(node, all_numbers)
+    return _unknown_tag(node)
+
+
+def _mapping(node: yaml.Node, all_numbers: bool) -> dict[str, Json]:
+    merges: list[dict[str, Json]] = []
+    own: dict[str, Json] = {}
+    for key, item in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            _fail(key, "A key must be text.")
+        if key.value in own:
+            _fail(key, "This key is given twice.")
+        value = _value(item, all_numbers)
+        if (key.tag, key.value) != (_UNQUOTED, "<<"):
+            own[key.value] = value
+            continue
+        for other in value if isinstance(value, list) else [value]:
+            if not isinstance(other, dict):
+                _fail(key, "Only a mapping can be merged.")
+            merges.append(other)
+    # The mapping's own keys win over merged ones, and an earlier merge over a later one.
+    return {name: value for source in (*reversed(merges), own) for name, value in source.items()}
 
 
 def _scalar(node: yaml.Node, all_numbers: bool) -> Json:
