@@ -11,7 +11,7 @@ import typer
 from groundplan.adapters.files.text import read_text
 from groundplan.client import Client, GroundplanError
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Faults, Invalid, did_you_mean
+from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import check_value
 from groundplan.domain.templates.template import RuledVariable
@@ -83,7 +83,7 @@ def _add_other_faults(
     """What the server would have found, so that one attempt still names every mistake."""
     for name, value in values.items():
         if name not in declared:
-            faults.add(f"variables.{name}", f"There is no such variable.{did_you_mean(name, declared)}")
+            faults.add(f"variables.{name}", f"There is no such variable.{faults.hint(name, declared)}")
             continue
         for path, message in check_value(declared[name], value):
             faults.add(f"variables.{name}{path}", message)

@@ -11,9 +11,9 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 
 from groundplan.adapters.store.transactions import writes_sent
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Forbidden, NotFound, Refusal, Unauthenticated
+from groundplan.domain.base.errors import Faults, NotFound, Refusal, Unauthenticated, closest
 from groundplan.services import access, idempotency
-from groundplan.services.events import audit
+from groundplan.services.events import refusals
 from groundplan.services.platform import platform
 from groundplan_functions.api import bodies, problems
 from groundplan_functions.api.resolver import Unanswered, resolver
@@ -24,6 +24,8 @@ from groundplan_functions.observability import logger, tracer
 _RUNNER_BODY_BYTES = 6 * limits.MB
 # Quoting can double a JSON body inside Lambda's reply; base64 adds a third.
 _QUOTED_UP_TO = limits.MB
+# How alike two names must be. `tpye` reaches it for `type`, and `trace` does not for `state`.
+_MISSPELT_FROM = 0.75
 _ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -53,7 +55,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     except Exception as raised:
         error = raised.__cause__ if isinstance(raised, Unanswered) else raised
         assert isinstance(error, Exception)
-        _audit_refusal(current, f"{method} {path}", error)
+        if current.caller:
+            refusals.record(platform(), current.caller, f"{method} {path}", error)
         found = problems.problem(error)
         status = found.status
         body = found.model_dump_json()
@@ -114,6 +117,7 @@ def _answer(
     current: Exchange, route: Route, app: APIGatewayHttpResolver, context: LambdaContext
 ) -> tuple[int, str]:
     """Calls the route. A POST with an Idempotency-Key takes effect at most once."""
+    _refuse_misspelt_parameters(current.event, route)
     most = _RUNNER_BODY_BYTES if route.audience == "runner" else limits.BODY_BYTES
     text = bodies.text_of(current.event, most).strip() or "{}"
     if route.audience != "runner":
@@ -148,9 +152,11 @@ def _answer(
     return status, body
 
 
-def _audit_refusal(current: Exchange, attempt: str, error: Exception) -> None:
-    if current.caller and isinstance(error, Refusal) and (isinstance(error, Forbidden) or error.denied):
-        try:
-            audit.record_refusal(platform(), current.caller, attempt, error)
-        except Exception:
-            logger.exception("A refused attempt could not be audited")
+def _refuse_misspelt_parameters(event: dict[str, Any], route: Route) -> None:
+    """An ignored filter would return everything. A name that is unlike all of the route's is let through."""
+    faults = Faults()
+    known = route.query_parameters
+    for name in event.get("queryStringParameters") or {}:
+        if name not in known and (meant := closest(name, known, _MISSPELT_FROM)):
+            faults.add(name, f'There is no such parameter. Did you mean "{meant}"?')
+    faults.raise_any()

@@ -67,6 +67,11 @@ class Route:
         return self.function.__annotations__.get("body")
 
     @property
+    def query_parameters(self) -> list[str]:
+        names = inspect.signature(self.function).parameters
+        return [name for name in names if name != "body" and f"<{name}>" not in self.path]
+
+    @property
     def reply(self) -> Any:
         return inspect.signature(self.function).return_annotation
 

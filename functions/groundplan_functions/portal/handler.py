@@ -10,8 +10,6 @@ from aws_lambda_powertools.utilities.typing import LambdaContext
 from pydantic import ValidationError
 
 from groundplan.domain.base.errors import Forbidden, NotFound, Refusal, Unauthenticated
-from groundplan.services.events import audit
-from groundplan.services.platform import platform
 from groundplan_functions.api import problems
 from groundplan_functions.gateway import as_sent
 from groundplan_functions.observability import logger, tracer
@@ -43,7 +41,8 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
         reply = _failure(request, problems.invalid(error.errors()))
     except Exception as error:
         reply = _failure(request, error)
-    _audit(request, reply.refusal)
+    if reply.refusal:
+        request.audit_refusal(reply.refusal)
     logger.info(
         "Answered",
         extra={
@@ -92,14 +91,6 @@ def _failure(request: Request, error: Exception) -> Reply:
         reply = render(request, "error.html", problem=problem)
     reply.status, reply.refusal = problem.status, error if isinstance(error, Refusal) else None
     return reply
-
-
-def _audit(request: Request, refusal: Refusal | None) -> None:
-    if request.signed_in and refusal and (isinstance(refusal, Forbidden) or refusal.denied):
-        try:
-            audit.record_refusal(platform(), request.signed_in, f"{request.method} {request.route}", refusal)
-        except Exception:
-            logger.exception("A refused attempt could not be audited")
 
 
 def _for_gateway(request: Request, reply: Reply) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from groundplan.domain.base.errors import Invalid, Refusal, TooLarge, Unauthenti
 from groundplan.domain.base.model import Json
 from groundplan.domain.identity.principals import Caller
 from groundplan.services import access
+from groundplan.services.events import refusals
 from groundplan.services.platform import platform
 
 # Percent-encoding triples a body, and Lambda takes 6 MB after base64.
@@ -93,6 +94,11 @@ class Request:
     @property
     def caller(self) -> Caller:
         return self.signed_in or self.sign_in()
+
+    def audit_refusal(self, refusal: Refusal) -> None:
+        """The handler calls this for a reply's refusal. A page calls it for one that it only mentions."""
+        if self.signed_in:
+            refusals.record(platform(), self.signed_in, f"{self.method} {self.route}", refusal)
 
     def csrf_token(self, salt: str = "") -> str:
         """Salted, so that the size of a compressed page tells nothing about it."""

@@ -4,7 +4,6 @@ Every value travels as JSON text, because a browser would round a large number i
 """
 
 import json
-from functools import partial
 
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.hcl import Collection, Object, Tuple, Type, parse_type
@@ -15,10 +14,9 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Input, Reference, Settings
 from groundplan.domain.templates.template import RuledVariable
 from groundplan.services.integrations import queries as integrations
-from groundplan.services.integrations import scopes
 from groundplan.services.platform import platform
 from groundplan.services.templates import versions
-from groundplan_functions.portal.lookups import readable_ancestors, several_pages
+from groundplan_functions.portal.lookups import readable_ancestors
 
 
 class Shape(Model):
@@ -149,7 +147,6 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
     if not resource.ancestors:
         # Until its parents are chosen, a missing ancestor is no fault.
         problems = dict.fromkeys(problems, "It is inherited, once the parents are chosen.")
-    usable = several_pages(partial(integrations.page, platform(), caller))[0]
     lists = settings.model_dump(
         include={"labels", "dependency_tags", "dependency_configs"}, exclude_none=True
     )
@@ -174,9 +171,8 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
             if tag.source.is_inherited
         ],
         integrations=[
-            Choice(name=each.name, description=each.description or each.kind)
-            for each in usable
-            if each.scope in scopes.around(resource)
+            Choice(name=each.id, description=each.description or each.kind)
+            for each in integrations.usable_by(platform(), resource)
         ],
         chosen_integrations=settings.integrations,
         lists={name: _text(items) for name, items in lists.items()},

@@ -34,6 +34,7 @@ def go_on(request: Request, resource: ResourceView, notice: str) -> Reply:
             run = start.start(platform(), request.caller, resource.id, NewRun(action="provision"))
             to, notice = f"/runs/{run.id}", ""
         except Refusal as refusal:
+            request.audit_refusal(refusal)
             notice = f"It is saved, but the run did not start. {refusal.detail}"
     reply = json_reply({"next": to})
     reply.cookies = redirect(to, notice).cookies

@@ -38,6 +38,8 @@ class PrincipalChange(Body):
 
 
 class PrincipalView(Model):
+    """Another's address, groups, Slack user and trusts are shown only with a role on the organization."""
+
     id: str
     name: str
     kind: Literal["person", "service"]

@@ -87,5 +87,6 @@ def _settled(request: Request, result: Adoption) -> Adoption:
             platform(), request.caller, run.id, run.plan.digest, "It changes only tags.", "portal"
         )
     except (Conflict, Forbidden) as refusal:
+        request.audit_refusal(refusal)
         return result.model_copy(update={"detail": refusal.detail})
     return adopt.read(platform(), request.caller, run.resource)

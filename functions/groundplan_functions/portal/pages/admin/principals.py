@@ -48,6 +48,7 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
         person=person,
         public_url=platform().deployment.public_url,
         # Those from the identity provider lapse, and saving the form must not make them permanent.
+        shows_details=principals.may_see_details(caller, name),
         own_groups=principals.find(platform(), name).groups,
         ownerless=principals.ownerless(platform(), caller, name, _PAGE, cursor)
         if caller.has("admin")

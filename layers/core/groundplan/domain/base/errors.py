@@ -1,10 +1,15 @@
 """Refusals. Each has a stable code, and a detail that says what to do."""
 
+import heapq
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import pairwise
 from typing import Self
 
 from groundplan.domain.base.model import Model
+
+_NAMES_COMPARED = 20
+_MOST_HINTS = 20
 
 
 class FieldError(Model):
@@ -20,11 +25,12 @@ class Refusal(Exception):
         self.detail = detail
         self.code = code or self.code
         self.errors = list(errors)
-        # The resource that the caller was kept from, for the audit log.
+        # What the caller was kept from, for the audit log: a resource's id, or the organization.
         self.denied: str | None = None
 
-    def denying(self, resource: str) -> Self:
-        self.denied = resource
+    def denying(self, scope: str | None) -> Self:
+        """Marks a refusal for lack of a right, also one that reads as "not found" or as a bad field."""
+        self.denied = scope
         return self
 
 
@@ -71,10 +77,20 @@ class Faults:
 
     def __init__(self) -> None:
         self.errors: list[FieldError] = []
+        self._denied: str | None = None
+        self._hints = 0
 
-    def add(self, field: str, message: str) -> None:
-        if not self.full and (error := FieldError(field=field[:500], message=message)) not in self.errors:
-            self.errors.append(error)
+    def add(self, field: str, message: str, denying: str | None = None) -> None:
+        """`denying` names the scope that the caller lacks a right on, as for a refusal."""
+        self._denied = self._denied or denying
+        field = field[:500]
+        if not self.full and not any(each.field == field and each.message == message for each in self.errors):
+            self.errors.append(FieldError(field=field, message=message))
+
+    def hint(self, name: str, known: Iterable[str]) -> str:
+        """`did_you_mean` for a request's first few unknown names, so that thousands are refused quickly."""
+        self._hints += 1
+        return did_you_mean(name, known) if self._hints <= _MOST_HINTS else ""
 
     @property
     def full(self) -> bool:
@@ -84,15 +100,29 @@ class Faults:
     def refusal(self, code: str | None = None) -> Invalid:
         shown = " ".join(f"{e.field}: {e.message}" for e in self.errors[:10])
         more = f" And {len(self.errors) - 10} more." if len(self.errors) > 10 else ""
-        return Invalid(shown + more, code=code, errors=self.errors)
+        return Invalid(shown + more, code=code, errors=self.errors).denying(self._denied)
 
     def raise_any(self, code: str | None = None) -> None:
         if self.errors:
             raise self.refusal(code)
 
 
+def closest(name: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known name that is most like `name`, in any letter case, if one is alike enough."""
+    by_lower = {candidate.lower(): candidate for candidate in known}
+    wanted = name.lower()[:200]
+    pairs = set(pairwise(wanted))
+
+    def overlap(candidate: str) -> float:
+        return len(pairs.intersection(pairwise(candidate))) / (len(wanted) + len(candidate) + 1)
+
+    # difflib is slow, so it sees only the names that share the most pairs of letters.
+    likely = heapq.nlargest(_NAMES_COMPARED, by_lower, key=overlap)
+    close = get_close_matches(wanted, likely, n=1, cutoff=cutoff)
+    return by_lower[close[0]] if close else None
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append, with its leading space, or nothing when no name is close."""
-    by_lower = {candidate.lower(): candidate for candidate in known}
-    close = get_close_matches(name.lower()[:200], by_lower, n=1)
-    return f' Did you mean "{by_lower[close[0]]}"?' if close else ""
+    close = closest(name, known)
+    return f' Did you mean "{close}"?' if close else ""

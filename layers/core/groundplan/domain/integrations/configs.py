@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 
-from groundplan.domain.base.errors import Faults, did_you_mean
+from groundplan.domain.base.errors import Faults
 from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Body, Json
 
@@ -28,7 +28,7 @@ def read(cls: type[C], given: Mapping[str, Json], field: str, local: bool, fault
             message = found["msg"].removeprefix("Value error, ").rstrip(".") + "."
             if found["type"] == "extra_forbidden":
                 known = ", ".join(cls.model_fields) or "nothing"
-                message = f"This kind takes {known} in `{field}`.{did_you_mean(name, cls.model_fields)}"
+                message = f"This kind takes {known} in `{field}`.{faults.hint(name, cls.model_fields)}"
             elif found["type"] == "missing":
                 message = "Is required."
             faults.add(f"{field}.{name}" if name else field, message)

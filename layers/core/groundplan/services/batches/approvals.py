@@ -2,10 +2,10 @@
 
 import time
 
-from groundplan.domain.base.errors import Forbidden, Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.runs.run import Channel
-from groundplan.services.events import audit
+from groundplan.services.events import refusals
 from groundplan.services.platform import Platform
 from groundplan.services.runs import decisions
 from groundplan.wire.batches import ApprovalResult, ApprovalResults, Approvals, ListedPlan
@@ -27,8 +27,7 @@ def approve(
         try:
             decisions.approve(platform, caller, plan.run, plan.plan_digest, approvals.comment, channel)
         except Refusal as refusal:
-            if isinstance(refusal, Forbidden) or refusal.denied:
-                audit.record_refusal(platform, caller, f"POST /v1/approvals for {plan.run}", refusal)
+            refusals.record(platform, caller, f"POST /v1/approvals for {plan.run}", refusal)
             return ApprovalResult(run=plan.run, approved=False, code=refusal.code, detail=refusal.detail)
         return ApprovalResult(run=plan.run, approved=True)
 

@@ -9,7 +9,7 @@ from groundplan.domain.base.errors import Conflict, Forbidden, NotFound, Refusal
 from groundplan.domain.base.paging import Items
 from groundplan.domain.batches import BATCHES, MEMBERS, STOPPED, UNDER_WAY, Batch, Member, wave_of
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.identity.roles import Role, includes
+from groundplan.domain.identity.roles import ORGANIZATION, Role, includes
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
@@ -39,11 +39,13 @@ def _is_own(batch: Batch, caller: Caller) -> bool:
 
 
 def load(platform: Platform, caller: Caller, batch_id: str) -> tuple[Batch, Role | None]:
-    if batch := platform.store.get(Batch, batch_id):
-        role = role_over(platform, caller, batch)
-        if role or _is_own(batch, caller) or _reads_a_member(platform, caller, batch):
-            return batch, role
-    raise NotFound(f"There is no batch {batch_id[:100]} that you may read.")
+    absent = NotFound(f"There is no batch {batch_id[:100]} that you may read.")
+    if (batch := platform.store.get(Batch, batch_id)) is None:
+        raise absent
+    role = role_over(platform, caller, batch)
+    if not (role or _is_own(batch, caller) or _reads_a_member(platform, caller, batch)):
+        raise absent.denying(batch.scope or ORGANIZATION)
+    return batch, role
 
 
 def _reads_a_member(platform: Platform, caller: Caller, batch: Batch) -> bool:

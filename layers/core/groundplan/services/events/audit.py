@@ -2,14 +2,12 @@
 
 from fnmatch import fnmatchcase
 
-from groundplan.adapters.store import Page, Span, retried
-from groundplan.domain.base.errors import Refusal
+from groundplan.adapters.store import Page, Span
 from groundplan.domain.base.ids import sortable
 from groundplan.domain.base.paging import Items
-from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event, event, resource_event
+from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import AuditFilter, AuditItem
@@ -61,14 +59,3 @@ def select(
     else:
         listing = AUDIT_BY.of(wanted.actor[:200]) if wanted.actor and wanted.actor != SYSTEM else AUDIT
     return platform.store.select(Event, [listing], limit, cursor, keep, span)
-
-
-@retried
-def record_refusal(platform: Platform, caller: Caller, attempt: str, refusal: Refusal) -> None:
-    facts = {"reason": attempt[:300], "error": refusal.detail}
-    if resource := refusal.denied and platform.store.get(Resource, refusal.denied):
-        platform.store.save(
-            resource, resource_event(resource, "access.refused", caller.name, None, "refused", None, **facts)
-        )
-    else:
-        platform.store.save(event("access.refused", caller.name, "organization", None, "refused", **facts))

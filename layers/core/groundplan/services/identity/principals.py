@@ -9,7 +9,7 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import differences, event
 from groundplan.domain.identity.principals import PRINCIPALS, TOKENS, Caller, Organization, Principal, Token
-from groundplan.domain.identity.roles import SYSTEM, granted
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, granted
 from groundplan.services import access
 from groundplan.services.identity import offboarding
 from groundplan.services.platform import Platform
@@ -35,6 +35,18 @@ def view(principal: Principal, organization: Organization) -> PrincipalView:
         groups=principal.current_groups,
         role=granted(organization.grants, principal.subjects),
     )
+
+
+def may_see_details(caller: Caller, name: str) -> bool:
+    """How to reach a principal, its groups and its trusts are for itself and the organization's readers."""
+    return caller.role is not None or caller.name == name
+
+
+def _view_for(caller: Caller, principal: Principal) -> PrincipalView:
+    shown = view(principal, caller.organization)
+    if may_see_details(caller, principal.id):
+        return shown
+    return shown.model_copy(update={"email": None, "slack_user": None, "groups": [], "trusts": []})
 
 
 def find(platform: Platform, name: str) -> Principal:
@@ -68,13 +80,13 @@ def create(platform: Platform, caller: Caller, new: NewPrincipal) -> PrincipalVi
 def read(platform: Platform, caller: Caller, name: str) -> PrincipalView:
     if name != caller.name:
         access.require_member(platform, caller)
-    return view(find(platform, name), caller.organization)
+    return _view_for(caller, find(platform, name))
 
 
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[PrincipalView]:
     access.require_member(platform, caller)
     found = platform.store.page(Principal, PRINCIPALS, limit, cursor)
-    return found.show(lambda principal: view(principal, caller.organization))
+    return found.show(lambda principal: _view_for(caller, principal))
 
 
 @retried
@@ -157,9 +169,11 @@ def tokens(
 
 @retried
 def revoke_token(platform: Platform, caller: Caller, id: str) -> None:
-    token = platform.store.get(Token, id)
-    if token is None or (token.principal != caller.name and not caller.has("owner")):
-        raise NotFound(f"There is no token {id[:100]} that you may revoke.")
+    absent = NotFound(f"There is no token {id[:100]} that you may revoke.")
+    if (token := platform.store.get(Token, id)) is None:
+        raise absent
+    if token.principal != caller.name and not caller.has("owner"):
+        raise absent.denying(ORGANIZATION)
     with platform.store.transaction() as transaction:
         transaction.delete(token)
         transaction.put(event("token.revoked", caller.name, f"tokens/{id}", name=token.principal))

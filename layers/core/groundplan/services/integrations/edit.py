@@ -5,7 +5,7 @@ from secrets import token_hex
 
 from groundplan.adapters.clouds.aws import is_platform_role
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Faults, did_you_mean
+from groundplan.domain.base.errors import Conflict, Faults
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json
 from groundplan.domain.events.event import Event, FieldChange, differences, event
@@ -57,7 +57,7 @@ def change(
     faults = Faults()
     kept = credentials.secrets_of(platform, before)
     for field in set(change.unset) - {*before.config, *kept}:
-        faults.add("unset", f'"{field}" is not set.' + did_you_mean(field, [*before.config, *kept]))
+        faults.add("unset", f'"{field}" is not set.' + faults.hint(field, [*before.config, *kept]))
     if (integration.scope, integration.default) != (before.scope, before.default):
         _check_scope(platform, integration, faults)
     config = {k: v for k, v in before.config.items() if k not in change.unset} | change.config

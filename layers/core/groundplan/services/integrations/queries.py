@@ -1,4 +1,4 @@
-"""Reading integrations. Members see enough to choose one, and nobody sees a secret."""
+"""Reading integrations. Members see enough to choose among their own, and nobody sees a secret."""
 
 from groundplan.adapters.clouds import target_role
 from groundplan.domain.base.errors import Conflict, NotFound
@@ -7,8 +7,11 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
 from groundplan.domain.integrations.kinds import AwsConfig
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
+from groundplan.services.integrations import scopes
 from groundplan.services.integrations.selection import unknown
+from groundplan.services.integrations.visibility import Visibility
 from groundplan.services.platform import Platform
 from groundplan.wire.integrations import IntegrationView, RoleTemplate
 
@@ -16,6 +19,7 @@ _PUBLIC = {"kind", "description", "scope", "default", "revision", "creator", "cr
 
 
 def find(platform: Platform, name: str) -> Integration:
+    """For admins of the organization, who see every integration."""
     if (integration := platform.store.get(Integration, name)) is None:
         raise NotFound(unknown(platform, name))
     return integration
@@ -39,13 +43,21 @@ def view(platform: Platform, caller: Caller, integration: Integration) -> Integr
 
 def read(platform: Platform, caller: Caller, name: str) -> IntegrationView:
     access.require_member(platform, caller)
-    return view(platform, caller, find(platform, name))
+    return view(platform, caller, Visibility(platform, caller).find(Integration, name))
 
 
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[IntegrationView]:
     access.require_member(platform, caller)
-    found = platform.store.page(Integration, INTEGRATIONS, limit, cursor)
+    found = platform.store.select(
+        Integration, [INTEGRATIONS], limit, cursor, Visibility(platform, caller).keep
+    )
     return found.show(lambda integration: view(platform, caller, integration))
+
+
+def usable_by(platform: Platform, resource: Resource) -> list[Integration]:
+    """What may be chosen for a resource. The caller has checked the right to create or edit it."""
+    within = scopes.around(resource)
+    return [each for each in platform.store.each(Integration, INTEGRATIONS) if each.scope in within]
 
 
 def role_template(platform: Platform, caller: Caller, name: str) -> RoleTemplate:

@@ -16,6 +16,7 @@ from groundplan.domain.integrations.integration import (
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import Template
 from groundplan.services import suggestions
+from groundplan.services.integrations.visibility import Visibility
 from groundplan.services.platform import Platform
 
 FIELD = "integrations"
@@ -25,9 +26,14 @@ def unknown(platform: Platform, name: str) -> str:
     return suggestions.unknown(platform, "integration", name, INTEGRATIONS)
 
 
-def choose(platform: Platform, names: list[str], scopes: set[str], faults: Faults) -> list[Integration]:
-    """`scopes` holds the organization, the resource and its ancestors."""
-    found = _named(platform, names, faults)
+def choose(
+    platform: Platform, names: list[str], scopes: set[str], faults: Faults, caller: Caller | None = None
+) -> list[Integration]:
+    """`scopes` holds the organization, the resource and its ancestors.
+
+    Pass the `caller` who gave the names, so that no message reveals an integration that is hidden from them.
+    """
+    found = _named(platform, names, faults, Visibility(platform, caller, scopes) if caller else None)
     for integration in found:
         if integration.scope not in scopes:
             faults.add(FIELD, f'"{integration.id}" can be used only within {integration.scope}.')
@@ -62,7 +68,7 @@ def for_version(
     platform: Platform, caller: Caller, names: list[str], faults: Faults, template: str | None = None
 ) -> list[Integration]:
     """A module can read the runner's files while it is imported, so a publisher can learn these secrets."""
-    found = _named(platform, names, faults)
+    found = _named(platform, names, faults, Visibility(platform, caller))
     for integration in found:
         name = integration.id
         scope = integration.scope
@@ -76,9 +82,10 @@ def for_version(
                     FIELD,
                     f'Only an admin of the organization may use "{name}". '
                     f"Ask one for an integration with the scope {TEMPLATE_SCOPE}{template or 'NAME'}.",
+                    denying=ORGANIZATION,
                 )
         elif not _publishes_within(platform, caller, scope, template):
-            faults.add(FIELD, f'"{name}" can be used only within {scope}.')
+            faults.add(FIELD, f'"{name}" can be used only within {scope}.', denying=scope)
     return found
 
 
@@ -88,12 +95,18 @@ def _publishes_within(platform: Platform, caller: Caller, scope: str, template: 
     return found is not None and found.may_be_published_by(caller)
 
 
-def _named(platform: Platform, names: list[str], faults: Faults) -> list[Integration]:
-    found = platform.store.many(Integration, names)
+def _named(
+    platform: Platform, names: list[str], faults: Faults, visibility: Visibility | None
+) -> list[Integration]:
+    stored = platform.store.many(Integration, names)
+    found = visibility.keep(list(stored.values())) if visibility else stored
     givers: dict[str, str] = {}
     for name in names:
         if name not in found:
-            faults.add(FIELD, unknown(platform, name))
+            message = (
+                visibility.unknown(Integration, name) if visibility else f'There is no integration "{name}".'
+            )
+            faults.add(FIELD, message, denying=stored[name].scope if name in stored else None)
         elif names.count(name) > 1:
             faults.add(FIELD, f'Name "{name}" once.')
         else:

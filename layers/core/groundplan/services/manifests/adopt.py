@@ -15,6 +15,7 @@ from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.run import RUNS_OF, Run
 from groundplan.domain.storages import Storage, check_path, check_workspace
 from groundplan.services import access
+from groundplan.services.events import refusals
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.manifests import rows
 from groundplan.services.platform import Platform
@@ -36,6 +37,7 @@ def adopt(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
     except Refusal as refusal:
         if isinstance(refusal, Unavailable) and refusal.code == "busy":
             raise
+        refusals.record(platform, caller, f"adopt {new.resource.template}/{new.resource.name}", refusal)
         result = Adoption(
             name=new.resource.name, template=new.resource.template, status="error", detail=refusal.detail
         )

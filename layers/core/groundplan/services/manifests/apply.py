@@ -4,6 +4,7 @@ from groundplan.domain.base.errors import Conflict, Faults, Refusal, Unavailable
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
+from groundplan.services.events import refusals
 from groundplan.services.manifests import rows
 from groundplan.services.platform import Platform
 from groundplan.services.resources import create, edit, views
@@ -32,6 +33,7 @@ def apply(platform: Platform, caller: Caller, given: RowToApply) -> AppliedRow:
     except Unavailable:
         raise
     except Refusal as refusal:
+        refusals.record(platform, caller, f"apply {given.resource.template}/{given.resource.name}", refusal)
         waits = refusal.code == "parent_not_provisioned"
         return AppliedRow(result="deferred" if waits else "refused", detail=refusal.detail)
 
@@ -92,5 +94,6 @@ def _run(
     try:
         applied.run = start.start(platform, caller, resource.id, new).id
     except Refusal as refusal:
+        refusals.record(platform, caller, f"{new.action} {resource.id}", refusal)
         applied.detail = refusal.detail
     return applied

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from groundplan.domain.base.errors import Forbidden, Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.runs.run import Channel
-from groundplan.services.events import audit
+from groundplan.services.events import refusals
 from groundplan.services.platform import Platform
 from groundplan.services.runs import decisions
 
@@ -28,6 +28,5 @@ def decide(
         else:
             decisions.reject(platform, caller, run, digest, comment, channel)
     except Refusal as refusal:
-        if isinstance(refusal, Forbidden) or refusal.denied:
-            audit.record_refusal(platform, caller, f"{choice} {run} by {channel}", refusal)
+        refusals.record(platform, caller, f"{choice} {run} by {channel}", refusal)
         raise

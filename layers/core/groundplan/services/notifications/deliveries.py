@@ -10,7 +10,7 @@ from groundplan.domain.base.queued_tasks import SendDeliveries
 from groundplan.domain.base.records import DUE
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.notifications.deliveries import LOGGED, Delivery, receiver_of
+from groundplan.domain.notifications.deliveries import LOGGED, Attempt, Delivery, receiver_of
 from groundplan.services import access
 from groundplan.services.notifications import subscriptions
 from groundplan.services.platform import Platform
@@ -41,7 +41,14 @@ def wake_overdue(platform: Platform) -> None:
 
 def _view(delivery: Delivery) -> DeliveryView:
     due = delivery.due_at if delivery.status == "pending" else None
-    return DeliveryView(**dict(delivery), next_attempt_at=due)
+    shown = DeliveryView(**dict(delivery), next_attempt_at=due)
+    if not delivery.subscription:
+        # Any reader of the run sees this, and a mail server's error may quote the approver's address.
+        shown.attempts = [
+            Attempt(at=each.at, result=each.result.replace(delivery.target, "the recipient"))
+            for each in delivery.attempts
+        ]
+    return shown
 
 
 def page(

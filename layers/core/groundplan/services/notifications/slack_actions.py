@@ -6,16 +6,18 @@ from pydantic import Field, ValidationError
 
 from groundplan.adapters import slack
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Invalid, Refusal, Unauthenticated, Unavailable
+from groundplan.domain.base.errors import Forbidden, Invalid, Refusal, Unauthenticated, Unavailable
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.queued_tasks import DecideSlackClick
 from groundplan.domain.identity.principals import slack_claim
+from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.notifications.deliveries import Delivery, delivery_id
 from groundplan.domain.notifications.notices import plain
 from groundplan.domain.notifications.slack import APP, Click, SlackApp
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
+from groundplan.services.events import refusals
 from groundplan.services.notifications import decisions, deliveries
 from groundplan.services.platform import Platform
 
@@ -87,7 +89,11 @@ def decide(platform: Platform, click: DecideSlackClick) -> None:
 def _try_deciding(platform: Platform, user: str, choice: decisions.Choice, run: str, plan: str) -> str | None:
     """Returns why the click was refused. A click that repeats its user's own vote is not refused."""
     if (name := platform.store.claimant(slack_claim(user))) is None:
-        return f"Groundplan does not know your Slack user {user}. Ask an owner to add it to your principal."
+        unknown = Forbidden(
+            f"Groundplan does not know your Slack user {user}. Ask an owner to add it to your principal."
+        )
+        refusals.record(platform, access.acting_as(platform, SYSTEM), f"{choice} {run} by slack", unknown)
+        return unknown.detail
     try:
         decisions.decide(platform, access.acting_as(platform, name), choice, run, plan, "slack")
     except Unavailable:

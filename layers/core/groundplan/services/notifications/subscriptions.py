@@ -94,9 +94,11 @@ def _target_fault(platform: Platform, channel: str, target: str) -> str | None:
 
 
 def find(platform: Platform, caller: Caller, id: str) -> Subscription:
-    found = platform.store.get(Subscription, id)
-    if found is None or (found.principal != caller.name and not caller.has("owner")):
-        raise NotFound(f"There is no subscription {id[:100]} of yours.")
+    absent = NotFound(f"There is no subscription {id[:100]} of yours.")
+    if (found := platform.store.get(Subscription, id)) is None:
+        raise absent
+    if found.principal != caller.name and not caller.has("owner"):
+        raise absent.denying(ORGANIZATION)
     return found
 
 

@@ -64,9 +64,11 @@ def _visible(platform: Platform, caller: Caller, policies: list[Policy]) -> dict
 
 def find(platform: Platform, caller: Caller, name: str) -> Policy:
     access.require_member(platform, caller)
-    policy = platform.store.get(Policy, name)
-    if policy is None or not _visible(platform, caller, [policy]):
-        raise NotFound(f'There is no policy "{name[:100]}" that you may read.')
+    absent = NotFound(f'There is no policy "{name[:100]}" that you may read.')
+    if (policy := platform.store.get(Policy, name)) is None:
+        raise absent
+    if not _visible(platform, caller, [policy]):
+        raise absent.denying(policy.scope)
     return policy
 
 

@@ -5,7 +5,7 @@ from groundplan.domain.base.errors import Forbidden, Invalid, NotFound
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.jobs import Job
 from groundplan.domain.policies import Policy, Trial
 from groundplan.domain.resources.resource import Resource
@@ -48,9 +48,11 @@ def start(platform: Platform, caller: Caller, new: NewPolicyTest) -> PolicyTestV
 
 
 def read(platform: Platform, caller: Caller, id: str) -> PolicyTestView:
-    trial = platform.store.get(Trial, id)
-    if trial is None or trial.creator != caller.name:
-        raise NotFound(f"You have no policy test {id[:100]}.")
+    absent = NotFound(f"You have no policy test {id[:100]}.")
+    if (trial := platform.store.get(Trial, id)) is None:
+        raise absent
+    if trial.creator != caller.name:
+        raise absent.denying(ORGANIZATION)
     return PolicyTestView(**dict(trial))
 
 

@@ -40,7 +40,7 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
     _check_parents(template, [parent.resource for parent in parents], faults)
     editor = SettingsEditor(platform, caller, lineage, faults, [template])
     resource.settings = editor.apply(Settings(), _with_defaults(platform, lineage, new, faults))
-    editor.relied_on += _choose_storage(platform, lineage, new, faults)
+    editor.relied_on += _choose_storage(platform, caller, lineage, new, faults)
     return editor
 
 
@@ -88,7 +88,8 @@ def _parents(platform: Platform, caller: Caller, ids: list[str]) -> list[Lineage
     found, faults = access.lineages(platform, stored, versions=False), Faults()
     for id in ids:
         if id not in found or found[id].role(caller) is None:
-            faults.add("parents", f"There is no resource {id[:100]} that you may read.")
+            hidden = id if id in found else None
+            faults.add("parents", f"There is no resource {id[:100]} that you may read.", denying=hidden)
     if faults.errors:
         access.require_member(platform, caller)
         raise faults.refusal()
@@ -163,7 +164,9 @@ def _with_defaults(platform: Platform, lineage: Lineage, new: NewResource, fault
     return filled
 
 
-def _choose_storage(platform: Platform, lineage: Lineage, new: NewResource, faults: Faults) -> list[Record]:
+def _choose_storage(
+    platform: Platform, caller: Caller, lineage: Lineage, new: NewResource, faults: Faults
+) -> list[Record]:
     resource = lineage.resource
     if resource.abstract:
         for name in (name for name in ("storage", "storage_path") if getattr(new, name) is not None):
@@ -174,7 +177,7 @@ def _choose_storage(platform: Platform, lineage: Lineage, new: NewResource, faul
     )
     if message := check_path(resource.storage_path):
         faults.add("storage_path", message)
-    storage = storages.choose(platform, new.storage, scopes(lineage), faults)
+    storage = storages.choose(platform, caller, new.storage, scopes(lineage), faults)
     if storage is None or faults.errors:
         return []
     resource.storage, resource.workspace = storage.id, resource.settings.workspace

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Faults, TooLarge, did_you_mean
+from groundplan.domain.base.errors import Faults, TooLarge
 from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.records import Record
@@ -79,7 +79,9 @@ class SettingsEditor:
         if len(settings.integrations) > limits.INTEGRATIONS:
             self.faults.add("integrations", f"Use at most {limits.INTEGRATIONS} integrations.")
         else:
-            chosen = selection.choose(self.platform, settings.integrations, scopes(self.lineage), self.faults)
+            chosen = selection.choose(
+                self.platform, settings.integrations, scopes(self.lineage), self.faults, self.caller
+            )
             self.relied_on += chosen
             self.lineage.integrations |= {integration.id: integration for integration in chosen}
 
@@ -110,7 +112,9 @@ class SettingsEditor:
             if name in given:
                 self.faults.add(f"variables.{name}", "It is both set and unset.")
             elif not had and name not in known and not self.faults.full:
-                self.faults.add("unset", f'There is no variable "{name[:100]}".' + did_you_mean(name, known))
+                self.faults.add(
+                    "unset", f'There is no variable "{name[:100]}".' + self.faults.hint(name, known)
+                )
         if change.references is not None:
             self._set_references(settings, change.references, given)
         secret = {name for name, value in settings.variables.items() if value.secret}
@@ -130,7 +134,7 @@ class SettingsEditor:
                 del values[name]
                 if not self.faults.full:
                     fresh = name in given or name in (change.references or {})
-                    advice = did_you_mean(name, known) if fresh else " Unset it with this change."
+                    advice = self.faults.hint(name, known) if fresh else " Unset it with this change."
                     self.faults.add(
                         f"{group}.{name}", f"The version {version.label} has no such variable.{advice}"
                     )
@@ -161,7 +165,7 @@ class SettingsEditor:
             elif earlier.get(name) != reference and not self.faults.full:
                 if (output := source.outputs.get(reference.output)) is None:
                     message = f'{source.title} has no output "{reference.output[:100]}".'
-                    self.faults.add(field, message + did_you_mean(reference.output, source.outputs))
+                    self.faults.add(field, message + self.faults.hint(reference.output, source.outputs))
                 elif output.secret:
                     self.lineage.of(source).require(self.caller, "admin", "refer to its sensitive output")
             settings.references[name] = reference
@@ -179,7 +183,7 @@ class SettingsEditor:
             )
             if name not in outputs:
                 self.faults.add(
-                    field, f'This resource has no output "{name[:100]}".' + did_you_mean(name, outputs)
+                    field, f'This resource has no output "{name[:100]}".' + self.faults.hint(name, outputs)
                 )
             elif outputs[name].sensitive or (stored and stored.secret):
                 self.faults.add(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from groundplan.adapters.state_backends import StateFile
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Faults, NotFound, did_you_mean
+from groundplan.domain.base.errors import Conflict, Faults, NotFound
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
@@ -19,6 +19,7 @@ from groundplan.domain.storages import CONFIGS, DEFAULT, STORAGES, S3Config, Sto
 from groundplan.services import access, suggestions
 from groundplan.services.integrations import credentials, scopes, selection
 from groundplan.services.integrations.edit import integration_event
+from groundplan.services.integrations.visibility import Visibility
 from groundplan.services.platform import Platform
 from groundplan.services.storages import backends
 from groundplan.wire.storages import NewStorage, StorageChange, StorageView
@@ -38,21 +39,22 @@ def view(caller: Caller, storage: Storage) -> StorageView:
     return StorageView(id=storage.id, name=storage.id, config=config, **storage.model_dump(include=_PUBLIC))
 
 
-def unknown(platform: Platform, name: str) -> str:
-    return suggestions.unknown(platform, "storage", name, STORAGES)
-
-
 def find(platform: Platform, name: str) -> Storage:
+    """For the platform itself and for admins of the organization, who see every storage."""
     if (storage := platform.store.get(Storage, name)) is None:
-        raise NotFound(unknown(platform, name))
+        raise NotFound(suggestions.unknown(platform, "storage", name, STORAGES))
     return storage
 
 
-def choose(platform: Platform, name: str | None, scopes: set[str], faults: Faults) -> Storage | None:
-    storage = platform.store.get(Storage, name or DEFAULT)
-    if storage is None:
-        faults.add("storage", unknown(platform, name or DEFAULT))
-    elif storage.scope not in scopes:
+def choose(
+    platform: Platform, caller: Caller, name: str | None, scopes: set[str], faults: Faults
+) -> Storage | None:
+    try:
+        storage = Visibility(platform, caller, scopes).find(Storage, name or DEFAULT)
+    except NotFound as absent:
+        faults.add("storage", absent.detail, denying=absent.denied)
+        return None
+    if storage.scope not in scopes:
         faults.add("storage", f'"{storage.id}" can be used only within {storage.scope}.')
         return None
     return storage
@@ -116,12 +118,13 @@ def create(platform: Platform, caller: Caller, new: NewStorage) -> StorageView:
 
 def read(platform: Platform, caller: Caller, name: str) -> StorageView:
     access.require_member(platform, caller)
-    return view(caller, find(platform, name))
+    return view(caller, Visibility(platform, caller).find(Storage, name))
 
 
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[StorageView]:
     access.require_member(platform, caller)
-    return platform.store.page(Storage, STORAGES, limit, cursor).show(lambda storage: view(caller, storage))
+    found = platform.store.select(Storage, [STORAGES], limit, cursor, Visibility(platform, caller).keep)
+    return found.show(lambda storage: view(caller, storage))
 
 
 @retried
@@ -135,7 +138,7 @@ def change(
     scopes.require_revision("storage", before.revision, revision)
     storage = before.model_copy(update=change.model_dump(include=_OWN, exclude_none=True))
     for field in set(change.unset) - set(before.config):
-        faults.add("unset", f'"{field}" is not set.' + did_you_mean(field, before.config))
+        faults.add("unset", f'"{field}" is not set.' + faults.hint(field, before.config))
     storage.config = {k: v for k, v in before.config.items() if k not in change.unset} | change.config
     if storage.integration is None and storage.config != before.config:
         faults.add("integration", "Is required for any config but that of the platform's own bucket.")

@@ -1,7 +1,7 @@
 """The rules that a publisher lays over a module's variables."""
 
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Faults, did_you_mean
+from groundplan.domain.base.errors import Faults
 from groundplan.domain.hcl import check_value, convert
 from groundplan.domain.templates.template import Rules, Template, Version
 from groundplan.services.platform import Platform
@@ -18,7 +18,7 @@ def accept(
     for name, rules in given.items():
         if rules.reference and rules.reference.template not in above:
             message = f"{rules.reference.template} is not among the ancestors of the template {template.id}."
-            faults.add(f"variables.{name}.reference", message + did_you_mean(rules.reference.template, above))
+            faults.add(f"variables.{name}.reference", message + faults.hint(rules.reference.template, above))
         default = None if rules.default is None else platform.keyring.keep(rules.default, secret=True)
         if default and rules.required:
             faults.add(f"variables.{name}", "A required variable has no default. Give one or the other.")
@@ -32,7 +32,7 @@ def fit(platform: Platform, version: Version, faults: Faults) -> None:
     for name, rules in version.rules.items():
         field = f"variables.{name}"
         if name not in known:
-            faults.add(field, "The module has no such variable." + did_you_mean(name, known))
+            faults.add(field, "The module has no such variable." + faults.hint(name, known))
             continue
         variable = known[name].model_copy(update={"sensitive": known[name].sensitive or rules.sensitive})
         if rules.required is False and variable.required and rules.default is None and not rules.reference:

@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 
-from groundplan.domain.base.errors import Faults, Invalid, did_you_mean
+from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json
 
 _TEXTS = ("name", "template", "version", "description", "storage", "storage_path", "workspace")
@@ -62,11 +63,11 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
 
 def _check_header(line: int, header: list[str]) -> None:
     faults = Faults()
-    for column in filter(None, header):
-        if header.count(column) > 1:
+    for column, count in Counter(filter(None, header)).items():
+        if count > 1:
             faults.add(f"line {line}", f'The column "{column}" is there twice.')
         elif column not in _COLUMNS and not column.startswith(_VARIABLE):
-            hint = did_you_mean(column, _COLUMNS) or f' For a variable, write "{_VARIABLE}{column}".'
+            hint = faults.hint(column, _COLUMNS) or f' For a variable, write "{_VARIABLE}{column}".'
             faults.add(f"line {line}", f'There is no column "{column}".{hint}')
     faults.raise_any()
 

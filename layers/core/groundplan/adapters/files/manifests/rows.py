@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from groundplan.adapters.files.manifests.csv_rows import csv_rows
 from groundplan.adapters.files.manifests.yaml_rows import SECRETS, yaml_rows
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Faults, Invalid, TooLarge, did_you_mean
+from groundplan.domain.base.errors import Faults, Invalid, TooLarge
 from groundplan.domain.base.model import Json
 from groundplan.wire.resources import NewResource
 
@@ -65,7 +65,7 @@ def _resource(line: int, fields: dict[str, Json], faults: Faults) -> NewResource
         return NewResource.model_validate(fields)
     except ValidationError as error:
         for each in error.errors():
-            hint = did_you_mean(str(each["loc"][0]), [*NewResource.model_fields, SECRETS])
+            hint = faults.hint(str(each["loc"][0]), [*NewResource.model_fields, SECRETS])
             known = {"extra_forbidden": f"There is no such field.{hint}", "missing": "It is required."}
             faults.add(
                 f"line {line}, {'.'.join(map(str, each['loc']))}", known.get(each["type"], each["msg"] + ".")
