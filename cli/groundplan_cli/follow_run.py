@@ -127,7 +127,9 @@ class _Follower:
     def _show_plan(self) -> None:
         assert self.run.plan
         detail = Detail.OBJECTS if self._manner.brief else Detail.CHANGES
-        show_plan(self.run, self._client.runs.changes(self.run.id, self.run.plan.digest), detail)
+        show_plan(
+            self._client, self.run, self._client.runs.changes(self.run.id, self.run.plan.digest), detail
+        )
         self._seen = self.run.plan.digest
 
     def _show_progress(self) -> str:

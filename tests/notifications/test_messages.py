@@ -6,6 +6,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from groundplan.domain.notifications import approval_requests
+from groundplan.domain.resources.changes import Difference
+from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings, Snapshot
@@ -22,7 +24,9 @@ PIECES = st.sampled_from(["<!channel>", "<script>", "&", "\n", "\u202e", "😀",
 def request(text, count):
     settings = Settings(labels=[text] * 20)
     parent = Resource(id="p", name=text, stack="", template="t", settings=settings, creator="admin")
-    resource = parent.model_copy(update={"id": "r", "description": text, "ancestors": {"p": 1}})
+    resource = parent.model_copy(
+        update={"id": "r", "description": text, "ancestors": {"p": 1}, "parents": ["p"], "protected": True}
+    )
     many = [text] * min(count, 100)
     plan = Plan(
         task="task",
@@ -51,6 +55,11 @@ def request(text, count):
         plan=plan,
         votes=[Vote(by="p", epoch=0, decision="approved", plan_digest=plan.digest, comment=text)] * 9,
         approvers_needed=10,
+        changes=[
+            Difference(kind="tag", name=name, after="a value", resource="p", authors=["q"]) for name in many
+        ],
+        overrides=[Override(kind="variable", name=name, resource="p") for name in many],
+        approval_reason=text,
     )
     notice = approval_requests.request(run, plan, Lineage(resource, {"p": parent}))
     return notice, approval_requests.standing(run, plan.digest)
@@ -86,9 +95,17 @@ def test_any_request_fits_slack_and_its_text_stays_text(text, count):
 def test_a_request_tells_of_losses_then_repairs_policies_and_descendants():
     notice, standing = request("x", 1000)
     assert [(each.heading, len(each.lines) + each.more, each.lines[0]) for each in notice.sections] == [
+        (
+            "Protected",
+            1,
+            "This resource is protected, and the plan destroys or replaces some of its objects.",
+        ),
         ("Destroys 1,000", 1000, "x"),
         ("Replaces 1,000", 1000, "x"),
         ("Repair by hand", 101, "Reason: x"),
+        ("Settings that changed", 100, "tag x, from t/x, by q"),
+        ("Overrides what it inherits", 100, "variable x of t/x"),
+        ("Why it needs approval", 1, "x"),
         ("Policies", 300, "p warns: x"),
         ("Reaches 1,000 below it", 1000, "t/x"),
     ]

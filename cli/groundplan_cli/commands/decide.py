@@ -38,7 +38,10 @@ def approve(
             output.say(f"{found.requester} asks to {found.action} ", (title, "bold"))
             output.block(found.reason or "", indent="  ", style="italic")
             show_plan(
-                found, client.runs.changes(found.id, digest), Detail.OBJECTS if brief else Detail.CHANGES
+                client,
+                found,
+                client.runs.changes(found.id, digest),
+                Detail.OBJECTS if brief else Detail.CHANGES,
             )
             if not (yes or output.interactive()):
                 raise Invalid(f"There is no terminal to ask on. To approve this plan, add --digest {digest}")

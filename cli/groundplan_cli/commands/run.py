@@ -43,7 +43,9 @@ def plan(
     changes = list(client.runs.changes(found.id, found.plan.digest))
     facts = found.plan.model_dump(mode="json", warnings=False)
     if not output.result({"run": found.id, **facts, "changes": changes}):
-        show_plan(found, changes, Detail.ALL if everything else Detail.OBJECTS if brief else Detail.CHANGES)
+        show_plan(
+            client, found, changes, Detail.ALL if everything else Detail.OBJECTS if brief else Detail.CHANGES
+        )
         output.say((f"Digest: {found.plan.digest}", "dim"))
 
 

@@ -88,10 +88,13 @@ def show_groups(client: Client, members: Iterable[MemberView], brief: bool) -> N
         assert first.run
         output.heading(f"{len(group)} plans make the same changes" if len(group) > 1 else first.title)
         if len(group) > 1:
-            output.say(", ".join(each.title for each in group))
+            output.say(", ".join(f"{each.title} ({each.path})" for each in group))
         run = client.runs.get(first.run)
         show_plan(
-            run, client.runs.changes(run.id, first.plan_digest), Detail.OBJECTS if brief else Detail.CHANGES
+            client,
+            run,
+            client.runs.changes(run.id, first.plan_digest),
+            Detail.OBJECTS if brief else Detail.CHANGES,
         )
 
 

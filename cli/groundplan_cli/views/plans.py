@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 
+from groundplan.client import Client
 from groundplan.client.models import Change, RunView
 from groundplan.domain.runs.plans import AttributeChange, PlanFacts, PolicyResult
 from groundplan_cli import output
 from groundplan_cli.output import Part
+from groundplan_cli.views.differences import show_request
+from groundplan_cli.views.resources import Titles
 
 _SIGNS = {
     "add": ("+", "green"),
@@ -28,8 +31,9 @@ class Detail(Enum):
     ALL = auto()
 
 
-def show_plan(run: RunView, changes: Iterable[Change], detail: Detail) -> None:
+def show_plan(client: Client, run: RunView, changes: Iterable[Change], detail: Detail) -> None:
     assert run.plan
+    show_request(run, Titles(client))
     output.say()
     for change in changes:
         for line in change_lines(change, detail):

@@ -10,6 +10,7 @@ from groundplan.wire.resources import InputView, OutputView, SettingsView
 from groundplan_cli import output
 from groundplan_cli.arguments import title
 from groundplan_cli.output import Part
+from groundplan_cli.views.differences import show_differences
 
 _STYLES = {
     "done": "green",
@@ -72,6 +73,7 @@ def show_resource(resource: ResourceView, titles: Titles) -> None:
     output.facts(
         [
             ("id", resource.id),
+            ("path", resource.path),
             ("version", resource.version),
             ("state", coloured(resource.state)),
             ("status", coloured(resource.status)),
@@ -93,6 +95,7 @@ def show_resource(resource: ResourceView, titles: Titles) -> None:
     show_sources("Variables", chosen, titles)
     show_sources("Tags", resource.tags, titles)
     _show_configs(resource)
+    show_differences("Stale, because these changed", resource.stale_reasons, resource.id, titles)
     if resource.outputs:
         output.heading("Outputs")
         show_outputs(resource.outputs, indent="  ")

@@ -4,7 +4,9 @@ from groundplan.domain.batches import Selection
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.principals import Trust
 from groundplan.domain.integrations.integration import Check
+from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.drift import DriftChange
+from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Reference
 from groundplan.domain.runs.approval_rules import ApprovalChange
 from groundplan.domain.runs.plans import Change, PolicyResult
@@ -95,6 +97,7 @@ __all__ = [
     "DeliveryView",
     "DependencyConfig",
     "DependencyTag",
+    "Difference",
     "DraftView",
     "DriftChange",
     "Edge",
@@ -123,6 +126,7 @@ __all__ = [
     "NewVersion",
     "Node",
     "Orphan",
+    "Override",
     "Ownerless",
     "PlatformSettings",
     "PodDetails",

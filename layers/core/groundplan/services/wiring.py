@@ -49,6 +49,8 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("approval.withdrawn", recipients.update_slack_messages),
     ("approval.quorum_changed", recipients.update_slack_messages),
     ("run.status_changed", recipients.update_slack_messages),
+    ("run.status_changed", recipients.notify_requester),
+    ("batch.ended", recipients.notify_batch_requester),
     ("resource.expiring", recipients.warn_of_expiry),
     ("principal.disabled", subscriptions.on_principal_disabled),
     ("resource.released", cloud_id_index.on_release),

@@ -70,6 +70,7 @@ class BatchView(Model):
 class MemberView(Model):
     resource: str
     title: str
+    path: str = ""
     wave: int | None
     status: MemberStatus
     reason: str | None

@@ -1,10 +1,12 @@
-"""The request to approve a plan, and what has become of it. Neither reads a variable or an output."""
+"""The request to approve a plan, and what has become of it. Neither shows a setting's value."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from groundplan.domain.base.ids import now
 from groundplan.domain.notifications.notices import Notice, Section, clock, facts_of, plain
+from groundplan.domain.resources.changes import Difference
+from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.run import Run
@@ -13,6 +15,7 @@ Stage = Literal["waiting", "applying", "applied", "failed", "rejected", "cancell
 
 _CHANNELS = {"api": "through the API", "portal": "in the portal", "slack": "in Slack", "mail": "by mail"}
 _VERDICTS = {"deny": "denies", "warn": "warns", "auto_approve": "would let it through", "pass": "passes"}
+_PROTECTED = "This resource is protected, and the plan destroys or replaces some of its objects."
 
 
 def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
@@ -20,11 +23,16 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
     summary = plan.summary
     reached = (f"{each.template}/{each.name}" for each in plan.reaches)
     unsure = [each.address for each in resource.orphans if not each.awaits_import]
+    loses_objects = resource.protected and bool(summary.destroy or summary.replace)
     sections = [
+        Section.of("Protected", [_PROTECTED] if loses_objects else [], alarming=True),
         Section.of(f"Destroys {summary.destroy:,}", plan.destroyed, summary.destroy, alarming=True),
         Section.of(f"Replaces {summary.replace:,}", plan.replaced, summary.replace, alarming=True),
         Section.of("Repair by hand", _repairs(run), alarming=True),
         Section.of("May exist already, so look before they are made twice", unsure, alarming=True),
+        Section.of("Settings that changed", (_change(each, lineage) for each in run.changes)),
+        Section.of("Overrides what it inherits", (_override(each, lineage) for each in run.overrides)),
+        Section.of("Why it needs approval", filter(None, [run.approval_reason])),
         Section.of("Policies", _verdicts(plan)),
         Section.of(f"Reaches {plan.reach_count:,} below it", reached, plan.reach_count),
     ]
@@ -37,7 +45,7 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
             {
                 "Step": _step(run, plan),
                 "Batch": run.batch,
-                "Under": " › ".join(each.title for each in reversed(lineage.ancestors)),
+                "Path": lineage.path,
                 "Uses": ", ".join(run.snapshot.integrations),
                 "Labels": ", ".join(resource.proposed.labels),
                 "Version": run.snapshot.version,
@@ -49,6 +57,18 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
         ),
         path=f"/runs/{run.id}",
     )
+
+
+def _change(change: Difference, lineage: Lineage) -> str:
+    """Names the setting, its place and its authors, and never its values."""
+    line = change.subject.removeprefix("the ")
+    if change.resource and change.resource in lineage.resource.ancestors:
+        line += f", from {lineage.resources[change.resource].title}"
+    return f"{line}, by {', '.join(change.authors)}" if change.authors else line
+
+
+def _override(override: Override, lineage: Lineage) -> str:
+    return f"{override.kind} {override.name} of {lineage.resources[override.resource].title}"
 
 
 def _step(run: Run, plan: Plan) -> str | None:

@@ -44,6 +44,8 @@ class Notice(Model):
     facts: dict[str, str] = {}
     # Where in the portal to read more.
     path: str = "/"
+    # Why its reader gets it, unless they subscribed or are asked to approve.
+    why: str = "You get this because you created the resource or set its expiry."
 
 
 def facts_of(pairs: dict[str, str | None]) -> dict[str, str]:

@@ -126,6 +126,7 @@ def _member_view(batch: Batch, member: Member, lineage: Lineage, caller: Caller)
         status = "in_progress"
     computed = {
         "status": status,
+        "path": lineage.path,
         "wave": member.rank if batch.kind == "upgrade" else None,
         "may_approve": status == "approval_pending" and "approve" in actions.allowed_actions(lineage, caller),
     }

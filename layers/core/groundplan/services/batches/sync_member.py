@@ -32,7 +32,7 @@ def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
     if run.plan and run.plan.digest != member.plan_digest:
         member.plan_digest = run.plan.digest
         member.summary = run.plan.summary
-        member.group = _group(platform, run.plan)
+        member.group = _group(platform, run, run.plan)
     if run.action == "check_drift" and run.status == "done":
         member.drifted = platform.store.must(Resource, run.resource).drifted
     if batch.status == "approval_pending":
@@ -40,9 +40,14 @@ def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
     platform.store.save(batch, member)
 
 
-def _group(platform: Platform, plan: Plan) -> str:
+def _group(platform: Platform, run: Run, plan: Plan) -> str:
     """A hash that is equal for plans which show the same changes, so that an approver reads only one."""
     parts: list[Json] = [[policy.model_dump() for policy in plan.policies], plan.untagged, plan.unaccounted]
+    # Where a value comes from differs between like resources, and is no reason to read each plan.
+    parts.append([each.model_dump(exclude={"resource"}) for each in (*run.changes, *run.overrides)])
+    parts.append(run.approval_reason)
+    loses_objects = plan.summary.destroy or plan.summary.replace
+    parts.append(bool(loses_objects and platform.store.must(Resource, run.resource).protected))
     for number in range(len(plan.pages)):
         changes = task_artifacts.changes_page(platform, plan, number)
         parts.append(digest([essence(each, plan.digest) for each in changes]))

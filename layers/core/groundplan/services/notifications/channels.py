@@ -3,9 +3,10 @@
 from groundplan.adapters import mail
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Json
+from groundplan.domain.batches import Batch
 from groundplan.domain.events.event import Event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.notifications import approval_requests, notices
+from groundplan.domain.notifications import approval_requests, notices, outcomes
 from groundplan.domain.notifications.approval_requests import Standing
 from groundplan.domain.notifications.deliveries import Delivery, Posted
 from groundplan.domain.notifications.notices import Notice
@@ -16,6 +17,7 @@ from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.notifications import links, mails, recipients, slack_messages
 from groundplan.services.platform import Platform
+from groundplan.services.runs import votes
 from groundplan.wire.events import CloudEvent
 
 _LITERAL = {"mrkdwn": False, "parse": "none", "unfurl_links": False, "unfurl_media": False}
@@ -41,16 +43,31 @@ def send(platform: Platform, delivery: Delivery) -> str:
     standing = None
     if delivery.purpose == "request":
         notice, standing = _request(platform, delivery)
-    else:
-        if not subscription:
-            _require_reader(platform, delivery, access.load(platform, event.resource or "", history=True))
+    elif subscription:
         notice = notices.of_event(event)
+    else:
+        notice = _personal_notice(platform, delivery, event)
 
     if delivery.channel == "email":
         _send_mail(platform, delivery, notice, standing)
     else:
         _post_to_slack(platform, delivery, notice, standing)
     return "Sent"
+
+
+def _personal_notice(platform: Platform, delivery: Delivery, event: Event) -> Notice:
+    """For a person who did not subscribe: the outcome of their request, or the warning of an expiry."""
+    if event.resource is None:
+        reader = _require_reader(platform, delivery, None)
+        batch = platform.store.must(Batch, event.facts.batch or "")
+        if batch.scope and not access.readable(platform, reader, [batch.scope]):
+            raise Needless(f"{reader.name} may no longer read this.")
+        return outcomes.of_batch(batch, event)
+    lineage = access.load(platform, event.resource, history=True)
+    _require_reader(platform, delivery, lineage)
+    if event.facts.run:
+        return outcomes.notice(platform.store.must(Run, event.facts.run), event, lineage)
+    return notices.of_event(event)
 
 
 def _post_webhook(platform: Platform, delivery: Delivery, event: Event, secret: str) -> str:
@@ -98,11 +115,12 @@ def _subscription(platform: Platform, delivery: Delivery, event: Event) -> Subsc
     return subscription
 
 
-def _require_reader(platform: Platform, delivery: Delivery, lineage: Lineage) -> Caller:
+def _require_reader(platform: Platform, delivery: Delivery, lineage: Lineage | None) -> Caller:
     """The recipient must not have been disabled, got another address or lost their role meanwhile."""
     reader = access.acting_as(platform, delivery.principal or "")
     address = recipients.address(platform, reader.principal, delivery.channel)
-    if reader.principal.epoch != delivery.epoch or address != delivery.target or not lineage.role(reader):
+    lost_role = lineage is not None and lineage.role(reader) is None
+    if reader.principal.epoch != delivery.epoch or address != delivery.target or lost_role:
         raise Needless(f"{reader.name} may no longer read this.")
     return reader
 
@@ -110,6 +128,7 @@ def _require_reader(platform: Platform, delivery: Delivery, lineage: Lineage) ->
 def _request(platform: Platform, request: Delivery, updating: bool = False) -> tuple[Notice, Standing]:
     run = platform.store.must(Run, request.run or "")
     lineage = access.load(platform, run.resource, history=True)
+    votes.count(platform, run, lineage, access.organization(platform))
     plan = run.find_plan(request.plan_digest)
     standing = approval_requests.standing(run, plan.digest)
     if not request.subscription:

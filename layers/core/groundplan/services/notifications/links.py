@@ -17,7 +17,7 @@ from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.notifications import decisions, recipients
 from groundplan.services.platform import Platform
-from groundplan.services.runs import queries
+from groundplan.services.runs import queries, votes
 
 PATH = "/approval"
 _CHANGES_SHOWN = 30
@@ -79,6 +79,7 @@ def look(platform: Platform, key: str) -> Visit:
     caller = _holder(platform, mail)
     if caller is None or not lineage.allows(caller, actions.TRANSITIONS["approve"].role):
         return Visit("forbidden")
+    votes.count(platform, run, lineage, caller.organization)
     plan = run.find_plan(mail.plan_digest)
     standing = approval_requests.standing(run, plan.digest)
     visit = Visit("open", caller.name, approval_requests.request(run, plan, lineage), standing)

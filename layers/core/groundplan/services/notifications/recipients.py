@@ -1,11 +1,13 @@
-"""Who is notified of an event: a plan's approvers, subscribers, and the readers of earlier Slack messages."""
+"""Who is notified of an event: approvers, requesters, subscribers, and readers of earlier Slack messages."""
 
 from collections.abc import Iterator
 
 from groundplan.adapters.store import Span
+from groundplan.domain.batches import Batch
 from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.identity.principals import MEMBERS, Caller, Organization, Principal
 from groundplan.domain.identity.roles import ADMIN, ORGANIZATION
+from groundplan.domain.notifications import outcomes
 from groundplan.domain.notifications.deliveries import SLACK_REQUESTS, Delivery, Medium, Purpose, delivery_id
 from groundplan.domain.notifications.slack import APP, SlackApp
 from groundplan.domain.notifications.subscriptions import LISTENING, Subscription
@@ -17,6 +19,7 @@ from groundplan.services import access
 from groundplan.services.events import audit
 from groundplan.services.notifications import deliveries
 from groundplan.services.platform import Platform
+from groundplan.services.runs import votes
 
 REMINDER = PREFIX + "approval.reminded"
 _REQUESTS = (PREFIX + "approval.requested", REMINDER)
@@ -85,6 +88,24 @@ def warn_of_expiry(platform: Platform, event: Event) -> None:
     """
     resource = access.load(platform, event.resource or "", history=True).resource
     names = {resource.creator, resource.expiry.author or resource.creator}
+    _notify(platform, event, names)
+
+
+def notify_requester(platform: Platform, event: Event) -> None:
+    if event.facts.run_status in ("queued", "planning", "approval_pending"):
+        return
+    run = platform.store.must(Run, event.facts.run or "")
+    if outcomes.is_news(run, event):
+        _notify(platform, event, {run.requester})
+
+
+def notify_batch_requester(platform: Platform, event: Event) -> None:
+    batch = platform.store.must(Batch, event.facts.batch or "")
+    if batch.kind != "check" and batch.cancelled_by != batch.requester:
+        _notify(platform, event, {batch.requester})
+
+
+def _notify(platform: Platform, event: Event, names: set[str]) -> None:
     for person in platform.store.many(Principal, names).values():
         for channel in _channels(platform):
             if target := address(platform, person, channel):
@@ -100,8 +121,10 @@ def ask_approvers(platform: Platform, event: Event) -> None:
     if run.status != "approval_pending":
         return
     lineage = access.load(platform, run.resource, history=True)
+    organization = access.organization(platform)
+    votes.count(platform, run, lineage, organization)
     channels = _channels(platform)
-    for approver in approvers(platform, lineage, access.organization(platform)):
+    for approver in approvers(platform, lineage, organization):
         for channel in channels:
             if target := address(platform, approver, channel):
                 delivery = _delivery(event, "request", channel, target, approver.id)

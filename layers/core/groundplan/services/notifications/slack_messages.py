@@ -10,6 +10,7 @@ Block = dict[str, Json]
 
 # Slack allows 3,000 characters a section, but refuses all blocks together at about 13,000 as JSON.
 _SECTION = 1000
+_ALL_SECTIONS = 5500
 _FACT = 220
 _HEADLINE = 400
 _STANDING = 1000
@@ -63,9 +64,9 @@ def _list(lines: list[str], more: int, room: int, bullet: str = "") -> Block:
     return {"type": "section", "text": _text("\n".join(shown))}
 
 
-def _section(section: Section) -> list[Block]:
+def _section(section: Section, room: int) -> list[Block]:
     heading = f"{':warning: ' if section.alarming else ''}*{section.heading}*"
-    return [_markup(heading), _list(section.lines, section.more, _SECTION, "• ")]
+    return [_markup(heading), _list(section.lines, section.more, room, "• ")]
 
 
 def _buttons(notice: Notice, button_value: str) -> Block:
@@ -96,7 +97,8 @@ def compose(notice: Notice, standing: Standing | None, home: str, button_value: 
     ]
     if notice.summary:
         blocks.append(_markup(f"*{notice.summary}*"))
-    blocks += [block for section in notice.sections for block in _section(section)]
+    room = min(_SECTION, _ALL_SECTIONS // max(len(notice.sections), 1))
+    blocks += [block for section in notice.sections for block in _section(section, room)]
     facts = [_text(f"{name}: {_fit(value, _FACT)}") for name, value in notice.facts.items()]
     blocks.append({"type": "context", "elements": facts})
     if standing:
