@@ -84,7 +84,8 @@ def test_the_request_goes_once_to_each_who_may_approve(api, platform, module, te
     assert "You rejected" in press(mail(platform, asked[0].email).link, "reject").text
     assert api.wait(run, "rejected")["error"] == f"Rejected by {asked[0].name}."
     assert "no longer waits" in press(mail(platform, asked[1].email).link).text
-    assert [len(mails(platform, each.email)) for each in asked + others] == [1] * 4 + [0] * 5
+    assert mail(platform, requester.email).subject.endswith("was rejected")
+    assert [len(mails(platform, each.email)) for each in asked + others] == [1] * 5 + [0] * 4
 
 
 def test_approvers_are_distinct_and_lose_link_and_vote_with_their_rights(api, platform, module, team, owner):

@@ -92,7 +92,7 @@ def test_what_is_lost_comes_first_and_a_repair_stands_out(api, slack, module, te
 
     text = shown(message)
     order = ["*Destroys 150*", "terraform_data.copy[0]", "more", "*Replaces 1*", "terraform_data.this"]
-    order += [":warning: *Repair by hand*", "Reason: The disk is corrupt", "Under: "]
+    order += [":warning: *Repair by hand*", "Reason: The disk is corrupt", "Path: "]
     assert [text.index(each) for each in order] == sorted(text.index(each) for each in order)
     assert "Destroys 150" in buttons(message)["approve"]["confirm"]["text"]["text"]
     slack.send(slack.click(message, "reject", approver.slack))

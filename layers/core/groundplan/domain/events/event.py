@@ -10,6 +10,7 @@ from pydantic import Field
 from groundplan.domain.base.ids import new_id, now, sortable
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Entry, Listing, Record
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.resource import Resource, RunAction, State, Status
 from groundplan.domain.runs.plans import PolicyResult, Summary
@@ -87,7 +88,7 @@ class Event(Record):
 
 
 def event(
-    type: str,
+    type: EventType,
     actor: str,
     subject: str,
     changes: Mapping[str, FieldChange] | None = None,
@@ -107,7 +108,7 @@ def event(
 
 def resource_event(
     resource: Resource,
-    type: str,
+    type: EventType,
     actor: str,
     changes: Mapping[str, FieldChange] | None = None,
     outcome: Outcome = "success",

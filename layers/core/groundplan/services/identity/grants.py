@@ -7,6 +7,7 @@ from groundplan.adapters.store import Page, retried
 from groundplan.domain.base.errors import Conflict, Invalid, NotFound
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import FieldChange, event, resource_event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller, Organization
 from groundplan.domain.identity.roles import ORGANIZATION, Role, group_subject, principal_subject
 from groundplan.domain.resources.resource import Resource
@@ -70,7 +71,7 @@ def _change(
         raise Conflict(
             "The organization would have no owner left. Make another one first.", code="last_owner"
         )
-    type = "grant.created" if after else "grant.deleted"
+    type: EventType = "grant.created" if after else "grant.deleted"
     changes = {subject: FieldChange(before=before, after=after)}
     if isinstance(record, Resource):
         platform.store.save(record, resource_event(record, type, caller.name, changes))

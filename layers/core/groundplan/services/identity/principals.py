@@ -8,6 +8,7 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import differences, event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import PRINCIPALS, TOKENS, Caller, Organization, Principal, Token
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, granted
 from groundplan.services import access
@@ -116,7 +117,9 @@ def change(
     if name == caller.name and not Caller(principal, caller.organization).has("owner"):
         raise Conflict("That would end your own ownership. Have another owner do it.", code="last_owner")
     if changes := differences(before, principal.model_dump(include=_AUDITED)):
-        type = "principal.disabled" if change.disabled and "disabled" in changes else "principal.updated"
+        type: EventType = (
+            "principal.disabled" if change.disabled and "disabled" in changes else "principal.updated"
+        )
         platform.store.save(principal, event(type, caller.name, f"principals/{name}", changes, name=name))
     if change.disabled:
         votes.recount_those_of(platform, name, caller.name)

@@ -15,6 +15,7 @@ from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.events.event import differences, event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Principal, email_claim
 from groundplan.domain.identity.roles import SYSTEM, group_subject
 from groundplan.domain.resources.resource import GRANTED
@@ -162,7 +163,7 @@ def _admit(platform: Platform, claims: dict[str, Json], groups: list[str]) -> st
     with platform.store.transaction() as transaction:
         transaction.put(principal)
         if changes := differences(before, principal.model_dump(include=_AUDITED)):
-            type = "principal.updated" if name else "principal.created"
+            type: EventType = "principal.updated" if name else "principal.created"
             transaction.put(
                 event(type, principal.id, f"principals/{principal.id}", changes, name=principal.id)
             )

@@ -9,6 +9,7 @@ from groundplan.domain.base.errors import Conflict, Faults
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json
 from groundplan.domain.events.event import Event, FieldChange, differences, event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import SOURCE_KINDS, TEMPLATE_SCOPE, Integration
@@ -96,7 +97,7 @@ def delete(platform: Platform, caller: Caller, name: str) -> None:
 
 
 def integration_event(
-    type: str, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None
+    type: EventType, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None
 ) -> Event:
     return event(type, actor, f"integrations/{name}", changes, name=name)
 

@@ -12,7 +12,7 @@ from groundplan.domain.base.errors import Conflict, Faults, NotFound
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import PREFIX, Event, differences, event
-from groundplan.domain.events.types import type_fault
+from groundplan.domain.events.types import EventType, type_fault
 from groundplan.domain.identity.principals import Caller, Principal
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.notifications import webhook_targets
@@ -33,7 +33,7 @@ def _view(subscription: Subscription) -> SubscriptionView:
     return SubscriptionView(**dict(subscription))
 
 
-def _event(type: str, actor: str, subscription: Subscription) -> Event:
+def _event(type: EventType, actor: str, subscription: Subscription) -> Event:
     shown = subscription.model_dump(include={"principal", "channel", "target", "scope", "types"})
     # The path of a webhook's URL is often its password.
     if subscription.channel == "webhook":

@@ -6,6 +6,7 @@ from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.policies import POLICIES, POLICIES_ON, Policy, Trial
@@ -27,7 +28,7 @@ def view(policy: Policy) -> PolicyView:
 
 def policy_event(
     policy: Policy,
-    type: str,
+    type: EventType,
     actor: str,
     changes: dict[str, FieldChange] | None = None,
     outcome: Outcome = "success",

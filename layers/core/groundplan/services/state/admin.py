@@ -13,6 +13,7 @@ from groundplan.domain.base.errors import Conflict, NotFound, Refusal
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import FieldChange, resource_event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
@@ -80,7 +81,7 @@ def restore(platform: Platform, caller: Caller, resource_id: str, request: Resto
         raise _no_such_version(resource)
     if (earlier := contents(data)) is None:
         raise Conflict("That version is not a state file. Choose another.", code="not_a_state")
-    type = "resource.state_restored"
+    type: EventType = "resource.state_restored"
     with file.locked(f"{caller.name} through Groundplan", "restore"):
         current = contents(file.read() or b"")
         serial = max(earlier.serial, current.serial if current else 0) + 1
@@ -109,7 +110,8 @@ def unlock(platform: Platform, caller: Caller, resource_id: str, request: Unlock
             f"The state has another lock, {lock.id}, held by {lock.who or 'someone'}. Look at it first.",
             code="other_lock",
         )
-    type, changes = "resource.state_unlocked", {"lock": FieldChange(before={"id": lock.id, "who": lock.who})}
+    type: EventType = "resource.state_unlocked"
+    changes = {"lock": FieldChange(before={"id": lock.id, "who": lock.who})}
     platform.store.save(resource, resource_event(resource, type, caller.name, changes, reason=request.reason))
     with _failure_audited(platform, caller, resource, type):
         file.unlock(lock)
@@ -163,7 +165,9 @@ def _require_no_run(resource: Resource, verb: str) -> None:
 
 
 @contextmanager
-def _failure_audited(platform: Platform, caller: Caller, resource: Resource, type: str) -> Iterator[None]:
+def _failure_audited(
+    platform: Platform, caller: Caller, resource: Resource, type: EventType
+) -> Iterator[None]:
     """The event comes before the change, so that no change lacks one. A failure must then correct it."""
 
     @retried

@@ -10,6 +10,7 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.records import Record
 from groundplan.domain.events.event import Event, FieldChange, differences, event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.integrations import configs
@@ -234,5 +235,5 @@ def _changes(before: Storage | None, after: Storage) -> dict[str, FieldChange]:
     }
 
 
-def _event(type: str, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None) -> Event:
+def _event(type: EventType, actor: str, name: str, changes: Mapping[str, FieldChange] | None = None) -> Event:
     return event(type, actor, f"storages/{name}", changes, name=name)

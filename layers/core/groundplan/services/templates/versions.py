@@ -8,6 +8,7 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
+from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import BY_VERSION, Resource
 from groundplan.domain.templates.sources import check_source
@@ -38,7 +39,7 @@ def view(version: Version) -> VersionView:
 
 def version_event(
     version: Version,
-    type: str,
+    type: EventType,
     actor: str,
     changes: dict[str, FieldChange] | None = None,
     outcome: Outcome = "success",
