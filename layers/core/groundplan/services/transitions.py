@@ -57,10 +57,13 @@ class RunChange:
             self.release_job()
         if not run.speculative:
             resource.run = run.as_active
-            resource.last_run = run.id
+            resource.note_run(run.id)
         if not run.read_only:
             resource.move_to(state or resource.state)
             resource.status = run.resource_status(touched)
+            if run.ended and (touched or run.status != "cancelled"):
+                planned_draft = resource.draft is not None and run.action == "update"
+                resource.note_outcome(run.id, only_planned_draft=planned_draft and not touched)
         self.transaction.put(run, resource)
         outcome: Outcome = "failure" if run.status == "error" else "success"
         if run.status != self._announced:

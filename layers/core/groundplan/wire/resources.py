@@ -102,6 +102,12 @@ class ResourceView(SettingsView):
     status: Status
     run: str | None = Field(description="The run that has not ended yet.")
     last_run: str | None
+    failed_run: str | None = Field(
+        default=None, description="The run that gave it the status `error` or `rejected`."
+    )
+    approval_required: bool = Field(
+        default=True, description="If false, its plans are applied at once, unless a policy stops them."
+    )
     allowed_actions: list[str]
     missing: list[str]
     warnings: list[str] = Field(description="What would stop the next run, or deserves a look before it.")

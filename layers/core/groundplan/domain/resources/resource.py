@@ -110,6 +110,13 @@ class Expiry(Model):
     run: str | None = None
 
 
+class Failure(Model):
+    """A run that failed or was rejected, and the status that it gave its resource."""
+
+    run: str
+    status: Status
+
+
 class BeforeApply(Model):
     """What an apply puts back if it turns out to have touched nothing."""
 
@@ -167,6 +174,9 @@ class Resource(Record):
     status: Status = "ready"
     run: ActiveRun | None = None
     last_run: str | None = None
+    # The last change that did not succeed. One that only planned a draft is kept apart, and goes with it.
+    failure: Failure | None = None
+    draft_failure: Failure | None = None
     # What the last apply was given, even a failed one: the state may hold objects made from it.
     used: Snapshot | None = None
     # Whether that apply failed, had targets or is under way. `last_success` then has the one before it.
@@ -237,6 +247,35 @@ class Resource(Record):
     @property
     def is_expiring(self) -> bool:
         return self.run is not None and self.run.action == "destroy" and SYSTEM in self.run.requesters
+
+    @property
+    def failed_run(self) -> str | None:
+        """The run that gave it the status `error` or `rejected`, whatever dry runs and checks came after."""
+        if self.status not in ("error", "rejected"):
+            return None
+        failure = self.draft_failure or self.failure
+        return failure.run if failure else self.last_run
+
+    def note_run(self, run: str) -> None:
+        """A resource that was stored without its failure knows that run only as its last one."""
+        if self.failed_run and not (self.failure or self.draft_failure):
+            self.failure = Failure(run=self.failed_run, status=self.status)
+        self.last_run = run
+
+    def note_outcome(self, run: str, only_planned_draft: bool) -> None:
+        """Call this once the run has given the resource its final status."""
+        failure = None if self.status == "done" else Failure(run=run, status=self.status)
+        if failure and only_planned_draft:
+            self.draft_failure = failure
+        else:
+            self.failure = failure
+            self.draft_failure = None
+
+    def forget_draft_failure(self) -> None:
+        """Once a draft is gone, the status is again what it was before that draft was planned."""
+        if self.draft is None and self.draft_failure and not self.is_changing:
+            self.draft_failure = None
+            self.status = self.failure.status if self.failure else "done"
 
     def move_to(self, state: State) -> None:
         self.state = STATE_TRANSITIONS.check(self.state, state)

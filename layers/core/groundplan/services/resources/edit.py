@@ -110,6 +110,14 @@ def store(
     extended = "expires_at" in direct and resource.is_expiring
     if changed or extended:
         _void_run(platform, transaction, caller, resource, extended)
+        _forget_draft_failure(transaction, caller, resource)
+
+
+def _forget_draft_failure(transaction: Transaction, caller: Caller, resource: Resource) -> None:
+    before = resource.status
+    resource.forget_draft_failure()
+    if changes := differences({"status": before}, {"status": resource.status}):
+        transaction.put(resource_event(resource, "resource.status_changed", caller.name, changes))
 
 
 def _claim_workspace(platform: Platform, resource: Resource, workspace: str) -> None:
@@ -165,6 +173,7 @@ def discard_draft(platform: Platform, caller: Caller, resource_id: str, revision
             resource, discarded, resource_event(resource, "draft.discarded", caller.name, changes)
         )
         _void_run(platform, transaction, caller, resource)
+        _forget_draft_failure(transaction, caller, resource)
 
 
 def restore(platform: Platform, caller: Caller, resource_id: str, number: int) -> ResourceView:

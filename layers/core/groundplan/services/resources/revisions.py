@@ -3,13 +3,15 @@
 from groundplan.adapters.store import NEWEST_FIRST
 from groundplan.domain.base.errors import NotFound
 from groundplan.domain.base.paging import Items
-from groundplan.domain.events.event import differences
+from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import REVISIONS, Draft, Resource, Revision, revision_id
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views
 from groundplan.wire.resources import Comparison, DraftView, RevisionView
+
+_LOOKED_AT = 20
 
 
 def draft_of(resource: Resource) -> Draft:
@@ -59,3 +61,19 @@ def compare(platform: Platform, caller: Caller, resource_id: str, number: int, t
     texts = {"name", "description"}
     compared.changes |= differences(old.model_dump(include=texts), new.model_dump(include=texts))
     return compared
+
+
+def since(
+    platform: Platform, caller: Caller, resource_id: str, number: int
+) -> tuple[list[str], dict[str, FieldChange]]:
+    """Who has edited the resource or its draft after that revision, and how its next run would differ."""
+    resource = access.lineage(platform, caller, resource_id).resource
+    then = find(platform, resource_id, number)
+    latest = platform.store.first(Revision, REVISIONS.of(resource_id), _LOOKED_AT, NEWEST_FIRST)
+    # An edit that takes effect at once records the current settings, and leaves a draft as it is.
+    last_of_draft = next((each for each in latest if each.number <= number and each.cause != "edited"), then)
+    proposed = last_of_draft.settings if last_of_draft.cause == "staged" else then.settings
+    changes = views.comparison(proposed, resource.proposed).changes
+    texts = {"name", "description"}
+    changes |= differences(then.model_dump(include=texts), resource.model_dump(include=texts))
+    return sorted({each.author for each in latest if each.number > number}), changes

@@ -106,6 +106,8 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
             name: OutputView(value=v.plain, sensitive=v.secret) for name, v in resource.outputs.items()
         },
         "draft": draft and StagedView(**dict(settings_view(draft.settings)), editors=draft.editors),
+        "failed_run": resource.failed_run,
+        "approval_required": lineage.approval(caller.organization).required,
         "path": lineage.path,
         "stale": bool(reasons),
         "stale_reasons": reasons[: limits.PAGE],

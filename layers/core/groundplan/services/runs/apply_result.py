@@ -61,6 +61,8 @@ def record(change: RunChange, job: Job, lineage: Lineage, report: Report) -> Non
         resource.undo_apply(run.before)
     elif report.applied is None:
         error += _name_orphans(change, job, task_artifacts.reported_objects(platform, report.task))
+        if _destroys(run):
+            _set_outputs(change, {})
     else:
         if succeeded:
             _forget_imported(run, resource)
@@ -85,6 +87,8 @@ def record_loss(change: RunChange, job: Job, cause: str) -> None:
     if job.lock_owner:
         made += orphan_detection.unreported(platform, run, made)
     cause += _name_orphans(change, job, made)
+    if job.lock_owner and _destroys(run):
+        _set_outputs(change, {})
     if run.cancel_requested_by:
         change.end("cancelled", f"Cancelled by {run.cancel_requested_by}. {cause}", touched=True)
     else:
@@ -159,8 +163,20 @@ def _record_state(change: RunChange, lineage: Lineage, task: str, applied: Appli
         old = resource.outputs.get(name)
         same = old and output.sensitive and old.fingerprint == platform.keyring.sign("value", output.value)
         outputs[name] = old if old and same else platform.keyring.keep(output.value, output.sensitive)
-    changes = views.value_changes(resource.outputs, outputs, "outputs.")
-    resource.set_outputs(outputs, [name for name in run.requesters if name != SYSTEM])
+    _set_outputs(change, {} if _destroys(run) else outputs)
+
+
+def _destroys(run: Run) -> bool:
+    """No output can be trusted after any part of a destroy.
+
+    After one with targets, tofu keeps them all in the state, also those of the objects that are gone.
+    """
+    return run.phase == "destroy" and run.find_plan().summary.destroy > 0
+
+
+def _set_outputs(change: RunChange, outputs: dict[str, Value]) -> None:
+    changes = views.value_changes(change.resource.outputs, outputs, "outputs.")
+    change.resource.set_outputs(outputs, [name for name in change.run.requesters if name != SYSTEM])
     if changes:
         change.emit("resource.outputs_changed", changes)
 
