@@ -65,11 +65,11 @@ def test_a_failed_apply_stays_when_its_draft_is_discarded(api, picky):
     assert standing(api, resource) == ("error", half_done["id"])
 
 
-def test_a_partly_destroyed_resource_has_no_outputs_until_it_is_provisioned_again(api, picky):
+def test_after_a_destroy_with_targets_no_output_names_an_object_that_is_gone(api, picky):
     resource = api.provisioned(picky)
     before = api.outputs(resource)
     api.run(resource, "destroy", targets=["terraform_data.a"], reason="It is broken")
     assert api.outputs(resource) == {}
-    api.run(resource, "provision")
+    api.run(resource, "update")
     after = api.outputs(resource)
     assert after["b"] == before["b"] and after["a"] not in (None, before["a"])
