@@ -85,6 +85,25 @@ def since_last_apply(lineage: Lineage, planned: Snapshot) -> list[Difference]:
     return found + list(_passed_down(resource))
 
 
+def authors_of_removals(lineage: Lineage, planned: Snapshot) -> set[str]:
+    """For a resource that is new or destroyed. It has no record in which a removed value would still show."""
+    resource = lineage.resource
+    found = set(_own_authors(resource, *(each for each in resource.authors.changes if not _is_output(each))))
+    unset = lineage.version(planned.version).variables.keys() - planned.inputs.keys()
+    for ancestor in lineage.ancestors:
+        removed = [f"dependency_configs.{name}" for name in unset]
+        for setting in ancestor.authors.changes:
+            kind, _, name = setting.partition(".")
+            if kind == "dependency_tags" and name not in planned.tags:
+                removed.append(setting)
+        found.update(ancestor.authors.since((resource.applied_revisions or {}).get(ancestor.id, 0), *removed))
+    return found
+
+
+def _is_output(setting: str) -> bool:
+    return setting.startswith("outputs.")
+
+
 def between(lineage: Lineage, old: Snapshot | None, new: Snapshot) -> list[Difference]:
     """With no `old`, all of `new`. What policies read comes first, so that a list cut short still has it."""
     old = old or _NOTHING

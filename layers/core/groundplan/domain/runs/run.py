@@ -255,7 +255,10 @@ class Run(Record):
     def note_changes(self, changes: list[Difference]) -> None:
         """The author of any change counts as a requester, and so cannot approve."""
         self.changes = changes[:_CHANGES_KEPT]
-        self.requesters = sorted({*self.requesters, *(name for each in changes for name in each.authors)})
+        self.add_requesters({name for each in changes for name in each.authors})
+
+    def add_requesters(self, names: set[str]) -> None:
+        self.requesters = sorted({*self.requesters, *names})
 
     def guard_policies(self, policies: Mapping[str, str], name_is_known: bool = True) -> None:
         """Asks for a person if the run changes what a policy reads, given the Rego of each policy in scope.

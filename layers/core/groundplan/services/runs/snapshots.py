@@ -1,7 +1,12 @@
 """Fixes the record of what a run applies, and compares it with the last apply and with the present."""
 
 from groundplan.domain.base.errors import Conflict, Faults
-from groundplan.domain.resources.changes import between, edited_integrations, since_last_apply
+from groundplan.domain.resources.changes import (
+    authors_of_removals,
+    between,
+    edited_integrations,
+    since_last_apply,
+)
 from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot
@@ -98,6 +103,8 @@ def note_changes(platform: Platform, lineage: Lineage, run: Run) -> None:
         found = since_last_apply(lineage, planned)
     if resource.applied_revisions is None:
         earlier_authors.credit(platform, lineage, planned, found)
+    if resource.applied is None:
+        run.add_requesters(authors_of_removals(lineage, planned))
     run.note_changes(found)
 
 
