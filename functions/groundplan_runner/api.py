@@ -35,7 +35,8 @@ class JobOver(Exception):
 
 class Refused(Exception):
     def __init__(self, status: int, body: str) -> None:
-        self.status, self.detail = status, body[:500]
+        self.status = status
+        self.detail = body[:500]
         with suppress(ValueError, KeyError, TypeError):
             self.detail = str(json.loads(body)["detail"])
         super().__init__(f"HTTP {status}: {self.detail}")
@@ -59,10 +60,12 @@ class Api:
             self._opener.add_handler(handler)
 
     def claim(self, claim: Claim, *, sign: bool) -> None:
-        url, body = f"{self.url}/v1/runner/claim", claim.model_dump_json().encode()
+        url = f"{self.url}/v1/runner/claim"
+        body = claim.model_dump_json().encode()
         reply = self._patiently(lambda: self._post(url, body, _signature(url, body) if sign else {}))
         claimed = Claimed.model_validate_json(reply)
-        self._token, self.credentials_token = claimed.token, claimed.credentials_token
+        self._token = claimed.token
+        self.credentials_token = claimed.credentials_token
 
     @property
     def tokens(self) -> list[str]:
@@ -113,7 +116,9 @@ class Api:
         return content
 
     def _patiently(self, attempt: Callable[[], Result], give_up: GiveUp = None, refusals: int = 0) -> Result:
-        started, pause = time.monotonic(), 0.1
+        """Retries outages and throttling with backoff. Raises JobOver on a 401, or when `patience` is up."""
+        started = time.monotonic()
+        pause = 0.1
         while True:
             try:
                 return attempt()

@@ -1,4 +1,4 @@
-"""Folders as tar.gz files: the same content always gives the same bytes, and nothing unpacks outside."""
+"""Sources as tar.gz files: the same content always gives the same bytes, and nothing unpacks outside."""
 
 import gzip
 import hashlib
@@ -16,7 +16,7 @@ from groundplan_runner.context import TaskFailed
 # Glob patterns for a path from the folder's root, or a function of that path.
 Exclude = Collection[str] | Callable[[PurePosixPath], bool]
 
-# A source at the limit still has room for its remote modules and a plan.
+# A source at the limit still has room for its remote modules.
 FROZEN_BYTES = 4 * limits.SOURCE_BYTES
 _ADVICE = "Leave out what the module does not need; for a git source, name its folders in `include`."
 _LONGEST_HEADER = 64 * 1024
@@ -119,13 +119,15 @@ def _add(archive: tarfile.TarFile, path: Path, member: tarfile.TarInfo) -> None:
     status = path.lstat()
     member.mode = 0o755
     if stat.S_ISLNK(status.st_mode):
-        member.type, member.linkname = tarfile.SYMTYPE, str(path.readlink())
+        member.type = tarfile.SYMTYPE
+        member.linkname = str(path.readlink())
         archive.addfile(member)
     elif stat.S_ISDIR(status.st_mode):
         member.type = tarfile.DIRTYPE
         archive.addfile(member)
     elif stat.S_ISREG(status.st_mode):
-        member.size, member.mode = status.st_size, _mode(status.st_mode)
+        member.size = status.st_size
+        member.mode = _mode(status.st_mode)
         with path.open("rb") as file:
             archive.addfile(member, file)
 

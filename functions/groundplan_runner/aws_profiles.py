@@ -14,7 +14,7 @@ from groundplan.domain.base.loopback import is_loopback
 from groundplan.wire.jobs import CredentialsRequest, ProcessCredentials, RunTask
 from groundplan_runner.api import Refused
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.environment import write_private
+from groundplan_runner.environment import write_home
 
 BACKEND_PROFILE = "groundplan-state"
 
@@ -41,7 +41,7 @@ def with_aws_profiles(job: JobContext, task: RunTask, env: dict[str, str]) -> di
                 }
     if any("\n" in line or "\r" in line for line in lines):
         raise TaskFailed("The AWS integration's region or endpoint holds a line break.")
-    write_private(Path(env["AWS_CONFIG_FILE"]), "\n".join(lines) + "\n")
+    write_home(job, Path(env["AWS_CONFIG_FILE"]).name, "\n".join(lines) + "\n")
     return env
 
 
@@ -62,7 +62,7 @@ def _credential_process(job: JobContext, purpose: Literal["backend", "provider"]
         "purpose": purpose,
         "credentials": credentials.model_dump(exclude_none=True),
     }
-    path = write_private(job.folder / "home" / f"aws-{purpose}.json", json.dumps(kept))
+    path = write_home(job, f"aws-{purpose}.json", json.dumps(kept))
     script = Path(__file__).with_name("credential_process.py")
     # A value that both begins and ends with a quote would lose them to the INI parser.
     return "credential_process = " + shlex.join(["env", sys.executable, "-I", "-S", str(script), str(path)])

@@ -28,7 +28,7 @@ class TaskFailed(Exception):
 
     def __init__(self, message: str, *, logged: bool = False) -> None:
         super().__init__(message)
-        # The log already says it.
+        # True if the log already has the message.
         self.logged = logged
 
 
@@ -50,7 +50,14 @@ class JobContext:
     """Lasts for one task. `folder` is private and empty at the start."""
 
     def __init__(self, api: Api, task: str, folder: Path, secrets: Secrets | None = None) -> None:
-        self.api, self.task, self.folder = api, task, folder
+        self.api = api
+        self.task = task
+        self.folder = folder
+        # The HOME and TMPDIR of its commands. A run has both in its working folder.
+        self.home = folder / "home"
+        self.temporary: Path | None = None
+        # The credentials and settings that the runner wrote into HOME, which no bundle may hold.
+        self.private_files: set[Path] = set()
         self.secrets = secrets or Secrets()
         self.cancelled = False
         # Why the task stopped, when no person asked for that.
@@ -85,7 +92,8 @@ class JobContext:
     def cancel(self, reason: str | None = None) -> None:
         """Safe in a signal handler and from any thread. The first reason stands."""
         if not self.cancelled:
-            self.stop_reason, self.cancelled = reason, True
+            self.stop_reason = reason
+            self.cancelled = True
 
     def check_cancelled(self) -> None:
         if self.cancelled and not self._shielded:
@@ -94,7 +102,8 @@ class JobContext:
     @contextmanager
     def shielded(self) -> Iterator[None]:
         """For the commands that must run even after a cancel."""
-        before, self._shielded = self._shielded, True
+        before = self._shielded
+        self._shielded = True
         try:
             yield
         finally:
@@ -121,7 +130,8 @@ class JobContext:
         killed, and its outcome is returned even then.
         """
         self.check_cancelled()
-        on_line = on_line or (None if quiet else self.heartbeats.log)
+        if on_line is None and not quiet:
+            on_line = self.heartbeats.log
         with ExitStack() as stack:
             captured: IO[bytes] | None = None
             if isinstance(capture, Path):
@@ -156,11 +166,13 @@ class JobContext:
             return Finished(process.returncode, stdout, output.tail, timed_out)
 
     def _wait(self, process: "subprocess.Popen[bytes]", timeout: float | None, writes_state: bool) -> bool:
+        """Waits until the process has ended. Returns whether it was killed for its timeout."""
         # Popen.wait polls when it has a timeout, which would add up to 50 ms to every command.
         waiter = threading.Thread(target=process.wait, daemon=True)
         waiter.start()
         kill_at = time.monotonic() + timeout if timeout else None
-        interrupted = timed_out = False
+        interrupted = False
+        timed_out = False
         while waiter.is_alive():
             waiter.join(0.1)
             if self.cancelled and not self._shielded and not interrupted:
@@ -170,7 +182,8 @@ class JobContext:
                 if not writes_state:
                     kill_at = time.monotonic() + GRACE_SECONDS
             if kill_at and time.monotonic() > kill_at:
-                timed_out, kill_at = not interrupted, None
+                timed_out = not interrupted
+                kill_at = None
                 process.kill()
         return timed_out
 

@@ -10,6 +10,7 @@ import shlex
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from groundplan.domain.base.ids import digest
 from groundplan.domain.base.loopback import is_loopback
 from groundplan.wire.jobs import Access, GitCredential
 from groundplan_runner.context import JobContext, TaskFailed
@@ -18,6 +19,8 @@ INHERITED = (
     *("PATH", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE"),
     *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+    # Local mode finds a job's remaining processes by this.
+    "GROUNDPLAN_JOB_MARK",
 )
 # These would change which commands run, where state goes, or what is printed.
 RESERVED = re.compile(
@@ -36,26 +39,28 @@ def environment(job: JobContext, access: Access, installation: str = "") -> dict
     `installation` is further CLI configuration, such as a `provider_installation` block. Calling this again
     replaces it.
     """
-    home = job.folder / "home"
+    home = job.home
     home.mkdir(mode=0o700, exist_ok=True)
     env = {name: os.environ[name] for name in INHERITED if name in os.environ}
     env.setdefault("PATH", os.defpath)
     env |= GO_SETTINGS
+    if job.temporary:
+        env["TMPDIR"] = str(job.temporary)
     # Without these, a provider that has no integration would look for the machine's own identity.
     env |= {"ARM_USE_MSI": "false", "ARM_USE_CLI": "false"}
     env["GOOGLE_APPLICATION_CREDENTIALS"] = str(home / "no-google-integration")
-    env |= _given(job, access, home)
-    env |= _git(job, access.git, home)
+    env |= _given(job, access)
+    env |= _git(job, access.git)
     if access.kubeconfig:
         job.secrets.add(re.findall(r"[\w+/=.~-]{32,}", access.kubeconfig), logs_only=True)
         job.mask(
             re.findall(r"""(?:token|password|key-data)["']?\s*:\s*["']?([^\s"',}]+)""", access.kubeconfig)
         )
-        kubeconfig = str(write_private(home / "kubeconfig", access.kubeconfig))
+        kubeconfig = str(write_home(job, "kubeconfig", access.kubeconfig))
         env |= {"KUBECONFIG": kubeconfig, "KUBE_CONFIG_PATH": kubeconfig}
     return env | {
         "HOME": str(home),
-        "TF_CLI_CONFIG_FILE": str(write_private(home / "cli.tfrc", _registries(job, access) + installation)),
+        "TF_CLI_CONFIG_FILE": str(write_home(job, "cli.tfrc", _registries(job, access) + installation)),
         "TF_IN_AUTOMATION": "1",
         "TF_INPUT": "0",
         "CHECKPOINT_DISABLE": "1",
@@ -63,6 +68,12 @@ def environment(job: JobContext, access: Access, installation: str = "") -> dict
         "AWS_CONFIG_FILE": str(home / "aws-config"),
         "AWS_SHARED_CREDENTIALS_FILE": str(home / "aws-credentials"),
     }
+
+
+def write_home(job: JobContext, name: str, text: str) -> Path:
+    """Writes a file that is for this task alone: an apply gets its own, and never the plan's."""
+    job.private_files.add(job.home / name)
+    return write_private(job.home / name, text)
 
 
 def write_private(path: Path, text: str) -> Path:
@@ -85,12 +96,13 @@ def mask_credential(job: JobContext, text: str) -> None:
         )
 
 
-def _given(job: JobContext, access: Access, home: Path) -> dict[str, str]:
+def _given(job: JobContext, access: Access) -> dict[str, str]:
     for secret in (*access.secret_env.values(), *access.secret_files.values()):
         mask_credential(job, secret)
     given = access.env | access.secret_env
-    for number, (name, text) in enumerate(access.secret_files.items()):
-        given[name] = str(write_private(home / f"secret-{number}", text))
+    for name, text in access.secret_files.items():
+        # Named for its variable, so that its path stays the same when another integration is added.
+        given[name] = str(write_home(job, f"secret-{digest(name)[:12]}", text))
     for name, value in given.items():
         if RESERVED.match(name):
             raise TaskFailed(
@@ -109,31 +121,32 @@ def _registries(job: JobContext, access: Access) -> str:
     return "".join(blocks)
 
 
-def _git(job: JobContext, credentials: list[GitCredential], home: Path) -> dict[str, str]:
+def _git(job: JobContext, credentials: list[GitCredential]) -> dict[str, str]:
     """Each credential is offered to its own host alone, and shows in no address or command line."""
     settings: list[tuple[str, str]] = []
-    ssh, known_hosts = [], []
+    ssh = []
+    known_hosts = []
     for number, credential in enumerate(credentials):
         host = _host(credential.host)
         if credential.token:
             job.mask(credential.token)
             lines = [f"username={credential.username or 'x-access-token'}", f"password={credential.token}"]
-            answer = write_private(home / f"git-{number}", "".join(line.strip() + "\n" for line in lines))
+            answer = write_home(job, f"git-{number}", "".join(line.strip() + "\n" for line in lines))
             script = f'!f() {{ test "$1" != get || cat {shlex.quote(str(answer))}; }}; f'
             schemes = ("https", "http") if is_loopback(urlsplit(f"//{host}").hostname) else ("https",)
             settings += [(f"credential.{scheme}://{host}.helper", script) for scheme in schemes]
         if credential.ssh_key:
             job.mask(credential.ssh_key)
             # OpenSSH refuses a key with carriage returns, or without its last newline.
-            key = write_private(home / f"ssh-{number}", credential.ssh_key.replace("\r", "").strip() + "\n")
+            key = write_home(job, f"ssh-{number}", credential.ssh_key.replace("\r", "").strip() + "\n")
             ssh += [f"Host {host.partition(':')[0]}", f'IdentityFile "{key}"']
             if credential.known_hosts:
                 ssh.append("StrictHostKeyChecking yes")
                 known_hosts.append(credential.known_hosts.replace("\r", "") + "\n")
-    hosts = write_private(home / "known_hosts", "".join(known_hosts))
+    hosts = write_home(job, "known_hosts", "".join(known_hosts))
     ssh += ["Host *", "BatchMode yes", "IdentitiesOnly yes", "IdentityAgent none", "IdentityFile none"]
     ssh += ["ConnectTimeout 30", "StrictHostKeyChecking accept-new", f'UserKnownHostsFile "{hosts}"']
-    config = write_private(home / "ssh-config", "\n".join(ssh) + "\n")
+    config = write_home(job, "ssh-config", "\n".join(ssh) + "\n")
     env = {
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_CONFIG_NOSYSTEM": "1",

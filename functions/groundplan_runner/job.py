@@ -92,7 +92,8 @@ class Job:
 
     def _do(self, task: Task) -> Assignment:
         with tempfile.TemporaryDirectory(prefix="groundplan-task-", ignore_cleanup_errors=True) as folder:
-            job = self._context = JobContext(self._api, task.id, Path(folder).resolve())
+            job = JobContext(self._api, task.id, Path(folder).resolve())
+            self._context = job
             for token in self._api.tokens:
                 job.mask(token)
             if self._stopping:
@@ -114,12 +115,14 @@ class Job:
                 raise
             # The run must still end with its cause, and with the truth about what exists.
             report.error = f"The platform refused the runner's result: {refusal.detail}"
-            report.imported = report.planned = None
+            report.imported = None
+            report.planned = None
             if report.applied:
                 report.applied.outputs = {}
             return self._api.call("result", report, Assignment)
 
     def _report(self, task: Task, job: JobContext) -> Report:
+        """Does the task. However that ends, there is a report, unless the platform has ended the job."""
         report = Report(task=task.id, untouched=isinstance(task, ApplyTask))
         limit = _time_limit(task, job) if isinstance(task, RunTask) else None
         try:
@@ -144,7 +147,7 @@ class Job:
         return report
 
     def _perform(self, task: Task, job: JobContext, report: Report) -> None:
-        # Each job pays for what it imports, so these wait until they are needed.
+        # The other tasks' modules are imported here because they would slow the start of every run.
         match task:
             case PlanTask():
                 report.planned = self._runs.plan(task, job)

@@ -19,8 +19,9 @@ TRIVIAL = frozenset({"true", "false", "null", "none"})
 class Secrets:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._in_logs, self._in_values = _Forms(), _Forms()
-        # In order, each with its `logs_only`.
+        self._in_logs = _Forms()
+        self._in_values = _Forms()
+        # Every secret in the order in which it was added, with its `logs_only`.
         self.added: list[tuple[Json, bool]] = []
 
     def add(self, secret: Json, *, logs_only: bool = False) -> None:
@@ -47,6 +48,7 @@ class Secrets:
         return _replaced(text[:cut], [span for span in spans if span[1] <= cut]), text[cut:]
 
     def found_in(self, value: Json) -> bool:
+        """Whether any key or leaf holds a secret, leaving aside those that are masked only in logs."""
         if not self._in_values.all or value is None or isinstance(value, bool):
             return False
         if isinstance(value, dict):
@@ -94,7 +96,8 @@ class _Forms:
 
 
 def _replaced(text: str, spans: list[tuple[int, int]]) -> str:
-    parts, position = [], 0
+    parts = []
+    position = 0
     for start, end in spans:
         parts += [text[position:start], MASK]
         position = end
@@ -126,6 +129,7 @@ def _texts(secret: Json, *, part: bool = False) -> Iterator[str]:
 
 
 def _forms(text: str) -> set[str]:
+    """The text itself; escaped for JSON, Go, HCL and URLs; line by line; and in base64."""
     raw = text.encode(errors="replace")
     escaped = json.dumps(text, ensure_ascii=False)[1:-1]
     go_escaped = escaped.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026")

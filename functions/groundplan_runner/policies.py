@@ -56,7 +56,8 @@ def judge(job: JobContext, policies: list[PolicySource], document: Json) -> list
 
 class _Opa:
     def __init__(self, job: JobContext, document: Json) -> None:
-        self._job, self._program = job, toolchain.executable("opa")
+        self._job = job
+        self._program = toolchain.executable("opa")
         self._folder: Path = job.folder / "policies"
         self._folder.mkdir()
         (self._folder / "input.json").write_text(json.dumps(document), "utf-8")
@@ -68,7 +69,7 @@ class _Opa:
         (self._folder / "capabilities.json").write_text(json.dumps(capabilities | {"allow_net": []}), "utf-8")
 
     def load(self, rego: str) -> None:
-        """A misspelt package or rule would let every plan pass in silence."""
+        """Refuses a policy with the wrong package or no known rule, which would let every plan pass."""
         (self._folder / "policy.rego").write_bytes(rego.removeprefix("\ufeff").encode(errors="replace"))
         module = self._run("parse", "--format=json", "--json-include=locations", "policy.rego")
         if [part["value"] for part in module["package"]["path"]] != ["data", "groundplan"]:
@@ -124,5 +125,7 @@ def _messages(values: list[Json]) -> list[str]:
     value = values[0] if values else False
     if value is True:
         return ["The policy gives no reason."]
-    found = list(value) if isinstance(value, list | dict) else [] if value is False else [value]
+    if value is False:
+        return []
+    found = list(value) if isinstance(value, list | dict) else [value]
     return [one if isinstance(one, str) else json.dumps(one) for one in found]

@@ -22,11 +22,12 @@ from groundplan.wire.jobs import (
     Report,
     RunTask,
 )
+from groundplan_runner.bundles import Bundle
 from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.policies import judge
 from groundplan_runner.runtime import Proposal, Runtime
 from groundplan_runner.tofu.runtime import TofuRuntime
-from groundplan_runner.working_folder import WorkingFolder
+from groundplan_runner.working_folder import WorkingFolder, working_folder
 
 NAMED = 100
 ORDER = {action: rank for rank, action in enumerate(get_args(ChangeAction))}
@@ -39,7 +40,7 @@ def runtimes(task: RunTask, job: JobContext, folder: WorkingFolder) -> list[Runt
     """In the order of creation."""
     if task.template_kind == "module":
         return [TofuRuntime(job, folder)]
-    # Each job pays for what it imports, so these wait until they are needed.
+    # Imported here because they would slow the start of every job that runs a plain module.
     from groundplan_runner.kubernetes.runtime import KubernetesRuntime
     from groundplan_runner.specs.run import SpecRun
     from groundplan_runner.specs.terraform import TerraformRuntime
@@ -49,19 +50,24 @@ def runtimes(task: RunTask, job: JobContext, folder: WorkingFolder) -> list[Runt
 
 
 class Runs:
-    """Keeps the last plan's folder, for an apply that follows in the same job."""
+    """Keeps the last plan's bundle, for an apply that follows in the same job."""
 
     def __init__(self) -> None:
-        self._folder: WorkingFolder | None = None
+        self._bundle: Bundle | None = None
 
     def plan(self, task: PlanTask, job: JobContext) -> Planned:
+        """Writes no state and takes no state lock. Of what it uploads, only the bundle holds secrets."""
         _mask(task, job)
-        folder = self._fresh_folder(task)
-        folder.open_source(task, job)
-        proposals = [runtime.plan(task) for runtime in _surveyed(task, job, folder)]
+        self.close()
+        self._bundle = Bundle()
+        with working_folder(task, job) as folder:
+            folder.open_source(task, job)
+            proposals = [runtime.plan(task) for runtime in _surveyed(task, job, folder)]
+            if len(proposals) > 1:
+                existing = [_existing(one) for one in proposals]
+                (folder.saved / BEFORE).write_bytes(_BY_RUNTIME.dump_json(existing))
+            digest = self._bundle.pack(folder, task, job)
         proposal = _joined(proposals)
-        if len(proposals) > 1:
-            (folder.saved / BEFORE).write_bytes(_BY_RUNTIME.dump_json([_existing(one) for one in proposals]))
         kept = sum(one.planned != "destroy" for one in proposal.objects)
         if kept > max(limits.OBJECTS, proposal.object_count):
             raise TaskFailed(
@@ -74,7 +80,6 @@ class Runs:
 
         context = {**task.policy_context, "summary": summary.model_dump()}
         policies = judge(job, task.policies, {**context, "plan": proposal.document})
-        digest, bundle = folder.seal(task, whole=task.will_apply)
         files = {
             "plan.json": _write(job, "plan.json", json.dumps(proposal.document).encode()),
             "planned-objects": _write_models(job, "planned-objects", proposal.objects),
@@ -83,8 +88,10 @@ class Runs:
         for number, page in enumerate(_pages(changes)):
             files[f"changes/{number}"] = _write(job, f"changes-{number}", b"[" + b",".join(page) + b"]")
             pages.append(len(page))
+        if task.will_apply:
+            files["bundle"] = self._bundle.archive
         job.check_cancelled()
-        job.upload_all(files | ({"bundle": bundle} if task.will_apply else {}))
+        job.upload_all(files)
         objects = [change for change in changes if change.kind == "object"]
         return Planned(
             digest=digest,
@@ -101,34 +108,38 @@ class Runs:
         )
 
     def apply(self, task: ApplyTask, job: JobContext, report: Report) -> None:
+        """Applies only the approved bundle, and reports what exists afterwards even if that fails."""
         _mask(task, job)
-        folder = self._folder
-        if folder is None or folder.digest != task.digest:
-            folder = self._fresh_folder(task)
-        folder.open_bundle(task, job, task.digest)
-        objects: list[ManagedObject] = []
-        waiting = list(enumerate(_surveyed(task, job, folder)))
+        self._bundle = self._bundle or Bundle()
         try:
-            while waiting:
-                _, runtime = waiting.pop(-1 if task.destroy else 0)
-                runtime.apply(task, report, objects)
+            with working_folder(task, job) as folder:
+                self._bundle.unpack(folder, task, job)
+                _apply_each_runtime(task, job, folder, report)
         finally:
-            if report.applied:
-                if waiting and (folder.saved / BEFORE).exists():
-                    before = _BY_RUNTIME.validate_json((folder.saved / BEFORE).read_bytes())
-                    objects += [one for number, _ in waiting for one in before[number]]
-                report.applied.object_count = len(objects)
-                job.upload("objects", _write_models(job, "objects", objects))
+            self.close()
 
     def close(self) -> None:
-        if self._folder:
-            self._folder.close()
-        self._folder = None
+        if self._bundle:
+            self._bundle.close()
+        self._bundle = None
 
-    def _fresh_folder(self, task: RunTask) -> WorkingFolder:
-        self.close()
-        self._folder = WorkingFolder(task)
-        return self._folder
+
+def _apply_each_runtime(task: ApplyTask, job: JobContext, folder: WorkingFolder, report: Report) -> None:
+    objects: list[ManagedObject] = []
+    waiting = list(enumerate(_surveyed(task, job, folder)))
+    if task.destroy:
+        waiting.reverse()
+    try:
+        while waiting:
+            _, runtime = waiting.pop(0)
+            runtime.apply(task, report, objects)
+    finally:
+        if report.applied:
+            if waiting and (folder.saved / BEFORE).exists():
+                before = _BY_RUNTIME.validate_json((folder.saved / BEFORE).read_bytes())
+                objects += [one for number, _ in waiting for one in before[number]]
+            report.applied.object_count = len(objects)
+            job.upload("objects", _write_models(job, "objects", objects))
 
 
 def _surveyed(task: PlanTask | ApplyTask, job: JobContext, folder: WorkingFolder) -> list[Runtime]:
@@ -187,7 +198,8 @@ def _pages(changes: list[Change]) -> Iterator[list[bytes]]:
         encoded = change.model_dump_json().encode()
         if page and (len(page) == PLAN_PAGE_CHANGES or size + len(encoded) + 1 > PLAN_PAGE_BYTES):
             yield page
-            page, size = [], 2
+            page = []
+            size = 2
         page.append(encoded)
         size += len(encoded) + 1
     if page:

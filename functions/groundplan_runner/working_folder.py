@@ -1,100 +1,123 @@
-"""The folder in which a run is planned and applied, and the bundle that carries it between two jobs."""
+"""The folder in which a resource is planned and applied. It has the same path at every run of the resource.
+
+Modules put absolute paths into plans and states, so another path would show as a change or fail an apply.
+"""
 
 import fcntl
 import hashlib
-import json
 import os
 import shutil
 import stat
 import tempfile
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
-from groundplan.domain.base import limits
-from groundplan.wire.jobs import PlanTask, RunTask
+from groundplan.wire.jobs import RunTask
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed
 
-# The source, what a plan may build in it, and the saved plan with its two copies of the state.
-BUNDLE_BYTES = 8 * limits.SOURCE_BYTES
+WAITING = "Another run of this resource is using its working folder. Waiting for it."
+_RETRY_SECONDS = 0.1
+# A provider opens a socket in TMPDIR, and a socket's whole path can have about 100 bytes.
+_LONGEST_TMPDIR = 80
 
 
 class WorkingFolder:
-    """Its path is the same for every run of a resource, since modules put absolute paths into plans."""
+    """Everything under `root` travels from a plan to its apply, in the bundle."""
 
-    def __init__(self, task: RunTask) -> None:
-        # A scheduled check may run beside a run, and must not take its folder.
-        checks_drift = isinstance(task, PlanTask) and task.mode == "drift"
-        self._root, self._lock = _claim(task.resource + " drift" * checks_drift)
-        self._work = self._root / "work"
-        self._bundle = self._root / "bundle.tar.gz"
-        self.source, self.saved = self._work / "source", self._work / "saved"
+    def __init__(self, root: Path, task: RunTask) -> None:
+        self.root = root
+        self.source = root / "source"
+        # What the runtimes keep for the apply, such as the saved plan.
+        self.saved = root / "saved"
+        self.home = root / "home"
+        self.temporary = root / "tmp"
         # A module's folder, or a Spec's file.
         self.template = Path(os.path.normpath(self.source / task.path))
-        self.module = self.template if task.template_kind == "module" else self._work / "compiled"
-        # The digest of the plan that was made here, until it is applied.
-        self.digest: str | None = None
+        self.module = self.template if task.template_kind == "module" else root / "compiled"
+
+    @property
+    def providers(self) -> Path:
+        return self.module.resolve() / ".terraform" / "providers"
 
     def open_source(self, task: RunTask, job: JobContext) -> None:
         archive = job.folder / "source.tar.gz"
         job.download("source", archive)
         if archives.sha256_of(archive) != task.source_sha256.removeprefix("sha256:"):
             raise TaskFailed("The stored source is not the one that was imported. Import the version again.")
-        archives.unpack(archive, self.source, max_bytes=BUNDLE_BYTES)
+        archives.unpack(archive, self.source)
         archive.unlink()
-        what, is_there = ("file", Path.is_file) if task.template_kind == "spec" else ("folder", Path.is_dir)
-        if not (is_there(self.template) and self.template.resolve().is_relative_to(self.source)):
-            raise TaskFailed(f'The source has no {what} "{task.path}".')
+        is_spec = task.template_kind == "spec"
+        is_there = self.template.is_file() if is_spec else self.template.is_dir()
+        if not (is_there and self.template.resolve().is_relative_to(self.source)):
+            raise TaskFailed(f'The source has no {"file" if is_spec else "folder"} "{task.path}".')
         self.saved.mkdir()
 
-    def seal(self, task: RunTask, *, whole: bool) -> tuple[str, Path]:
-        """The digest and the bundle. A plan that will never be applied needs no copy of the source."""
-        providers = PurePosixPath(self.module.resolve().relative_to(self._work), ".terraform/providers")
-        folder = self._work if whole else self.saved
-        digest = _digest(archives.pack(folder, self._bundle, lambda path: path == providers), task)
-        self.digest = digest if whole else None
-        return digest, self._bundle
 
-    def open_bundle(self, task: RunTask, job: JobContext, digest: str) -> None:
-        planned_here, self.digest = self.digest is not None, None
-        if not planned_here:
-            job.download("bundle", self._bundle)
-        if _digest(archives.sha256_of(self._bundle), task) != digest:
-            raise TaskFailed(
-                "The saved plan, its tags or its integrations are not the ones that were approved, "
-                "so nothing was applied. Plan again."
-            )
-        if not planned_here:
-            archives.unpack(self._bundle, self._work, max_bytes=BUNDLE_BYTES)
+@contextmanager
+def working_folder(task: RunTask, job: JobContext) -> Iterator[WorkingFolder]:
+    """The resource's folder, empty, as the HOME and TMPDIR of the task's commands too. It is removed after.
 
-    def close(self) -> None:
-        shutil.rmtree(self._root, ignore_errors=True)
-        os.close(self._lock)
+    On AWS each job has a machine of its own. In local mode jobs share one, so a task waits here while another
+    task of the resource runs. A job that waits for an approval holds no folder.
+    """
+    # Plans that are waiting for approval hold this path, so the way it is derived must never change.
+    name = hashlib.sha256(f"{os.getuid()} {task.resource}".encode()).hexdigest()[:16]
+    parent = os.environ.get("GROUNDPLAN_WORK_FOLDER") or tempfile.gettempdir()
+    locked = Path(parent).resolve() / f"groundplan-run-{name}"
+    lock = _wait_for_lock(locked, job)
+    try:
+        folder = WorkingFolder(locked / "work", task)
+        # A runner that was killed leaves its files behind.
+        _remove(folder.root)
+        for path in (folder.root, folder.home, folder.temporary):
+            path.mkdir(mode=0o700)
+        job.home = folder.home
+        # Only local mode can have so long a path, and there the machine's own folder outlasts the job.
+        if len(os.fsencode(folder.temporary)) <= _LONGEST_TMPDIR:
+            job.temporary = folder.temporary
+        yield folder
+    finally:
+        _remove(locked)
+        os.close(lock)
 
 
-def _digest(bundle_sha256: str, task: RunTask) -> str:
-    facts = [bundle_sha256, task.resource, task.source_sha256, task.tags, sorted(task.integrations)]
-    return "sha256:" + hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()
+def _wait_for_lock(path: Path, job: JobContext) -> int:
+    lock = _try_lock(path)
+    if lock is None:
+        job.log(WAITING)
+    while lock is None:
+        job.check_cancelled()
+        time.sleep(_RETRY_SECONDS)
+        lock = _try_lock(path)
+    found = os.fstat(lock)
+    if found.st_uid != os.getuid() or stat.S_IMODE(found.st_mode) != 0o700:
+        os.close(lock)
+        raise TaskFailed(f"The working folder {path} exists, and is not private to the runner. Remove it.")
+    return lock
 
 
-def _claim(resource: str) -> tuple[Path, int]:
-    name = hashlib.sha256(f"{os.getuid()} {resource}".encode()).hexdigest()[:16]
-    # For where each job has a temporary folder of its own.
-    shared = os.environ.get("GROUNDPLAN_WORK_FOLDER") or tempfile.gettempdir()
-    root = Path(shared).resolve() / f"groundplan-run-{name}"
+def _try_lock(path: Path) -> int | None:
+    """None if another task holds the folder, or removed it between these steps."""
     lock = None
-    with suppress(OSError):
-        root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = os.open(root, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    with suppress(BlockingIOError, FileNotFoundError):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        found = os.fstat(lock)
-        private = found.st_uid == os.getuid() and stat.S_IMODE(found.st_mode) == 0o700
-        if private and os.path.samestat(found, root.lstat()):
-            # A killed runner leaves its files behind.
-            if (root / "work").exists():
-                shutil.rmtree(root / "work")
-            return root, lock
+        if os.path.samestat(os.fstat(lock), path.lstat()):
+            return lock
     if lock is not None:
         os.close(lock)
-    root = Path(tempfile.mkdtemp(prefix="groundplan-run-")).resolve()
-    return root, os.open(root, os.O_RDONLY)
+    return None
+
+
+def _remove(folder: Path) -> None:
+    """Also removes folders that their owner may not write, such as Go's module cache."""
+    for parent, names, _ in os.walk(folder):
+        for path in (Path(parent, name) for name in names):
+            if not path.is_symlink():
+                with suppress(OSError):
+                    path.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)

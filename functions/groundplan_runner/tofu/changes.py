@@ -89,7 +89,8 @@ def drifted_changes(document: PlanJson) -> list[Change]:
             continue
         change = Change(address=resource["address"], type=resource["type"], action="change")
         if resource["change"]["actions"] == ["delete"]:
-            change.action, change.reason = "destroy", "It was deleted outside Groundplan."
+            change.action = "destroy"
+            change.reason = "It was deleted outside Groundplan."
             changes.append(change)
             continue
         repaired = [steps for steps, *_ in filter(_is_real, _differences_of(repair))]

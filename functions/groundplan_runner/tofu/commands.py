@@ -6,17 +6,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from groundplan.adapters.tools.opentofu import explain
 from groundplan.domain.base.model import Json
 from groundplan_runner.context import Finished, JobContext, TaskFailed
 from groundplan_runner.tofu.provider_cache import cached_providers
 
 KEPT_ERRORS = 1000
 SHOWN_ERRORS = 5
+KEPT_CHARACTERS = 6000
 # The runner describes the plan itself, once it is redacted.
 UNLOGGED = {"planned_change", "resource_drift", "outputs"}
 ADVICE = re.compile(
     r"\s*(You may now begin|Successfully configured|\[reset\]|Providers are signed|OpenTofu has been)"
 )
+_PRINTED_ERROR = re.compile(r"^(│ )?Error: ", re.M)
 _HOLDER = re.compile(r"^\s*Who: +(\S.*)$", re.M)
 
 
@@ -33,19 +36,23 @@ class Diagnostic:
     def __str__(self) -> str:
         place = f"{self.file} line {self.line}" if self.file else ""
         where = ", ".join(filter(None, [self.address or self.context, place]))
-        return f"{self.summary}{f' ({where})' if where else ''}{f': {self.detail}' if self.detail else ''}"
+        text = f"{self.summary} ({where})" if where else self.summary
+        return f"{text}: {self.detail}" if self.detail else text
 
 
 @dataclass
 class Outcome:
     code: int = 0
     errors: list[Diagnostic] = field(default_factory=list)
-    # What was not JSON, such as a crash.
+    # What was not JSON, such as a crash or all that Terraform's `init` prints.
     text: str = ""
 
     @property
     def message(self) -> str:
+        """The engine's own errors. Its exit status stands in only if it gave none."""
         errors = list(dict.fromkeys(map(str, self.errors)))
+        if not errors and _PRINTED_ERROR.search(self.text):
+            return explain(self.text)
         more = [f"The log has {len(errors) - SHOWN_ERRORS} more errors."] if errors[SHOWN_ERRORS:] else []
         ending = f"was killed by signal {-self.code}" if self.code < 0 else f"ended with status {self.code}"
         return "\n\n".join(errors[:SHOWN_ERRORS] + more) or f"The engine {ending}.\n{self.text}".strip()
@@ -94,13 +101,21 @@ class Tofu:
             event = _event(line)
             if event is None:
                 if line.strip():
-                    outcome.text += self.job.secrets.mask(line)[:2000] if len(outcome.text) < 4000 else ""
+                    # What comes before the first error is progress, and must not crowd the error out.
+                    if _PRINTED_ERROR.match(line) and not _PRINTED_ERROR.search(outcome.text):
+                        outcome.text = ""
+                    if len(outcome.text) < KEPT_CHARACTERS:
+                        outcome.text += self.job.secrets.mask(line)[:2000]
                     self.job.log(line)
                 return
             if self.unlisted and event.get("hook", {}).get("resource", {}).get("addr") == self.unlisted:
                 return
             if on_event:
                 on_event(event)
+            if event.get("@level") == "error" and not event.keys() & {"diagnostic", "hook"}:
+                # `init` reports a backend or a state that it cannot read as a bare message.
+                summary = event["@message"].strip().removeprefix("Error: ")
+                event["diagnostic"] = {"severity": "error", "summary": summary}
             if "diagnostic" in event:
                 diagnostic = self._diagnostic(event["diagnostic"])
                 is_error = event["diagnostic"].get("severity") == "error"

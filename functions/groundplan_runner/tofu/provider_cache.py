@@ -49,7 +49,7 @@ class Locked:
 
 @contextmanager
 def cached_providers(job: JobContext, module: Path, engine: Path) -> Iterator[None]:
-    """Goes around an `init`."""
+    """Wraps an `init`: restores the cached providers before it, and caches the others after it."""
     wanted = [one for one in _locked(module) if not (module / one.place).exists()] if _is_on() else []
     missed = [one for one in wanted if not _restore(job, one, module / one.place, engine)]
     yield
@@ -75,7 +75,8 @@ def _locked(module: Path) -> list[Locked]:
 
 def _restore(job: JobContext, provider: Locked, target: Path, engine: Path) -> bool:
     with tempfile.TemporaryDirectory(dir=job.folder) as folder:
-        archive, unpacked = Path(folder, "provider.tar.gz"), Path(folder, "unpacked")
+        archive = Path(folder, "provider.tar.gz")
+        unpacked = Path(folder, "unpacked")
         try:
             job.download(provider.artifact, archive)
         except TaskFailed:

@@ -98,7 +98,8 @@ class Overrides:
     def _output_at(self, error: Diagnostic) -> str | None:
         if not (self._module / error.file).is_file():
             return None
-        source, (start, end) = (self._module / error.file).read_bytes(), error.span
+        source = (self._module / error.file).read_bytes()
+        start, end = error.span
         if error.file.endswith(".json"):
             found = re.search(
                 r'"([^"]+)"\s*:[\s\[]*$', source[max(0, start - 1000) : start].decode(errors="ignore")

@@ -93,6 +93,7 @@ class Jobs:
         environment |= {
             "TMPDIR": str(folder),
             "GROUNDPLAN_WORK_FOLDER": str(self._work),
+            "GROUNDPLAN_JOB_MARK": job.folder,
             "GROUNDPLAN_LOCAL": "1",
             "CHECKPOINT_DISABLE": "1",
             "AWS_REGION": REGION,
@@ -163,7 +164,7 @@ class Jobs:
                 time.sleep(0.1)
             if limit:
                 limit.cancel()
-            _kill_the_rest(job.pid if ours else None, self._folder / job.folder)
+            _kill_the_rest(job.pid if ours else None, job.folder)
             self._end(job, code)
 
         thread(watch)
@@ -212,14 +213,12 @@ def _signal(job: Job, number: signal.Signals) -> None:
             os.kill(job.pid, number)
 
 
-def _kill_the_rest(session: int | None, folder: Path) -> None:
-    """A child that left the runner's session is known by the job's folder in its environment."""
+def _kill_the_rest(session: int | None, mark: str) -> None:
+    """A child that left the runner's session is known by the job's mark in its environment."""
 
     def belongs(process: psutil.Process) -> bool:
-        if os.getsid(process.pid) != session:
-            places = map(process.environ().get, ("TMPDIR", "HOME", "TF_DATA_DIR"))
-            if not any(place and f"{place}/".startswith(f"{folder}/") for place in places):
-                return False
+        if os.getsid(process.pid) != session and process.environ().get("GROUNDPLAN_JOB_MARK") != mark:
+            return False
         return process.status() != psutil.STATUS_ZOMBIE
 
     found = True
