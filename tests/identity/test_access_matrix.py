@@ -2,15 +2,19 @@
 
 Each request is one that passes authorization and then changes nothing that another needs: it reads, or
 meets a wrong state, a taken name or an empty change. Whoever may make it gets the very status that the table
-gives, and everyone else gets 403 or 404.
+gives. Everyone else gets 403 or 404, and each such refusal is in the audit log once.
 """
 
+from collections import Counter
 from itertools import product
 
 import pytest
 
+from groundplan.domain.base.ids import now
 from groundplan.domain.identity.roles import ROLES
+from groundplan_functions.portal import routing
 from support.api import ECHO, Api, unique
+from support.browser import Visitor
 from support.platform import LocalPlatform, eventually
 
 SCOPES = ("organization", "environment", "resource", "elsewhere")
@@ -243,6 +247,10 @@ TABLE = {
     "discard_dead_letter": [("DELETE dead-letters/none", None, ORG_ADMIN, 404)],
 }
 
+# These answer 200 for many rows or plans, with a refusal as the result of one.
+REFUSE_INSIDE = ("apply_resource", "approve_plans")
+LACKS_A_RIGHT = ("You need the role", "There is no resource res_", "There is no run")
+
 
 class Estate:
     """The things that the table names. Those that a request uses up are made again for the next."""
@@ -289,6 +297,10 @@ class Estate:
             quiet = {"channel": "email", "target": "a@example.com", "scope": names["elsewhere"]}
             names["subscription"] = api.post("subscriptions", quiet)["id"]
 
+    def audited_refusals(self, since):
+        events = self.api.all("audit", type="access.refused", since=since.isoformat(), limit=100)
+        return Counter(each["actor"] for each in events)
+
     def ask(self, person, request, body):
         def filled(value):
             if isinstance(value, dict):
@@ -325,7 +337,7 @@ def test_every_route_has_an_entry_that_calls_it(estate):
 
 @pytest.mark.parametrize("operation", TABLE)
 def test_exactly_those_with_the_role_are_let_through(estate, operation):
-    wrong = []
+    wrong, refusals, began = [], Counter(), now()
     for (request, body, may, status), (who, person) in product(TABLE[operation], estate.people.items()):
         reply = estate.ask(person, request, body)
         # What is hidden from a caller is absent, or a bad field where the body names it.
@@ -333,6 +345,62 @@ def test_exactly_those_with_the_role_are_let_through(estate, operation):
         refused = reply.status_code == 403 or hidden or (reply.status_code == 404 != status)
         if not (reply.status_code == status and not refused if may(*who) else refused):
             wrong.append((who, request, reply.status_code, reply.text[:150]))
+        if refused or (operation in REFUSE_INSIDE and any(words in reply.text for words in LACKS_A_RIGHT)):
+            refusals[person.name] += 1
         if reply.status_code == 204 or operation == "restore_revision":
             estate.replenish()
     assert not wrong, f"{len(wrong)} wrong, such as {wrong[:1]} and {wrong[-1:]}"
+    assert estate.audited_refusals(began) == refusals
+
+
+@pytest.mark.parametrize(
+    ("request_line", "body"),
+    [
+        ("POST approvals", {"plans": [{"run": "{run}", "plan_digest": "x"}]}),
+        ("POST resources/apply", {"resource": TAKEN}),
+    ],
+)
+def test_a_refusal_inside_a_successful_reply_is_audited_too(estate, request_line, body):
+    reader, began = estate.people["read", "environment"], now()
+    assert estate.ask(reader, request_line, body).status_code == 200
+    assert estate.audited_refusals(began) == {reader.name: 1}
+
+
+# What a page's path names, by the segment before it.
+NAMED_BY = {
+    "resources": "resource",
+    "runs": "run",
+    "batches": "batch",
+    "catalogue": "template",
+    "templates": "template",
+    "policies": "policy",
+    "people": "other",
+    "subscriptions": "subscription",
+    "deliveries": "delivery",
+    "tokens": "token",
+}
+
+
+def test_every_page_of_the_portal_audits_its_refusals(estate):
+    """A reader of another team opens each page and sends each form, empty."""
+    outsider = estate.people["read", "elsewhere"]
+    visitor, admin = Visitor.of(outsider), Visitor.of(estate.api)
+    pages = [page for segment in routing.SEGMENTS for page in routing.pages_of(segment)]
+    refused, began = set(), now()
+    for page in pages:
+        if page.audience != "signed_in" or page.path.startswith("/auth"):
+            continue
+        parts = page.path.split("/")
+        for index, part in enumerate(parts):
+            if part.startswith("<"):
+                parts[index] = estate.names.get(NAMED_BY.get(parts[index - 1]), "1")
+        path = "/".join(parts) + f"?root={estate.names['resource']}&action=update"
+        reply = visitor.get(path) if page.method == "GET" else visitor.post(path)
+        hidden = reply.status_code == 404 and (
+            "that you may" in reply.text or (page.method == "GET" and admin.get(path).is_success)
+        )
+        if (reply.status_code == 403 or hidden) and not reply.history:
+            refused.add(f"{page.method} {page.path}")
+    audited = estate.api.all("audit", type="access.refused", actor=outsider.name, since=began.isoformat())
+    assert len(refused) > 50
+    assert refused <= {each["details"]["reason"] for each in audited}

@@ -4,7 +4,7 @@ import hmac
 from dataclasses import dataclass, field
 from typing import Literal
 
-from groundplan.domain.base.errors import Refusal, Unavailable
+from groundplan.domain.base.errors import Forbidden, Refusal, Unavailable
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.notifications import approval_requests
@@ -15,6 +15,7 @@ from groundplan.domain.resources import actions
 from groundplan.domain.runs.plans import Change
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
+from groundplan.services.events import refusals
 from groundplan.services.notifications import decisions, recipients
 from groundplan.services.platform import Platform
 from groundplan.services.runs import queries, votes
@@ -106,6 +107,11 @@ def use(platform: Platform, key: str, choice: decisions.Choice, comment: str | N
     before = look(platform, key)
     mail = _mail(platform, key)
     caller = _holder(platform, mail) if mail else None
+    if mail and not caller:
+        former = access.acting_as(platform, mail.principal or "")
+        refusal = Forbidden("The link's holder has been disabled, or has another mail address now.")
+        run = platform.store.must(Run, mail.run or "")
+        refusals.record(platform, former, f"{choice} {run.id} by mail", refusal.denying(run.resource))
     # Someone who has lost the right goes on to be refused by the rules, so that the attempt is audited.
     if not (mail and caller) or before.verdict not in ("open", "forbidden"):
         return before
