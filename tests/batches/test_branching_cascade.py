@@ -51,7 +51,7 @@ def update(api, journal, resources):
     root = resources["top"]["id"]
     api.edit(root, variables={"text": "b"})
     outlooks = {name: each["outlook"] for name, each in preview(api, action="update", root=root).items()}
-    assert outlooks == {**dict.fromkeys(resources, "skipped"), "top": "run"}
+    assert outlooks == {**dict.fromkeys(resources, "run"), "calm": "skipped"}
 
     cascade = Batch(api, action="update", root=root)
     assert cascade.approve() == ["top"]

@@ -39,8 +39,6 @@ def run(
     if preview and output.result(prospects):
         raise typer.Exit(ExitCode.OK)
     show_prospects(prospects, action)
-    if action == "update" and len(prospects) > 1:
-        output.say(("  One that is not stale yet is updated too, if an update above it makes it so.", "dim"))
     if preview:
         raise typer.Exit(ExitCode.OK)
     if action == "destroy":

@@ -76,6 +76,8 @@ def upgrade(
         show_differences(each, version, changes)
     waves = [wave_of(position, wave_size or DEFAULT_WAVE_SIZES) for position in range(len(prospects))]
     show_prospects(prospects, "upgrade", waves)
+    if any(each.outlook == "refused" for each in prospects):
+        output.say(("  A refused resource is left as it is, and the later waves go on.", "dim"))
     if preview:
         return
     if ready := sum(each.outlook == "run" for each in prospects):

@@ -71,7 +71,7 @@ def show_prospects(prospects: Sequence[Prospect], verb: str, waves: Sequence[int
                 each.title,
                 each.version or "",
                 *([str(waves[index])] if waves else []),
-                (verb, "bold") if each.outlook == "run" else _status(each.outlook),
+                _outlook(each, verb),
                 _first_line(each.reason),
             ]
             for index, each in enumerate(prospects)
@@ -79,6 +79,12 @@ def show_prospects(prospects: Sequence[Prospect], verb: str, waves: Sequence[int
         indent="  ",
         empty="It takes in no resource.",
     )
+
+
+def _outlook(prospect: Prospect, verb: str) -> str | tuple[str, str]:
+    if prospect.outlook != "run":
+        return _status(prospect.outlook)
+    return f"may {verb}" if prospect.conditional else verb, "bold"
 
 
 def show_groups(client: Client, members: Iterable[MemberView], brief: bool) -> None:
@@ -107,6 +113,7 @@ def show_batch(batch: BatchView, members: Sequence[MemberView]) -> None:
             ("error", batch.error and (batch.error, "red")),
             ("progress", progress(batch)),
             ("requester", batch.requester),
+            ("resumed by", batch.resumed_by),
             ("reason", batch.reason),
         ]
     )

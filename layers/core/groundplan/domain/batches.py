@@ -118,6 +118,9 @@ class Batch(Record):
     # Every version that it has aimed at, and everyone who has started or resumed it. The last ones count.
     versions: list[str] = []
     requesters: list[str]
+    # Both are set by a resume, which reorders `requesters`.
+    started_by: str | None = None
+    resumed_by: str | None = None
     reason: str | None = None
     wave_sizes: list[int] = []
     concurrency: int
@@ -138,7 +141,12 @@ class Batch(Record):
 
     @property
     def requester(self) -> str:
+        """Whose runs it starts now."""
         return self.requesters[-1]
+
+    @property
+    def starter(self) -> str:
+        return self.started_by or self.requesters[0]
 
     @property
     def version(self) -> str | None:
@@ -189,6 +197,8 @@ class Batch(Record):
         self.move_to("running")
         if not self.count(*OPEN):
             self.wave = 0
+        self.started_by = self.starter
+        self.resumed_by = by
         self.requesters = [*(name for name in self.requesters if name != by), by]
         self.cancelled_by = None
         self.error = None

@@ -36,12 +36,15 @@ class Resumption(Body):
 
 
 class Prospect(Model):
-    """What a batch would do with a resource, if its turn came now."""
+    """What a batch would do with a resource, if nothing but the batch changed it meanwhile."""
 
     resource: str
     title: str
     version: str | None
     outlook: Literal["run", "skipped", "refused"]
+    conditional: bool = Field(
+        default=False, description="It is skipped instead if the outputs that it reads stay as they are."
+    )
     reason: str | None = None
     code: str | None = Field(default=None, description="Of a refusal, such as `open_draft` or `invalid`.")
 
@@ -60,7 +63,10 @@ class BatchView(Model):
     waves: int | None
     counts: dict[str, int] | None = Field(description="Members by status. Null if you may read only some.")
     concurrency: int
-    requester: str
+    requester: str = Field(description="Who started it.")
+    resumed_by: str | None = Field(
+        default=None, description="Who resumed it last, and requests its runs since."
+    )
     reason: str | None
     allowed_actions: list[str] = Field(description="Which of cancel and resume this caller can do now.")
     created_at: datetime

@@ -71,11 +71,12 @@ def obstacle(batch: Batch, caller: Caller, role: Role | None, action: Steering) 
 
 
 def view(batch: Batch, caller: Caller, role: Role | None) -> BatchView:
-    whole = role is not None or (_is_own(batch, caller) and caller.name == batch.requesters[0])
+    whole = role is not None or (_is_own(batch, caller) and caller.name == batch.starter)
     waved = batch.kind == "upgrade" and batch.size > 0
     computed = {
         "version": batch.version,
-        "requester": batch.requester,
+        "requester": batch.starter,
+        "resumed_by": batch.requester if len(batch.requesters) > 1 else batch.resumed_by,
         "wave": batch.wave or None,
         "waves": wave_of(batch.size - 1, batch.wave_sizes) if waved and whole else None,
         "counts": {status: count for status, count in batch.counts.items() if count} if whole else None,

@@ -7,6 +7,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import DESCENDANTS, Resource
 from groundplan.services import access
+from groundplan.services.batches import start_member
 from groundplan.services.platform import Platform
 from groundplan.services.resources import lists
 from groundplan.wire.resources import ResourceFilter
@@ -37,7 +38,7 @@ def _belongs(batch: Batch, resource: Resource) -> bool:
     # What was made later was in nobody's preview.
     if resource.abstract or resource.created_at > batch.created_at:
         return False
-    return batch.kind != "upgrade" or resource.settings.version != batch.version
+    return batch.kind != "upgrade" or not start_member.is_at(resource, batch.version)
 
 
 def gather(platform: Platform, batch: Batch, walk: Pass) -> None:

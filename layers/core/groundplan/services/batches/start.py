@@ -11,6 +11,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access
 from groundplan.services.batches import queries, select_members, start_member
+from groundplan.services.batches.cascade_outlook import CascadeOutlook
 from groundplan.services.platform import Platform
 from groundplan.services.templates import templates, versions
 from groundplan.wire.batches import DEFAULT_WAVE_SIZES, BatchView, NewBatch, Prospect
@@ -36,15 +37,24 @@ def preview(
 ) -> Items[Prospect]:
     batch = _planned(platform, caller, new)
     found, following = select_members.candidates(platform, caller, batch, min(limit, _PREVIEW_PAGE), cursor)
-    return Items(items=[_prospect(platform, caller, batch, each) for each in found], next=following)
+    cascade = CascadeOutlook(platform, batch.root or "")
+    return Items(items=[_prospect(platform, caller, batch, each, cascade) for each in found], next=following)
 
 
-def _prospect(platform: Platform, caller: Caller, batch: Batch, lineage: Lineage) -> Prospect:
+def _prospect(
+    platform: Platform, caller: Caller, batch: Batch, lineage: Lineage, cascade: CascadeOutlook
+) -> Prospect:
     resource = lineage.resource
     shown = Prospect(
         resource=resource.id, title=resource.title, version=resource.settings.version, outlook="run"
     )
-    if reason := start_member.needless(batch, lineage):
+    reason = start_member.needless(batch, lineage)
+    if reason == start_member.NOT_STALE and cascade.will_be_stale(lineage):
+        shown.reason = "The draft at the top makes it stale."
+    elif reason == start_member.NOT_STALE and (source := cascade.changing_source(lineage)):
+        shown.conditional = True
+        shown.reason = f"If the outputs that it reads from {source.title} change."
+    elif reason:
         shown.outlook, shown.reason = "skipped", reason
         return shown
     if resource.draft and batch.action in ("update", "dry_run"):

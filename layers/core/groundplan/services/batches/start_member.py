@@ -16,6 +16,8 @@ from groundplan.services.runs import start
 from groundplan.wire.resources import SettingsChange
 from groundplan.wire.runs import NewRun
 
+NOT_STALE = "It is not stale."
+
 
 def needless(batch: Batch, lineage: Lineage) -> str | None:
     """Why the resource needs no run, if it needs none."""
@@ -28,11 +30,26 @@ def needless(batch: Batch, lineage: Lineage) -> str | None:
         return None if resource.holds_infrastructure or unsettled else "It holds no infrastructure."
     if resource.state != "provisioned":
         return "It is not provisioned."
-    if batch.kind == "upgrade" and resource.settings.version == batch.version:
+    if batch.kind == "upgrade" and _has_arrived(batch, resource):
         return f"It has version {batch.version} already."
     if batch.kind == "cascade" and resource.id != batch.root and not is_stale(lineage):
-        return "It is not stale."
+        return NOT_STALE
     return None
+
+
+def _has_arrived(batch: Batch, resource: Resource) -> bool:
+    """A failed upgrade leaves `settings` at the old version, with the new one in the draft and the state."""
+    staged_by_batch = (
+        resource.proposed.version != batch.version and resource.proposed.version in batch.versions
+    )
+    return is_at(resource, batch.version) and not resource.used_in_part and not staged_by_batch
+
+
+def is_at(resource: Resource, version: str | None) -> bool:
+    """Whether its settings name the version, and its last apply, even a failed one, used it."""
+    return resource.settings.version == version and (
+        resource.used is None or resource.used.version == version
+    )
 
 
 def begin(
