@@ -8,6 +8,8 @@ from importlib.resources import files
 
 import psutil
 
+from groundplan.adapters.store import items
+from groundplan.domain.events.event import Event
 from support.platform import eventually, http_client
 
 
@@ -50,6 +52,31 @@ def rewrite(platform, kind, id, **fields):
         UpdateExpression="SET body = :body",
         ExpressionAttributeValues={":body": {"S": json.dumps(record(platform, kind, id) | fields)}},
     )
+
+
+SPOILS = {
+    "newer": {"format": {"N": "999"}},
+    "damaged": {"body": {"S": '{"cut off'}},
+    "incomplete": {"body": {"S": "{}"}},
+}
+
+
+def spoil(platform, kind, id, how):
+    """Makes a stored record unreadable."""
+    table, dynamodb = platform.environment["GROUNDPLAN_TABLE"], platform.aws("dynamodb")
+    item = dynamodb.get_item(TableName=table, Key=items.record_key(kind, id))["Item"]
+    dynamodb.put_item(TableName=table, Item=item | SPOILS[how])
+
+
+def plant_event(platform, how, **fields):
+    """Puts an event that cannot be read on the stream. Gives its id, and a function that mends it."""
+    table, dynamodb = platform.environment["GROUNDPLAN_TABLE"], platform.aws("dynamodb")
+    event = Event(type="groundplan.draft.discarded", actor="admin", subject="settings", **fields)
+    item, stored = items.encode(event, None)
+    dynamodb.put_item(TableName=table, Item=item | SPOILS[how])
+    for key in stored.entries:
+        dynamodb.put_item(TableName=table, Item={**items.key(*key), "ref": {"S": event.id}})
+    return event.id, lambda: dynamodb.put_item(TableName=table, Item=item)
 
 
 def runner_pid(platform, run):

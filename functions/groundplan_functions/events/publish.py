@@ -4,7 +4,6 @@ from typing import Any
 
 from aws_lambda_powertools.utilities.typing import LambdaContext
 
-from groundplan.domain.events.event import Event
 from groundplan.services.events import publish
 from groundplan.services.platform import platform
 from groundplan_functions.observability import count, tracer
@@ -12,11 +11,12 @@ from groundplan_functions.observability import count, tracer
 
 @tracer.capture_lambda_handler(capture_response=False)
 def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
-    changes = [record["dynamodb"] for record in event["Records"]]
-    events = [platform().store.decode(Event, change["NewImage"]) for change in changes]
-    failed = publish.publish(platform(), events)
-    count("EventsPublished", len(events) - len(failed))
-    positions = (
-        change["SequenceNumber"] for change, each in zip(changes, events, strict=True) if each.id in failed
-    )
+    by_position = {
+        record["dynamodb"]["SequenceNumber"]: stored
+        for record in event["Records"]
+        if (stored := publish.from_stream(platform(), record["dynamodb"]["NewImage"]))
+    }
+    failed = publish.publish(platform(), list(by_position.values()))
+    count("EventsPublished", len(by_position) - len(failed))
+    positions = (position for position, stored in by_position.items() if stored.id in failed)
     return {"batchItemFailures": [{"itemIdentifier": position} for position in positions]}

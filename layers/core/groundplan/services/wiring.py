@@ -100,6 +100,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             react(platform, task.type, task.event_id)
         case tasks.Republish():
             publish.republish(platform, task.since, task.until, task.cursor)
+        case tasks.PublishEvent():
+            publish.publish_one(platform, task.event_id)
         case _:
             assert_never(task)
 

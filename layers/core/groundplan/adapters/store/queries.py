@@ -5,7 +5,7 @@ import math
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from typing import NamedTuple, TypeVar
 
 from groundplan.adapters.artifacts import Artifacts
@@ -14,7 +14,7 @@ from groundplan.adapters.store import items
 from groundplan.adapters.store.items import Item
 from groundplan.adapters.store.pages import Page, from_cursor, to_cursor
 from groundplan.adapters.store.transactions import Transaction
-from groundplan.domain.base.errors import Unavailable
+from groundplan.domain.base.errors import Unavailable, Unreadable
 from groundplan.domain.base.records import Listing, Record
 
 R = TypeVar("R", bound=Record)
@@ -63,8 +63,19 @@ class Found:
 
 
 class Store:
-    def __init__(self, table: str, artifacts: Artifacts) -> None:
-        self.table, self._artifacts = table, artifacts
+    def __init__(
+        self, table: str, artifacts: Artifacts, on_unreadable: Callable[[Unreadable], None] | None = None
+    ) -> None:
+        self.table = table
+        self._artifacts = artifacts
+        self._on_unreadable = on_unreadable
+
+    def skipping(self, report: Callable[[Unreadable], None]) -> "Store":
+        """A store whose lists leave out each record that cannot be read, and report it.
+
+        It is for work in which each record stands alone. A list of policies or of users must fail instead.
+        """
+        return Store(self.table, self._artifacts, report)
 
     def transaction(self) -> Transaction:
         return Transaction(self.table, self._artifacts)
@@ -74,7 +85,16 @@ class Store:
             transaction.put(*records)
 
     def decode(self, cls: type[R], item: Item) -> R:
-        return items.decode(cls, item, self._artifacts)
+        id = item["pk"]["S"].partition("#")[2]
+        try:
+            return items.decode(cls, item, self._artifacts)
+        except Unavailable as newer:
+            if newer.code != "newer_format":
+                raise
+            raise Unreadable(cls.KIND, id, newer.detail, code=newer.code) from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            # The error's own text is left out, since it may quote the record.
+            raise Unreadable(cls.KIND, id, f"It is damaged ({type(error).__name__}).") from error
 
     def get(self, cls: type[R], id: str) -> R | None:
         item = self._item(items.record_key(cls.KIND, id)) if len(id.encode()) <= _ID_BYTES else None
@@ -94,7 +114,15 @@ class Store:
         classes = {cls.KIND: cls for cls, _ in unique}
         keys = [items.record_key(cls.KIND, id) for cls, id in unique]
         batches = (self._batch(keys[start : start + _BATCH]) for start in range(0, len(keys), _BATCH))
-        return Found(self.decode(classes[item["kind"]["S"]], item) for batch in batches for item in batch)
+        records = []
+        for item in chain.from_iterable(batches):
+            try:
+                records.append(self.decode(classes[item["pk"]["S"].partition("#")[0]], item))
+            except Unreadable as failure:
+                if self._on_unreadable is None:
+                    raise
+                self._on_unreadable(failure)
+        return Found(records)
 
     def claimant(self, claim: str) -> str | None:
         """The id of the record that holds a claim."""

@@ -64,6 +64,17 @@ class Unavailable(Refusal):
     code = "unavailable"
 
 
+class Unreadable(Unavailable):
+    """A stored record is damaged, or was written by a newer release."""
+
+    code = "unreadable_record"
+
+    def __init__(self, kind: str, id: str, cause: str, *, code: str | None = None) -> None:
+        super().__init__(f"The {kind} {id} cannot be read. {cause}", code=code)
+        self.kind = kind
+        self.id = id
+
+
 class Invalid(Refusal):
     code = "invalid"
 

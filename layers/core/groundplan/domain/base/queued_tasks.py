@@ -76,6 +76,11 @@ class Republish(Model):
     cursor: str | None = None
 
 
+class PublishEvent(Model):
+    NAME: ClassVar[str] = "publish_event"
+    event_id: str
+
+
 QueuedTask = (
     SignalWorkflow
     | ReviveBatch
@@ -88,6 +93,7 @@ QueuedTask = (
     | DecideSlackClick
     | ReactAgain
     | Republish
+    | PublishEvent
 )
 _BY_NAME: dict[str, type[QueuedTask]] = {kind.NAME: kind for kind in get_args(QueuedTask)}
 

@@ -1,12 +1,13 @@
-"""Work that AWS has given up on, kept until somebody sends it again or discards it."""
+"""Work that was given up on, and records that cannot be read. Each is kept until somebody deals with it."""
 
 import json
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal
 
-from groundplan.domain.base.ids import sortable
+from groundplan.domain.base.ids import digest, sortable
 from groundplan.domain.base.model import Json
+from groundplan.domain.base.queued_tasks import PublishEvent
 from groundplan.domain.base.records import Entry, Listing, Record
 
 DEAD_LETTERS = Listing("dead-letters")
@@ -31,11 +32,26 @@ class DeadLetter(Record):
         yield Entry(DEAD_LETTERS, sortable(self.failed_at))
 
 
+def of_unreadable(kind: str, id: str, detail: str, failed_at: datetime) -> DeadLetter:
+    """A record has one dead letter, however often it is met. Only an event has work to be done again."""
+    dead_letter = DeadLetter(
+        id=f"dlt_{digest([kind, id])[:32]}", kind="unknown", about=detail[:500], failed_at=failed_at
+    )
+    if kind == "event":
+        dead_letter.kind = "stream"
+        dead_letter.chore = PublishEvent.NAME
+        dead_letter.arguments = PublishEvent(event_id=id).model_dump()
+    return dead_letter
+
+
 def from_message(id: str, body: str, failed_at: datetime) -> DeadLetter:
     try:
-        kind, about, task, arguments = _contents(json.loads(body))
+        message = json.loads(body)
+        if record := message.get("unreadable"):
+            return of_unreadable(record["kind"], record["id"], record["detail"], failed_at)
+        kind, about, task, arguments = _contents(message)
         return DeadLetter(id=id, kind=kind, about=about, failed_at=failed_at, chore=task, arguments=arguments)
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError):
         return DeadLetter(id=id, kind="unknown", about=ascii(body[:500]), failed_at=failed_at)
 
 

@@ -8,7 +8,7 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.services import access
+from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import AuditFilter, AuditItem
 
@@ -58,4 +58,5 @@ def select(
         span = Span(descending=span.descending)
     else:
         listing = AUDIT_BY.of(wanted.actor[:200]) if wanted.actor and wanted.actor != SYSTEM else AUDIT
-    return platform.store.select(Event, [listing], limit, cursor, keep, span)
+    # The publisher has reported such an event already.
+    return platform.store.skipping(unreadable.log).select(Event, [listing], limit, cursor, keep, span)

@@ -9,6 +9,7 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.events.dead_letters import DEAD_LETTERS, DeadLetter, from_message
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
+from groundplan.services import unreadable
 from groundplan.services.platform import Platform
 from groundplan.wire.notifications import DeadLetterView
 
@@ -41,7 +42,7 @@ def _keep(platform: Platform, dead_letter: DeadLetter) -> None:
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[DeadLetterView]:
     caller.require("admin", "see its dead letters")
     _collect(platform)
-    return platform.store.page(DeadLetter, DEAD_LETTERS, limit, cursor).show(_view)
+    return platform.store.skipping(unreadable.log).page(DeadLetter, DEAD_LETTERS, limit, cursor).show(_view)
 
 
 def _find(platform: Platform, caller: Caller, id: str) -> DeadLetter:
@@ -55,7 +56,9 @@ def _find(platform: Platform, caller: Caller, id: str) -> DeadLetter:
 def resend(platform: Platform, caller: Caller, id: str) -> DeadLetterView:
     dead_letter = _find(platform, caller, id)
     if dead_letter.chore is None:
-        raise Conflict("Groundplan did not send this message. Discard it.", code="unknown_letter")
+        raise Conflict(
+            "It holds no work to do again. Mend its cause, then discard it.", code="unknown_letter"
+        )
     platform.task_queue.send_stored(dead_letter.chore, dead_letter.arguments)
     with platform.store.transaction() as transaction:
         transaction.delete(dead_letter)

@@ -8,6 +8,7 @@ from groundplan.domain.base.queued_tasks import IndexApply, UnindexResource
 from groundplan.domain.events.event import Event
 from groundplan.domain.graph.applied_objects import UNINDEXED, Apply, Holders, cloud_keys
 from groundplan.domain.resources.resource import Resource
+from groundplan.services import unreadable
 from groundplan.services.graph.applied_objects import held
 from groundplan.services.platform import Platform
 
@@ -47,8 +48,9 @@ def unindex(platform: Platform, resource: str, start: int = 0) -> None:
 
 def resume(platform: Platform) -> None:
     """Queues the indexing again for each apply whose queued task was lost."""
-    for task in platform.store.ids(UNINDEXED, 20, Span(high=sortable(now() - _OVERDUE))):
-        platform.task_queue.send(IndexApply(task=task))
+    overdue = Span(high=sortable(now() - _OVERDUE))
+    for apply in unreadable.skipped(platform).first(Apply, UNINDEXED, 20, overdue):
+        platform.task_queue.send(IndexApply(task=apply.id))
 
 
 def _settle_page(platform: Platform, resource_id: str, keys: list[str]) -> None:

@@ -3,6 +3,7 @@
 from groundplan.adapters.store import Transaction
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.jobs import QUEUED_JOBS, Job, JobKind
+from groundplan.services import unreadable
 from groundplan.services.platform import Platform
 
 
@@ -26,5 +27,5 @@ def end(platform: Platform, transaction: Transaction, job: Job) -> None:
 
 
 def signal_next(platform: Platform) -> None:
-    for job in platform.store.first(Job, QUEUED_JOBS, 2):
+    for job in unreadable.skipped(platform).first(Job, QUEUED_JOBS, 2):
         platform.workflow.signal(job.driver)

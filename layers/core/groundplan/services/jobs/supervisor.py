@@ -5,9 +5,11 @@ from datetime import timedelta
 
 from groundplan.adapters.compute import CannotStart, NoCapacity, Started
 from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Unreadable
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.queued_tasks import SignalWorkflow
 from groundplan.domain.jobs import ACTIVE_JOBS, Job
+from groundplan.services import unreadable
 from groundplan.services.jobs import queue
 from groundplan.services.jobs.handler import JobHandler, JobHandlers
 from groundplan.services.platform import Platform
@@ -53,8 +55,11 @@ def why_waiting(platform: Platform, job: Job) -> str | None:
 
 def _take_slot(platform: Platform, job: Job) -> None:
     most = platform.deployment.max_jobs
-    free = set(range(most)) - {active.slot for active in platform.store.each(Job, ACTIVE_JOBS)}
-    if free:
+    skipped: list[Unreadable] = []
+    taken = {active.slot for active in platform.store.skipping(skipped.append).each(Job, ACTIVE_JOBS)}
+    free = set(range(most)) - taken
+    # A job that cannot be read holds one of these slots. Choosing that one loses its claim, and is retried.
+    if len(free) > len(skipped):
         job.take_slot(random.choice(list(free)))
         with platform.store.transaction() as transaction:
             transaction.put(job)
@@ -121,7 +126,7 @@ def _watch(platform: Platform, handler: JobHandler, job: Job, suspect: bool) -> 
 @retried
 def compute_ended(platform: Platform, handlers: JobHandlers, compute_id: str) -> None:
     """CodeBuild or ECS says that something stopped. Events can be wrong or late, so it is asked again."""
-    for job in platform.store.each(Job, ACTIVE_JOBS):
+    for job in unreadable.skipped(platform).each(Job, ACTIVE_JOBS):
         # CodeBuild's events carry the build's ARN, which ends in its id.
         if job.compute_id and compute_id.endswith(job.compute_id):
             _watch(platform, handlers[job.kind], job, suspect=True)

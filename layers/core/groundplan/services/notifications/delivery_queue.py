@@ -9,6 +9,7 @@ from groundplan.adapters.store import Contention, Span, retried
 from groundplan.adapters.task_queue import MAX_DELAY_SECONDS
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.notifications.deliveries import QUEUED, Delivery, Gone, ReceiverLease, Undelivered
+from groundplan.services import unreadable
 from groundplan.services.notifications import channels, subscriptions
 from groundplan.services.notifications.deliveries import wake
 from groundplan.services.platform import Platform
@@ -34,8 +35,8 @@ def deliver(platform: Platform, receiver: str) -> None:
     deadline = time.monotonic() + _WORK_SECONDS
     pause = 0.0
     try:
-        while not pause and time.monotonic() < deadline and (id := _next_due(platform, receiver)):
-            pause = _attempt(platform, receiver, platform.store.must(Delivery, id))
+        while not pause and time.monotonic() < deadline and (delivery := _next_due(platform, receiver)):
+            pause = _attempt(platform, receiver, delivery)
     finally:
         _release(platform, lease, pause)
     # Another worker may have found the lease taken and given up. A look after the release finds its work.
@@ -43,10 +44,10 @@ def deliver(platform: Platform, receiver: str) -> None:
         wake(platform, receiver, math.ceil(pause))
 
 
-def _next_due(platform: Platform, receiver: str) -> str | None:
+def _next_due(platform: Platform, receiver: str) -> Delivery | None:
     # The clock of the function that queued the delivery may be a little ahead.
     due = Span(high=sortable(now() + timedelta(milliseconds=200)))
-    return next(iter(platform.store.ids(QUEUED.of(receiver), 1, due)), None)
+    return next(unreadable.skipped(platform).each(Delivery, QUEUED.of(receiver), due, batch=1), None)
 
 
 @retried

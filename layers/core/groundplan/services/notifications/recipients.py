@@ -15,7 +15,7 @@ from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
-from groundplan.services import access
+from groundplan.services import access, unreadable
 from groundplan.services.events import audit
 from groundplan.services.notifications import deliveries
 from groundplan.services.platform import Platform
@@ -34,9 +34,11 @@ def approvers(platform: Platform, lineage: Lineage, organization: Organization) 
     """All who may approve the waiting plan now, whether they are owners by name or through a group."""
     scopes: list[Organization | Resource] = [organization, lineage.resource, *lineage.ancestors]
     owners = {subject for scope in scopes for subject, role in scope.grants.items() if role == "owner"}
-    found = platform.store.many(Principal, _names(owners, "principal:"))
+    found = unreadable.skipped(platform).many(Principal, _names(owners, "principal:"))
     for group in _names(owners, "group:"):
-        found |= {member.id: member for member in platform.store.each(Principal, MEMBERS.of(group))}
+        found |= {
+            member.id: member for member in unreadable.skipped(platform).each(Principal, MEMBERS.of(group))
+        }
     return [each for each in found.values() if may_approve(lineage, Caller(each, organization))]
 
 
@@ -106,7 +108,7 @@ def notify_batch_requester(platform: Platform, event: Event) -> None:
 
 
 def _notify(platform: Platform, event: Event, names: set[str]) -> None:
-    for person in platform.store.many(Principal, names).values():
+    for person in unreadable.skipped(platform).many(Principal, names).values():
         for channel in _channels(platform):
             if target := address(platform, person, channel):
                 delivery = _delivery(event, "event", channel, target, person.id)
@@ -140,7 +142,7 @@ def _listening(platform: Platform, event: Event) -> Iterator[Subscription]:
     if not platform.store.ids(LISTENING, 1):
         return
     for scope in filter(None, (ORGANIZATION, event.resource, *event.ancestors)):
-        yield from platform.store.each(Subscription, LISTENING, Span(scope, f"{scope} "))
+        yield from unreadable.skipped(platform).each(Subscription, LISTENING, Span(scope, f"{scope} "))
 
 
 def may_read(platform: Platform, subscription: Subscription, event: Event) -> bool:
@@ -166,7 +168,7 @@ def update_slack_messages(platform: Platform, event: Event) -> None:
     """Queues an update of each approval request that was posted to Slack for the event's run."""
     if event.facts.run_status == "queued":
         return
-    for request in platform.store.each(Delivery, SLACK_REQUESTS.of(event.facts.run or "")):
+    for request in unreadable.skipped(platform).each(Delivery, SLACK_REQUESTS.of(event.facts.run or "")):
         if request.status in ("pending", "delivered") and request.event != event.id:
             update = _delivery(event, "update", "slack", request.target, request.id)
             update.original = request.id

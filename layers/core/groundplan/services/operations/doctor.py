@@ -17,6 +17,7 @@ from groundplan.domain.identity.roles import ADMIN, SYSTEM
 from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
 from groundplan.domain.operations import SWEEP, Pulse
 from groundplan.domain.storages import DEFAULT, Storage
+from groundplan.services import unreadable
 from groundplan.services.events import dead_letters
 from groundplan.services.integrations import credentials
 from groundplan.services.operations import account_checks, upkeep
@@ -46,7 +47,7 @@ def examine(platform: Platform, caller: Caller) -> Checkup:
         )
         checks["function quota"] = partial(account_checks.function_quota, quotas, deployment.max_jobs)
         checks["mail"] = partial(_mail, deployment.mail_from)
-    for integration in platform.store.first(Integration, INTEGRATIONS, _MOST_INTEGRATIONS):
+    for integration in unreadable.skipped(platform).first(Integration, INTEGRATIONS, _MOST_INTEGRATIONS):
         if integration.kind == "aws" and integration.config.get("role_arn"):
             checks[f"integration {integration.id}"] = partial(_role, platform, integration)
     pool = ThreadPoolExecutor(16)
@@ -98,10 +99,11 @@ def _dead_letters(platform: Platform, caller: Caller) -> Finding:
     found = dead_letters.page(platform, caller, limits.PAGE, None)
     if not found.items:
         return Finding(check="dead letters", status="ok", detail="There are none.")
+    count = f"{len(found.items)} or more" if found.next else len(found.items)
     return Finding(
         check="dead letters",
         status="failed",
-        detail=f"Background work was given up on: {len(found.items)}{' or more' if found.next else ''}.",
+        detail=f"Background work was given up on: {count}. The oldest: {found.items[0].about}",
         advice="See `groundplan dead-letter list`. Mend the cause, then `dead-letter resend --all`.",
     )
 

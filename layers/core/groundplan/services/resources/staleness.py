@@ -19,7 +19,7 @@ from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import BY_INTEGRATION, DESCENDANTS, Resource
 from groundplan.domain.runs.plans import Reached
-from groundplan.services import access
+from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform
 
 # Keeps the request that reports a plan well within API Gateway's 30 s.
@@ -76,7 +76,7 @@ def mark_stale_users(platform: Platform, integration: str, cursor: str | None = 
 
 def _mark_page(platform: Platform, listing: Listing, cursor: str | None) -> str | None:
     """Brings `stale` up to date for one page of a list, and gives the cursor of the next."""
-    page = platform.store.page(Resource, listing, limits.PAGE, cursor)
+    page = unreadable.skipped(platform).page(Resource, listing, limits.PAGE, cursor)
     for id, lineage in access.lineages(platform, page.items).items():
         if is_stale(lineage) != lineage.resource.stale:
             _mark(platform, id)

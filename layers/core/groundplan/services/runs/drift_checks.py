@@ -8,7 +8,7 @@ from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import ACTIVE_JOBS, QUEUED_JOBS
 from groundplan.domain.resources.drift import DriftPass, DriftSchedule, rota_position
 from groundplan.domain.resources.resource import DRIFT_ROTA, Resource
-from groundplan.services import access
+from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform
 from groundplan.services.runs import start
 from groundplan.wire.runs import NewRun
@@ -41,7 +41,7 @@ def _advance(platform: Platform) -> bool:
     share = walk.share_due(schedule, now())
     # A space sorts before anything that could follow, so this passes over just the position itself.
     span = Span(low=walk.reached and f"{walk.reached} ", high=rota_position(share))
-    page = platform.store.page(Resource, DRIFT_ROTA, 1, None, span)
+    page = unreadable.skipped(platform).page(Resource, DRIFT_ROTA, 1, None, span)
     with platform.store.transaction() as transaction:
         if not page.items:
             if share == 1:
@@ -61,7 +61,8 @@ def _start_check(platform: Platform, transaction: Transaction, resource: Resourc
         lineage = access.lineages(platform, [resource])[resource.id]
         caller, new = access.acting_as(platform, SYSTEM), NewRun(action="check_drift")
         run = start.begin(platform, transaction, caller, lineage, new, speculative=True)
-    except Exception:
+    except Exception as failure:
+        unreadable.set_aside(platform, failure)
         _log.exception("The drift check of %s could not be started", resource.id)
     else:
         run.follows = resource.last_run

@@ -12,7 +12,7 @@ from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import EXPIRING, Resource
 from groundplan.domain.runs.run import Run
-from groundplan.services import access
+from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform
 from groundplan.services.runs import start
 from groundplan.services.transitions import RunChange
@@ -26,11 +26,13 @@ _log = logging.getLogger("groundplan")
 
 
 def start_due(platform: Platform) -> None:
-    for id in platform.store.ids(EXPIRING, _MOST_AT_ONCE, Span(high=sortable(now()))):
+    due = Span(high=sortable(now()))
+    for resource in unreadable.skipped(platform).first(Resource, EXPIRING, _MOST_AT_ONCE, due):
         try:
-            _attend(platform, id)
-        except Exception:
-            _log.exception("The expiry of %s could not be attended to", id)
+            _attend(platform, resource.id)
+        except Exception as failure:
+            unreadable.set_aside(platform, failure)
+            _log.exception("The expiry of %s could not be attended to", resource.id)
 
 
 @retried

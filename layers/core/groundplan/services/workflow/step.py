@@ -6,8 +6,10 @@ from datetime import timedelta
 from typing import NamedTuple, Protocol
 
 from groundplan.adapters.store import Span
+from groundplan.domain.base.errors import Unreadable
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.records import DUE
+from groundplan.services import unreadable
 from groundplan.services.platform import Platform
 
 # A turn adds about 15 events to an execution's history, which may hold 25,000.
@@ -50,10 +52,14 @@ def take_turn(platform: Platform, drivers: Drivers, id: str, turn: int, executio
     attempt = platform.workflow.begin_attempt(id)
     excess = attempt.failures - platform.deployment.step_attempts
     # Giving up can fail too. It alternates with the ordinary step, so that neither blocks the other for good.
-    if excess >= 0 and excess % 2 == 0:
-        _log.error("Giving up on %s after %d failed steps", id, attempt.failures)
-        driver.give_up(platform, id, _GAVE_UP)
-    return Turn(id, turn + 1, attempt.signals, driver.step(platform, id))
+    try:
+        if excess >= 0 and excess % 2 == 0:
+            _log.error("Giving up on %s after %d failed steps", id, attempt.failures)
+            driver.give_up(platform, id, _GAVE_UP)
+        return Turn(id, turn + 1, attempt.signals, driver.step(platform, id))
+    except Unreadable as failure:
+        unreadable.set_aside(platform, failure)
+        raise
 
 
 def sweep(platform: Platform, drivers: Drivers) -> None:
