@@ -5,7 +5,7 @@ import json
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, parse_qsl, unquote, urlsplit
 from xml.etree import ElementTree
 
 from groundplan_local.protocol import ACCOUNT, REGION, Call, Json, arn
@@ -36,14 +36,42 @@ class CallRecord:
         self._seen = set(path.read_text().splitlines()) if path.exists() else set()
 
     def add(self, call: Call, function: str | None, session: Session | None) -> None:
-        assumed = {"role": session.role, "policy": session.policy} if session else {}
+        details: Json = {"role": session.role, "policy": session.policy} if session else {}
+        if context := condition_keys(call):
+            details["context"] = context
+        if call.service == "sts" and (policy := _form(call).get("Policy")):
+            details["new_session_policy"] = policy
         for action, resource in set(permissions(call)):
-            line = json.dumps({"function": function, "action": action, "resource": resource, **assumed})
+            line = json.dumps({"function": function, "action": action, "resource": resource, **details})
             with self._lock:
                 if line not in self._seen:
                     self._seen.add(line)
                     with self._path.open("a") as file:
                         file.write(f"{line}\n")
+
+
+def condition_keys(call: Call) -> dict[str, str]:
+    """What the request itself tells a policy's conditions."""
+    keys: dict[str, str | None] = {}
+    match call.service:
+        case "sts":
+            keys = {f"sts:{name}": _form(call).get(name) for name in ("ExternalId", "RoleSessionName")}
+        case "s3":
+            query = dict(parse_qsl(urlsplit(call.url).query, keep_blank_values=True))
+            keys = {"s3:prefix": query.get("prefix")}
+        case "ses" if call.method == "POST":
+            keys = {"ses:FromAddress": _sender(call)}
+        case "ecs":
+            keys = {"ecs:cluster": _named("ecs", "cluster/", call.params.get("cluster", "default"))}
+    return {name: value for name, value in keys.items() if value is not None}
+
+
+def _form(call: Call) -> dict[str, str]:
+    return dict(parse_qsl(call.body.decode()))
+
+
+def _sender(call: Call) -> str:
+    return str(call.params.get("FromEmailAddress", "*")).rpartition("<")[2].rstrip(">")
 
 
 def permissions(call: Call) -> Iterator[Permission]:
@@ -52,10 +80,10 @@ def permissions(call: Call) -> Iterator[Permission]:
         case "s3":
             yield from _s3(call, path)
         case "sts":
-            form = parse_qs(call.body.decode())
-            yield f"sts:{form['Action'][0]}", form.get("RoleArn", ["*"])[0]
+            form = _form(call)
+            yield f"sts:{form['Action']}", form.get("RoleArn", "*")
             if any(name.startswith("Tags.") for name in form):
-                yield "sts:TagSession", form["RoleArn"][0]
+                yield "sts:TagSession", form["RoleArn"]
         case "lambda":
             yield "lambda:InvokeFunction", arn("lambda", f"function:{path.split('/')[-2].rpartition(':')[2]}")
         case "ses" if path.endswith("/account"):
@@ -63,10 +91,9 @@ def permissions(call: Call) -> Iterator[Permission]:
         case "ses" if call.method == "GET":
             yield "ses:GetEmailIdentity", arn("ses", f"identity/{path.rpartition('/')[2]}")
         case "ses":
-            sender = call.params.get("FromEmailAddress", "*").rpartition("<")[2].rstrip(">")
             yield (
                 "ses:SendRawEmail" if "Raw" in call.params["Content"] else "ses:SendEmail",
-                arn("ses", f"identity/{sender}"),
+                arn("ses", f"identity/{_sender(call)}"),
             )
         case "dynamodb":
             yield from _dynamodb(call)

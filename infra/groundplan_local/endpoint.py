@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from werkzeug.datastructures import EnvironHeaders
 
 from groundplan.domain.base.loopback import is_loopback
+from groundplan_local import invocation
 from groundplan_local.account import Account
 from groundplan_local.faults import FaultPlan
 from groundplan_local.patches.bodies import LARGE, is_large_upload
@@ -112,6 +113,21 @@ def connect_default_session(account: Account, url: str) -> None:
             reply = account.answer(Call(request.method, request.url, headers, body))
         return _response(request.url, reply)
 
+    def record_presigning(class_attributes: Json, **_: object) -> None:
+        """Whoever uses a presigned URL acts with the permissions of the function that signed it."""
+        presign = class_attributes["generate_presigned_url"]
+
+        def recording(client: BaseClient, ClientMethod: str, *arguments: Any, **options: Any) -> str:
+            signed: str = presign(client, ClientMethod, *arguments, **options)
+            if account.calls and (caller := invocation.current.get()) and signed.startswith(f"{url}/"):
+                operation = client.meta.method_to_api_mapping[ClientMethod]
+                method = client.meta.service_model.operation_model(operation).http["method"]
+                call = Call(method, signed, {}, b"")
+                account.calls.add(call, caller.function, account.sessions.behind(call))
+            return signed
+
+        class_attributes["generate_presigned_url"] = recording
+
     boto3.setup_default_session()
     assert boto3.DEFAULT_SESSION is not None
     events: Any = boto3.DEFAULT_SESSION.events
@@ -119,6 +135,7 @@ def connect_default_session(account: Account, url: str) -> None:
         "creating-client-class.dynamodb", lambda base_classes, **_: base_classes.insert(0, Direct)
     )
     events.register("before-send", before_send)
+    events.register_last("creating-client-class", record_presigning)
 
 
 def _text(value: str | bytes) -> str:

@@ -42,6 +42,9 @@ def test_the_record_holds_the_calls_of_functions_sessions_and_opentofu(platform,
         (deployed.function("Api"), "s3:ListBucketVersions", state_role),
         (None, "s3:PutObject", state_role),
     }
+    # The API only presigns this write.
+    uploads = [call for call in calls if "/uploads/" in call["resource"] and call["action"] == "s3:PutObject"]
+    assert deployed.function("Api") in {call["function"] for call in uploads}
 
 
 def test_a_deny_wins_and_conditions_count(deployed):

@@ -1,12 +1,8 @@
 """Azure, Google and a cluster on loopback: just enough of each to sign in, and their storage emulators."""
 
 import base64
-import fcntl
-import hashlib
 import json
-import os
 import re
-import shutil
 import socket
 import ssl
 import subprocess
@@ -24,6 +20,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from gcp_storage_emulator.server import create_server
 
 from groundplan.adapters.tools import toolchain
+from support.packages import npm_packages
 from support.platform import eventually
 
 TENANT, CLIENT, SUBSCRIPTION = (f"{digit * 8}-0000-0000-0000-000000000000" for digit in "123")
@@ -147,7 +144,7 @@ def gcs_emulator():
 @contextmanager
 def azurite(folder, certificate):
     node = toolchain.executable("node")
-    program = _installed_azurite(node) / "node_modules/azurite/dist/src/blob/main.js"
+    program = npm_packages(Path(__file__).with_name("azurite")) / "node_modules/azurite/dist/src/blob/main.js"
     options = "--disableTelemetry --inMemoryPersistence --silent --skipApiVersionCheck --oauth basic"
     address = ["--blobHost", "127.0.0.1", "--blobPort", "0"]
     tls = ["--cert", certificate, "--key", certificate.with_suffix(".key")]
@@ -166,26 +163,6 @@ def azurite(folder, certificate):
     finally:
         process.kill()
         process.wait()
-
-
-def _installed_azurite(node):
-    pins = Path(__file__).with_name("azurite")
-    digest = hashlib.sha256((pins / "package-lock.json").read_bytes()).hexdigest()[:12]
-    folder = toolchain.cache_folder() / f"azurite-{digest}"
-    folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "installing").open("w") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        if not (folder / "installed").exists():
-            shutil.copytree(pins, folder, dirs_exist_ok=True)
-            tools = node.parent if node.with_name("npm").exists() else toolchain.fetch("node") / "bin"
-            subprocess.run(
-                [tools / "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier"],
-                cwd=folder,
-                env={**os.environ, "PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"},
-                check=True,
-            )
-            (folder / "installed").touch()
-    return folder
 
 
 def kubeconfig(server, certificate=None, **user):

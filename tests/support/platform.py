@@ -40,6 +40,8 @@ def _client(service, endpoint, region):
 
 
 class LocalPlatform:
+    module = "groundplan_local"
+
     def __init__(self, data: Path, *arguments, **environment):
         self.data, self._arguments, self._environment = data, arguments, environment
         self.process = None
@@ -53,7 +55,7 @@ class LocalPlatform:
                 [
                     sys.executable,
                     "-m",
-                    "groundplan_local",
+                    self.module,
                     "--data",
                     str(self.data),
                     "--port",

@@ -14,6 +14,14 @@ class Need(NamedTuple):
     # The service that uses the key on the caller's behalf.
     through: str = ""
 
+    def context(self, of_call):
+        """The condition keys: those recorded with the call, or those that the service sets in turn."""
+        if self.through:
+            return {"kms:ViaService": f"{self.through}.{REGION}.amazonaws.com"}
+        if self.action == "iam:PassRole":
+            return {"iam:PassedToService": "ecs-tasks.amazonaws.com"}
+        return of_call or {}
+
 
 def _listed(value):
     return value if isinstance(value, list) else [value]
@@ -68,9 +76,6 @@ class Stack:
         }
         self.functions = dict(template.of_type("AWS::Lambda::Function"))
         self.variables = self.functions[self.function("Api")]["Environment"]["Variables"]
-        self._context = {"iam:PassedToService": "ecs-tasks.amazonaws.com"}
-        if fargate := self.variables.get("GROUNDPLAN_FARGATE"):
-            self._context["ecs:cluster"] = json.loads(fargate)["cluster"]
 
     def function(self, name):
         (id,) = (id for id in self.functions if re.search(f"Functions{name}[0-9A-F]{{8}}$", id))
@@ -94,7 +99,7 @@ class Stack:
             for _, task in self.template.of_type("AWS::ECS::TaskDefinition"):
                 yield from (Need("iam:PassRole", task[role]) for role in ("TaskRoleArn", "ExecutionRoleArn"))
 
-    def missing(self, action, resource, function=None, role=None, policy=None):
+    def missing(self, action, resource, function=None, role=None, policy=None, context=None, **_):
         """A session has only what both its role and its policy allow."""
         layers = [self.roles.get(role or self.functions[function]["Role"], [])]
         if policy:
@@ -102,15 +107,8 @@ class Stack:
         return [
             need
             for need in self.needs(action, resource)
-            if not all(allows(each, need.action, need.resource, self._known(need)) for each in layers)
+            if not all(allows(each, need.action, need.resource, need.context(context)) for each in layers)
         ]
-
-    def _known(self, need):
-        if need.through:
-            return {"kms:ViaService": f"{need.through}.{REGION}.amazonaws.com"}
-        if need.action.startswith("ses:Send"):
-            return {"ses:FromAddress": need.resource.partition("identity/")[2]}
-        return self._context
 
 
 stack = cache(Stack)
