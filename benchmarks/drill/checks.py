@@ -1,4 +1,4 @@
-"""What the drill saw, and the five promises that it holds that against."""
+"""What the drill saw, and the promises that it holds that against."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -30,6 +30,9 @@ class Evidence:
     # Slots and bundles of secrets that are still held.
     held: list = field(default_factory=list)
     gave_up: list = field(default_factory=list)
+    # The ids of the unreadable events that were put on the stream, and what each dead letter is about.
+    planted: list = field(default_factory=list)
+    dead_letters: list = field(default_factory=list)
 
 
 def stuck(evidence):
@@ -93,12 +96,20 @@ def unnamed_objects(evidence):
                     yield f"{address} of {seen.resource}, {id}, is neither in state nor named"
 
 
+def unreported_records(evidence):
+    """That the events after such a record were published is for `gaps_in_events` to check."""
+    for id in evidence.planted:
+        if not any(id in about for about in evidence.dead_letters):
+            yield f"{id} cannot be read, and has no dead letter"
+
+
 CHECKS = {
     "stuck resources": stuck,
     "lost writes": lost_writes,
     "plans applied twice": applied_twice,
     "gaps in events": gaps_in_events,
     "unnamed objects": unnamed_objects,
+    "unreported records": unreported_records,
 }
 
 

@@ -13,7 +13,7 @@ from drill.clouds import Files, Networks
 from drill.life import Life
 from drill.storm import GaveUp, Storm, patiently
 from support.api import Api
-from support.failures import record
+from support.failures import plant_event, record
 from support.platform import LocalPlatform
 
 PEOPLE = 4
@@ -61,6 +61,7 @@ def drill(folder, runs, networks, platform_kills, seed, say=print):
                 number = next(numbers)
                 live(files, f"files-{number:03d}", number % 3, None if number % 4 else "kill the apply")
 
+        evidence.planted = [plant_event(platform, how)[0] for how in ("newer", "damaged")]
         storm.begin()
         try:
             for each in itertools.chain([pool.submit(person, index) for index in range(PEOPLE)], kills):
@@ -89,6 +90,7 @@ def _gather(storm, evidence, folder):
                 "events": api.all("audit", resource=id),
             }
             evidence.sequences[id] = record(platform, "resource", id)["sequence"]
+        evidence.dead_letters = [each["about"] for each in api.all("dead-letters")]
         return not (evidence.held or any(gaps_in_events(evidence)))
 
     # What has not settled by then is for the checks to name.

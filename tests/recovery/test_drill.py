@@ -39,6 +39,7 @@ def first(evidence):
         ("plans applied twice", lambda e: e.tally.append(e.tally[0])),
         ("gaps in events", lambda e: first(e)["events"].pop(3)),
         ("gaps in events", lambda e: setattr(e, "published", [p for p in e.published if p[1] != 3])),
+        ("unreported records", lambda e: e.dead_letters.clear()),
         ("unnamed objects", lambda e: e.sightings[-1].in_cloud.extend([("local_file.first", "twin")] * 2)),
     ],
 )
