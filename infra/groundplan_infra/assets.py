@@ -1,5 +1,7 @@
 """The three bundles as CDK assets."""
 
+import hashlib
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +18,17 @@ class Assets(Construct):
         self.layer = self._asset("layer")
         self.functions = self._asset("functions")
         self.runner = self._asset("runner")
+        self.release = self._release()
+
+    def _release(self) -> str:
+        """A short hash of all the code that is deployed, and of the code that describes the stack."""
+        hashes = [asset.asset_hash for asset in (self.layer, self.functions, self.runner)]
+        release = hashlib.sha256(" ".join(hashes).encode())
+        if Stack.of(self).bundling_required:
+            release.update(version("aws-cdk-lib").encode())
+            for source in sorted(Path(__file__).parent.glob("*.py")):
+                release.update(source.read_bytes())
+        return release.hexdigest()[:12]
 
     def _asset(self, name: str) -> Asset:
         if Stack.of(self).bundling_required:

@@ -126,23 +126,29 @@ class Groundplan(Construct):
             ),
             environment={key: value for key, value in environment.items() if value},
             retention=log_retention,
-        ).named
-        gateway.route(api=functions["api"], portal=functions["portal"])
+            max_jobs=max_jobs,
+        )
+        gateway.route(api=functions.live["api"], portal=functions.live["portal"])
         machine = Machine(
             self,
             "Machine",
             name=machine_name,
-            steps=functions["steps"],
-            role=roles.for_service("Machine", "states", grants.machine_role(functions["steps"].function_arn)),
+            steps=functions.live["steps"],
+            role=roles.for_service("Machine", "states", grants.machine_role(functions.live["steps"])),
         ).machine
         monitoring = Monitoring(
-            self, "Monitoring", api=gateway.api, machine=machine, messaging=messaging, functions=functions
+            self,
+            "Monitoring",
+            api=gateway.api,
+            machine=machine,
+            messaging=messaging,
+            functions=functions.named,
         )
 
         self.url = gateway.public_url
         self.bus = messaging.bus
         self.alarms = monitoring.topic
-        self.bootstrap = functions["bootstrap"]
+        self.bootstrap = functions.named["bootstrap"]
         self.user_pool = people.pool if people else None
         self.domain_name = gateway.domain
         self.runner_security_group = jobs.security_group

@@ -9,6 +9,10 @@ from constructs import Construct
 # A first deployment that rolls back has stored nothing, and should leave nothing behind.
 KEEP = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE
 
+_TIDY = s3.LifecycleRule(
+    abort_incomplete_multipart_upload_after=Duration.days(1), expired_object_delete_marker=True
+)
+
 
 class Data(Construct):
     def __init__(self, scope: Construct, id: str, *, audit_days: int | None) -> None:
@@ -35,19 +39,19 @@ class Data(Construct):
             encryption_key=self.key,
             removal_policy=KEEP,
         )
-        self.state = self._bucket("State")
-        self.artifacts = self._bucket("Artifacts")
-        for prefix, days in (("uploads/", 2), ("bundles/", 35)):
-            self.artifacts.add_lifecycle_rule(
-                prefix=prefix,
-                expiration=Duration.days(days),
-                noncurrent_version_expiration=Duration.days(1),
-            )
+        self.state = self._bucket("State", [_TIDY])
+        # No rule covers this whole bucket, since S3 may refuse one that overlaps those by prefix.
+        self.artifacts = self._bucket(
+            "Artifacts", [_expire("uploads/", days=2), _expire("bundles/", days=35)]
+        )
         self.audit: s3.Bucket | None = None
         if audit_days is not None:
-            self.audit = self._bucket("Audit", s3.ObjectLockRetention.compliance(Duration.days(audit_days)))
+            lock = s3.ObjectLockRetention.compliance(Duration.days(audit_days))
+            self.audit = self._bucket("Audit", [_TIDY], lock)
 
-    def _bucket(self, id: str, lock: s3.ObjectLockRetention | None = None) -> s3.Bucket:
+    def _bucket(
+        self, id: str, rules: list[s3.LifecycleRule], lock: s3.ObjectLockRetention | None = None
+    ) -> s3.Bucket:
         return s3.Bucket(
             self,
             id,
@@ -57,11 +61,15 @@ class Data(Construct):
             enforce_ssl=True,
             block_public_access=s3.BlockPublicAccess.BLOCK_ALL,
             object_lock_default_retention=lock,
-            lifecycle_rules=[
-                s3.LifecycleRule(
-                    abort_incomplete_multipart_upload_after=Duration.days(1),
-                    expired_object_delete_marker=True,
-                )
-            ],
+            lifecycle_rules=rules,
             removal_policy=KEEP,
         )
+
+
+def _expire(prefix: str, *, days: int) -> s3.LifecycleRule:
+    return s3.LifecycleRule(
+        prefix=prefix,
+        expiration=Duration.days(days),
+        noncurrent_version_expiration=Duration.days(1),
+        abort_incomplete_multipart_upload_after=Duration.days(1),
+    )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from aws_cdk import Duration
+from aws_cdk import Duration, Stack
 from aws_cdk import aws_events as events
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk.aws_events_targets import LambdaFunction
@@ -38,6 +38,8 @@ SHAPES = {
     "sweep": Shape("events.sweep", 120, 1024),
 }
 
+ALIAS = "live"
+
 POWERTOOLS = {
     "POWERTOOLS_SERVICE_NAME": "groundplan",
     "POWERTOOLS_METRICS_NAMESPACE": "Groundplan",
@@ -58,6 +60,7 @@ class Functions(Construct):
         grants: FunctionGrants,
         environment: dict[str, str],
         retention: RetentionDays,
+        max_jobs: int,
     ) -> None:
         super().__init__(scope, id)
         runtime = lambda_.Runtime(f"python{PYTHON}", lambda_.RuntimeFamily.PYTHON)
@@ -73,7 +76,9 @@ class Functions(Construct):
             self.named[name] = lambda_.Function(
                 self,
                 name.title(),
-                description=f"Groundplan {name}",
+                # CDK publishes a version when the function's own properties change. A new layer or task
+                # definition changes only what they refer to, so the release must be one of them.
+                description=f"Release {assets.release} of Groundplan {name}",
                 runtime=runtime,
                 handler=f"groundplan_functions.{shape.module}.handler",
                 code=lambda_.Code.from_bucket_v2(assets.functions.bucket, assets.functions.s3_object_key),
@@ -88,13 +93,32 @@ class Functions(Construct):
                 recursive_loop=lambda_.RecursiveLoop.ALLOW if name == "work" else None,
             )
             drop_wait_for_role(self.named[name])
-        self._trigger(grants)
+        self.live = self._aliases()
+        self._trigger(grants, max_jobs)
 
-    def _trigger(self, parts: FunctionGrants) -> None:
+    def _aliases(self) -> dict[str, lambda_.Alias]:
+        """CloudFormation updates a function's layer and its code in two steps, and it is broken in between.
+
+        So triggers call an alias, which moves only when every function has been updated and published.
+        """
+        # Only the person who deploys calls `bootstrap`, after the update.
+        versions = {name: each.current_version for name, each in self.named.items() if name != "bootstrap"}
+        aliases = {
+            name: lambda_.Alias(self, f"{name.title()}Live", alias_name=ALIAS, version=version)
+            for name, version in versions.items()
+        }
+        for name, alias in aliases.items():
+            alias.node.add_dependency(*(version for other, version in versions.items() if other != name))
+        return aliases
+
+    def _trigger(self, parts: FunctionGrants, max_jobs: int) -> None:
         dead_letters = parts.messaging.dead_letters
         is_event = {"eventName": ["INSERT"], "dynamodb": {"NewImage": {"kind": {"S": ["event"]}}}}
-        self.named["publish"].add_event_source_mapping(
+        # A mapping's scope gives it its logical id. With a new id, it would read the stream from the start.
+        lambda_.EventSourceMapping(
+            self.named["publish"],
             "Stream",
+            target=self.live["publish"],
             event_source_arn=parts.data.table.table_stream_arn,
             starting_position=lambda_.StartingPosition.TRIM_HORIZON,
             filters=[lambda_.FilterCriteria.filter(is_event)],
@@ -105,25 +129,45 @@ class Functions(Construct):
             max_record_age=Duration.hours(6),
             on_failure=SqsDlq(dead_letters),
         )
-        self.named["work"].add_event_source_mapping(
+        lambda_.EventSourceMapping(
+            self.named["work"],
             "Tasks",
+            target=self.live["work"],
             event_source_arn=parts.messaging.tasks.queue_arn,
             batch_size=1,
+            # A new account runs 10 functions at once, and a burst of tasks must leave some to the API.
+            # Lambda accepts 2 to 1,000.
+            max_concurrency=min(max(2, max_jobs // 2), 1000),
             report_batch_item_failures=True,
         )
         # The rule's retries cover only the hand-over to Lambda; these cover the function's own failures.
-        react = self.named["react"]
+        react = self.live["react"]
         react.configure_async_invoke(retry_attempts=2, on_failure=SqsDestination(dead_letters))
-        events.Rule(
+        on_event = events.Rule(
             self,
             "OnEvent",
             event_bus=parts.messaging.bus,
             event_pattern=events.EventPattern(source=[SOURCE]),
             targets=[LambdaFunction(react, dead_letter_queue=dead_letters, retry_attempts=185)],
         )
+        _permit_first(on_event, parts.messaging.bus)
         # The next minute's sweep is the retry.
-        sweep = self.named["sweep"]
+        sweep = self.live["sweep"]
         sweep.configure_async_invoke(retry_attempts=0, max_event_age=Duration.minutes(5))
         every_minute = events.Schedule.rate(Duration.minutes(1))
         events.Rule(self, "EveryMinute", schedule=every_minute, targets=[LambdaFunction(sweep)])
         events.Rule(self, "OnJobEnded", event_pattern=parts.runner.ended, targets=[LambdaFunction(sweep)])
+
+
+def _permit_first(rule: events.Rule, bus: events.IEventBus) -> None:
+    """EventBridge does not retry a call that it was not permitted, so the permission must precede the rule.
+
+    CDK's permission names the rule, and so follows it. This one names the bus's rules instead.
+    """
+    (permission,) = (each for each in rule.node.children if isinstance(each, lambda_.CfnPermission))
+    permission.source_arn = Stack.of(rule).format_arn(
+        service="events", resource="rule", resource_name=f"{bus.event_bus_name}/*"
+    )
+    resource = rule.node.default_child
+    assert isinstance(resource, events.CfnRule)
+    resource.node.add_dependency(permission)

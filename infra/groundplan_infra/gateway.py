@@ -2,16 +2,14 @@
 
 import json
 
-from aws_cdk import Stack
+from aws_cdk import RemovalPolicy, Stack
 from aws_cdk import aws_apigatewayv2 as apigateway
 from aws_cdk import aws_lambda as lambda_
 from aws_cdk.aws_apigatewayv2_authorizers import HttpIamAuthorizer
 from aws_cdk.aws_apigatewayv2_integrations import HttpLambdaIntegration
 from aws_cdk.aws_certificatemanager import ICertificate
-from aws_cdk.aws_logs import RetentionDays
+from aws_cdk.aws_logs import LogGroup, RetentionDays
 from constructs import Construct
-
-from groundplan_infra.logs import log_group
 
 CLAIM = "/v1/runner/claim"
 
@@ -40,8 +38,18 @@ class Gateway(Construct):
         )
         stage = self._stage.node.default_child
         assert isinstance(stage, apigateway.CfnStage)
+        logs = LogGroup(
+            self,
+            "AccessLog",
+            # Any other name takes room in the account's one resource policy for log delivery, which fills up.
+            # The API's id sets it apart from the group that a deleted stack of the same name left.
+            log_group_name=f"/aws/vendedlogs/groundplan/{name}/{self.api.api_id}",
+            retention=retention,
+            # If a rollback kept the group, the next attempt would find its name taken.
+            removal_policy=RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE,
+        )
         stage.access_log_settings = apigateway.CfnStage.AccessLogSettingsProperty(
-            destination_arn=log_group(self, "Logs", retention).log_group_arn, format=json.dumps(ACCESS_LOG)
+            destination_arn=logs.log_group_arn, format=json.dumps(ACCESS_LOG)
         )
         self.claim_arn = Stack.of(self).format_arn(
             service="execute-api", resource=self.api.api_id, resource_name=f"$default/POST{CLAIM}"
@@ -70,3 +78,8 @@ class Gateway(Construct):
             route_key=apigateway.HttpRouteKey.DEFAULT,
             integration=HttpLambdaIntegration("Portal", portal),
         )
+        # When an integration gets another target, requests fail until the API may call that target.
+        parts = self.node.find_all()
+        permissions = [each for each in parts if isinstance(each, lambda_.CfnPermission)]
+        for integration in (each for each in parts if isinstance(each, apigateway.CfnIntegration)):
+            integration.node.add_dependency(*permissions)

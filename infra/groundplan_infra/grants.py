@@ -5,6 +5,7 @@ from typing import Any
 
 from aws_cdk import Aws
 from aws_cdk.aws_iam import Effect, PolicyStatement
+from aws_cdk.aws_lambda import Alias
 from aws_cdk.aws_logs import ILogGroup
 from aws_cdk.aws_s3_assets import Asset
 
@@ -67,7 +68,9 @@ class FunctionGrants:
 
     def executions(self) -> Grant:
         return [
-            allow("states", "StartExecution SendTaskSuccess", machine_arn(self.machine_name)),
+            allow("states", "StartExecution", machine_arn(self.machine_name)),
+            # IAM's reference gives this action no resource type. The task token is what limits it.
+            allow("states", "SendTaskSuccess", "*"),
             allow("states", "DescribeExecution", _arn("states", f"execution:{self.machine_name}:*")),
         ]
 
@@ -91,7 +94,8 @@ class FunctionGrants:
             allow(
                 "ecs",
                 "RunTask",
-                task.task_definition_arn,
+                # Any revision, since the previous release starts jobs while the stack is updated.
+                _arn("ecs", f"task-definition/{task.family}:*"),
                 when={"ArnEquals": {"ecs:cluster": self.runner.cluster.cluster_arn}},
             ),
             allow("ecs", "StopTask", _tasks_of(self.runner)),
@@ -137,7 +141,8 @@ class FunctionGrants:
             return []
         sender = {"StringEquals": {"ses:FromAddress": self.mail_from}}
         resources = _arn("ses", "identity/*"), _arn("ses", "configuration-set/*")
-        return [allow("ses", "SendEmail", *resources, when=sender)]
+        # SES may authorize a SendEmail call that sets headers as SendRawEmail.
+        return [allow("ses", "SendEmail SendRawEmail", *resources, when=sender)]
 
     def sign_in(self) -> Grant:
         if self.client_secret_arn is None:
@@ -160,9 +165,13 @@ def state_role(data: Data) -> Grant:
 
 
 def runner_role(bundle: Asset, claim_arn: str) -> Grant:
-    """Any module's code can use this role."""
+    """Any module's code can use this role.
+
+    It reads any bundle, since a job that was started before an upgrade fetches the previous one. A bundle's
+    key is its hash, and the role cannot list the bucket.
+    """
     return [
-        allow("s3", "GetObject GetObjectVersion", bundle.bucket.arn_for_objects(bundle.s3_object_key)),
+        allow("s3", "GetObject GetObjectVersion", bundle.bucket.arn_for_objects("*.zip")),
         allow("execute-api", "Invoke", claim_arn),
     ]
 
@@ -195,8 +204,9 @@ def codebuild_network(subnet_ids: list[str]) -> Grant:
     ]
 
 
-def machine_role(steps_arn: str) -> Grant:
-    return [allow("lambda", "InvokeFunction", steps_arn)]
+def machine_role(steps: Alias) -> Grant:
+    """An execution keeps the definition that it started with, which may lack the alias."""
+    return [allow("lambda", "InvokeFunction", steps.function_arn, steps.version.lambda_.function_arn)]
 
 
 def write_logs(logs: ILogGroup) -> Grant:

@@ -9,8 +9,9 @@ from constructs import Construct
 
 from groundplan_infra.roles import drop_wait_for_role
 
-# A doorbell that never rings only delays the run by this long.
-WAIT_SECONDS = {"plan": 900, "approval": 86_400, "apply": 900, "wait": 900}
+# A doorbell that never rings only delays the run by this long. Deleting the stack takes as long too, since
+# Step Functions ends each execution at its next transition.
+WAIT_SECONDS = {"plan": 900, "approval": 3600, "apply": 900, "wait": 900}
 
 
 class Machine(Construct):

@@ -13,12 +13,15 @@ class Messaging(Construct):
     def __init__(self, scope: Construct, id: str, *, name: str) -> None:
         super().__init__(scope, id)
         self.bus = events.EventBus(self, "Bus", event_bus_name=name)
-        self.bus.archive(
+        archive = self.bus.archive(
             "Archive",
             description="Groundplan's events, for replay",
             event_pattern=events.EventPattern(source=[SOURCE]),
             retention=Duration.days(365),
         )
+        # CDK writes an empty key, which some regions refuse.
+        (resource,) = (each for each in archive.node.children if isinstance(each, events.CfnArchive))
+        resource.add_property_deletion_override("KmsKeyIdentifier")
         self.dead_letters = sqs.Queue(
             self,
             "DeadLetters",

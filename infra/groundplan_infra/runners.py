@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from aws_cdk import Acknowledgment, Duration, Stack, Validations
+from aws_cdk import Acknowledgment, Duration, RemovalPolicy, Stack, Validations
 from aws_cdk import aws_codebuild as codebuild
 from aws_cdk import aws_ec2 as ec2
 from aws_cdk import aws_ecs as ecs
@@ -16,6 +16,20 @@ from groundplan_infra.runtime import PYTHON
 
 ENVIRONMENT = {"GROUNDPLAN_SIGN_CLAIM": "1"}
 CONTAINER = "runner"
+PYTHON_IMAGE = "public.ecr.aws/docker/library/python:3.13.16-bookworm"
+AWS_CLI_IMAGE = "public.ecr.aws/aws-cli/aws-cli:2.37.9"
+
+# The Python image has git but no AWS CLI, and AWS's image has the CLI but no git. So the second fetches the
+# bundle ($1), and leaves its own self-contained CLI beside it for modules that run `aws eks get-token`.
+FARGATE_FETCH = (
+    'aws s3 cp --only-show-errors "$1" /bundle/runner.zip'
+    " && cp -R /usr/local/aws-cli/v2/current/dist /bundle/aws-cli"
+)
+FARGATE_START = (
+    "ln -s /bundle/aws-cli/aws /usr/local/bin/aws"
+    " && python -m zipfile -e /bundle/runner.zip /runner"
+    " && exec sh /runner/start"
+)
 
 
 class CodeBuildRunner(Construct):
@@ -49,7 +63,7 @@ class CodeBuildRunner(Construct):
                 }
             ),
             environment=codebuild.BuildEnvironment(
-                build_image=codebuild.LinuxBuildImage.AMAZON_LINUX_2023_5,
+                build_image=codebuild.LinuxBuildImage.AMAZON_LINUX_2023_6,
                 compute_type=codebuild.ComputeType.SMALL,
             ),
             environment_variables={
@@ -104,20 +118,22 @@ class FargateRunner(Construct):
             execution_role=execution_role,
             volumes=[ecs.Volume(name="bundle")],
         )
+        # CloudFormation would deregister a replaced revision while the previous release still starts it.
+        self.task.apply_removal_policy(RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE)
         runner = self.task.add_container(
             CONTAINER,
-            image=ecs.ContainerImage.from_registry(f"public.ecr.aws/docker/library/python:{PYTHON}-bookworm"),
-            command=["sh", "-c", "python -m zipfile -e /bundle/runner.zip /runner && exec sh /runner/start"],
+            image=ecs.ContainerImage.from_registry(PYTHON_IMAGE),
+            command=["sh", "-c", FARGATE_START],
             environment=ENVIRONMENT,
             linux_parameters=ecs.LinuxParameters(self, "Linux", init_process_enabled=True),
             logging=ecs.LogDrivers.aws_logs(stream_prefix="job", log_group=logs),
             stop_timeout=Duration.seconds(120),
         )
-        # The Python image has git but no AWS client, and AWS's image has the client but no git.
         fetch = self.task.add_container(
             "fetch",
-            image=ecs.ContainerImage.from_registry("public.ecr.aws/aws-cli/aws-cli:latest"),
-            command=["s3", "cp", "--only-show-errors", bundle.s3_object_url, "/bundle/runner.zip"],
+            image=ecs.ContainerImage.from_registry(AWS_CLI_IMAGE),
+            entry_point=["sh", "-c"],
+            command=[FARGATE_FETCH, "fetch", bundle.s3_object_url],
             essential=False,
             logging=ecs.LogDrivers.aws_logs(stream_prefix="job", log_group=logs),
         )

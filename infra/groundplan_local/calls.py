@@ -136,9 +136,6 @@ def _resources(service: str, request: Json) -> list[str]:
             ]
         case "kms" if "KeyId" in request or "CiphertextBlob" in request:
             return [_named("kms", "key/", request.get("KeyId") or _key_of(request["CiphertextBlob"]))]
-        case "states" if "taskToken" in request:
-            execution = request["taskToken"].partition(" ")[0]
-            return [execution.replace(":execution:", ":stateMachine:").rpartition(":")[0]]
         case "states":
             return [request.get("executionArn") or request.get("stateMachineArn", "*")]
         case "codebuild":

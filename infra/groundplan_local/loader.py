@@ -14,11 +14,13 @@ from groundplan_local.protocol import ACCOUNT, REGION, Json, arn, timestamp
 from groundplan_local.services.functions import Function
 from groundplan_local.template import Template
 
-# Permissions, networks and monitoring mean nothing on one machine. The last two are read with their routes.
+# Permissions, versions, networks and monitoring mean nothing on one machine.
+# The last two are read with their routes.
 IGNORED = frozenset(
     f"AWS::{name}"
     for name in (
         *("IAM::Role", "IAM::Policy", "IAM::ManagedPolicy", "Lambda::Permission", "Lambda::LayerVersion"),
+        *("Lambda::Version", "Lambda::Alias"),
         *("S3::BucketPolicy", "SQS::QueuePolicy", "SNS::Topic", "SNS::TopicPolicy", "SNS::Subscription"),
         *("EC2::VPC", "EC2::Subnet", "EC2::SecurityGroup", "CDK::Metadata", "Events::Archive"),
         *("CloudWatch::Alarm", "CloudWatch::Dashboard", "Logs::LogGroup", "ApiGatewayV2::Stage"),

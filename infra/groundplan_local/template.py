@@ -25,6 +25,7 @@ _NAME_PROPERTIES = (
     "QueueName",
     "ClusterName",
     "RoleName",
+    "Family",
 )
 
 
@@ -68,6 +69,10 @@ class Template:
                 return {"Ref": url, "QueueUrl": url, "QueueName": name, "Arn": arn("sqs", name)}
             case "Lambda::Function":
                 return {"Ref": id_, "Arn": arn("lambda", f"function:{id_}")}
+            case "Lambda::Alias":
+                function = self.resolve(self.resources[id_]["Properties"]["FunctionName"])
+                alias = arn("lambda", f"function:{function}:{name}")
+                return {"Ref": alias, "AliasArn": alias}
             case "IAM::Role":
                 path = self.resolve(self.resources[id_]["Properties"].get("Path", "/"))
                 return {"Ref": name, "Arn": f"arn:aws:iam::{ACCOUNT}:role{path}{name}"}

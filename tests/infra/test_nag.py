@@ -23,7 +23,13 @@ REASONS = {
     "S1": "Groundplan audits each use of state, and presigned addresses would land in access logs.",
     "SF1": "The execution history holds every transition, and logs would copy task tokens.",
     "SF2": "The functions trace themselves; an execution mostly waits.",
-    wildcard("*"): "X-Ray, ListStreams, account reads and CodeBuild's network calls take no resource.",
+    wildcard("*"): "X-Ray, ListStreams, task tokens, account reads and network calls take no resource.",
+    arn("s3:::groundplan-code-<AWS::AccountId>-<AWS::Region>/*.zip"): (
+        "A job that starts during an upgrade fetches the previous bundle."
+    ),
+    arn(f"ecs:{HERE}:task-definition/groundplanGroundplanFargateTask17F5CCFF:*"): (
+        "The previous release starts its own revision during an upgrade."
+    ),
     wildcard("<GroundplanDataArtifactsC8E22290.Arn>/*"): "Keys are made at run time.",
     wildcard("<GroundplanDataArtifactsC8E22290.Arn>/blobs/*"): "Keys are hashes of their content.",
     wildcard("<GroundplanDataAudit3036CC62.Arn>/*"): "Keys are made at run time.",

@@ -98,7 +98,8 @@ def test_lambda_may_read_each_source_and_reach_each_destination_with_the_functio
             if failure := each.get("DestinationConfig", {}).get("OnFailure"):
                 uses.append(("sqs:SendMessage", failure["Destination"], each["FunctionName"]))
     assert len(uses) == 8
-    assert not [use for use in uses if deployed.missing(*use)]
+    for action, resource, function in uses:
+        assert not deployed.missing(action, resource, function.removesuffix(":live"))
 
 
 def test_the_queues_need_no_key_and_the_key_leaves_access_to_iam(deployed):

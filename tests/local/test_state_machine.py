@@ -133,7 +133,7 @@ INPUTS.append({"run": {"list": []}})
 
 @pytest.fixture(scope="module")
 def altered(tmp_path_factory):
-    text = json.dumps(probe_template()).replace(r"\"TimeoutSeconds\":86400", r"\"TimeoutSeconds\":1")
+    text = json.dumps(probe_template()).replace(r"\"TimeoutSeconds\":3600", r"\"TimeoutSeconds\":1")
     template, machine = json.loads(text), {"StateMachineName": "shaping", "Definition": SHAPING}
     template["Resources"]["Shaping"] = {"Type": "AWS::StepFunctions::StateMachine", "Properties": machine}
     platform = Platform(tmp_path_factory.mktemp("altered"), template)
