@@ -21,6 +21,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("deploy", "deploy:deploy", "Deploy the platform to your AWS account, or update it."),
         ("smoke", "smoke:smoke", "Take a harmless template through its whole life on a deployment."),
         ("doctor", "doctor:doctor", "Check roles, quotas, mail and background work."),
+        ("signing-key", "signing_key:app", "Rotate the key that signs jobs' tokens and mail links."),
         ("export", "backup:export", "Write the whole platform into one encrypted file."),
         ("import", "backup:import_", "Fill an empty platform from an export."),
         ("template", "template:app", "Publish modules as templates, and manage their versions."),

@@ -232,6 +232,8 @@ TABLE = {
     "delete_subscription": [("DELETE subscriptions/{subscription}", None, ORG_OWNER, 204)],
     "list_deliveries": [("GET deliveries?run={run}", None, READ, 200)],
     "resend_delivery": [("POST deliveries/{delivery}/resend", None, WRITE, 409)],
+    "read_signing_key": [("GET signing-key", None, ORG_ADMIN, 200)],
+    "rotate_signing_key": [("POST signing-key/rotate", {}, ORG_OWNER, 200)],
     "read_slack": [("GET slack", None, member, 200)],
     "connect_slack": [
         (

@@ -2,18 +2,8 @@
 
 import pytest
 
-from support.failures import inject
+from support.failures import SLOW_START, inject
 from support.platform import LocalPlatform
-
-# A container that takes long to start: a runner waits before its claim for as long as a file exists.
-SLOW_START = """
-import os, time
-hold = os.path.join(os.path.dirname(__file__), "hold")
-def wait():
-    while os.path.exists(hold):
-        time.sleep(0.05)
-os.register_at_fork(after_in_child=wait)
-"""
 
 
 @pytest.fixture(scope="session")

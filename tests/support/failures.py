@@ -12,6 +12,16 @@ from groundplan.adapters.store import items
 from groundplan.domain.events.event import Event
 from support.platform import eventually, http_client
 
+# A container that takes long to start: a runner waits before its claim for as long as a file exists.
+SLOW_START = """
+import os, time
+hold = os.path.join(os.path.dirname(__file__), "hold")
+def wait():
+    while os.path.exists(hold):
+        time.sleep(0.05)
+os.register_at_fork(after_in_child=wait)
+"""
+
 
 def inject(platform, *faults, seed=0):
     """Replaces the faults, and gives how often each of the earlier ones struck."""

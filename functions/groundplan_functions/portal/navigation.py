@@ -54,6 +54,7 @@ def admin_sections(request: Request) -> dict[str, list[Link]]:
     notifications = [Link("Subscriptions", "/admin/subscriptions")]
     manifests = []
     if caller.has("admin"):
+        identity.append(Link("Signing key", "/admin/signing-key"))
         notifications += [Link("Slack", "/admin/slack"), Link("Dead letters", "/admin/dead-letters")]
         manifests.append(Link("Adopt states", "/admin/adopt"))
     if caller.has("write"):

@@ -78,7 +78,9 @@ def _attempt(site: Site, path: Path, passphrase: str) -> Report:
     with writing(path, passphrase, origin) as writer:
         for carried, record in _at_rest(site, notes):
             wrapped = (
-                [record.wrapped] if isinstance(record, SigningKey) else [s.key for s in sealed_in(record)]
+                [record.wrapped, *(each.wrapped for each in record.rotations)]
+                if isinstance(record, SigningKey)
+                else [s.key for s in sealed_in(record)]
             )
             carried.data_keys = {key: unwrap(key) for key in wrapped}
             writer.record(carried)

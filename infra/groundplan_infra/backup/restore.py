@@ -120,6 +120,8 @@ class Import:
                 continue
             if isinstance(record, SigningKey):
                 record.wrapped = self._wrap(carried.data_keys[record.wrapped])
+                for rotation in record.rotations:
+                    rotation.wrapped = self._wrap(carried.data_keys[rotation.wrapped])
             for sealed in sealed_in(record):
                 sealed.key = self._wrap(carried.data_keys[sealed.key])
             yield record

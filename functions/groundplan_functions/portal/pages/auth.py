@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, unquote
 
-from groundplan.domain.base.errors import Invalid, Unauthenticated
+from groundplan.domain.base.errors import Invalid, Refusal, Unauthenticated
 from groundplan.services import access
 from groundplan.services.identity import principals, sessions
 from groundplan.services.platform import platform
@@ -74,7 +74,24 @@ def callback(request: Request) -> Reply:
 def sign_out(request: Request) -> Reply:
     assert request.caller.token is not None
     principals.revoke_token(platform(), request.caller, request.caller.token.id)
-    return redirect("/auth/sign-in", "You are signed out.").set_cookie("session", "", 0)
+    reply = redirect("/auth/sign-in", "You are signed out.")
+    if url := _provider_sign_out():
+        # The pages' `form-action` policy would stop a redirect from this form to another site.
+        reply = render(request, "auth/signing_out.html", url=url)
+        reply.headers["Refresh"] = f"0; url={url}"
+    return reply.set_cookie("session", "", 0)
+
+
+def _provider_sign_out() -> str | None:
+    if not platform().deployment.oidc:
+        return None
+    from groundplan.services.identity import sign_in
+
+    try:
+        return sign_in.sign_out_url(platform())
+    except Refusal:
+        # The session here has ended, and a provider that does not answer must not hide that.
+        return None
 
 
 @pages.post("/auth/links")

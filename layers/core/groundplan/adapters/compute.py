@@ -42,6 +42,9 @@ class Compute(Protocol):
 
     def stop(self, compute_id: str) -> None: ...
 
+    def session_name(self, compute_id: str) -> str:
+        """The name under which AWS assumes the runner's role for this build or task."""
+
 
 _THROTTLED = ("ThrottlingException", "Throttling", "RequestLimitExceeded", "TooManyRequestsException")
 
@@ -88,6 +91,9 @@ class CodeBuild:
 
     def stop(self, compute_id: str) -> None:
         client("codebuild").stop_build(id=compute_id)
+
+    def session_name(self, compute_id: str) -> str:
+        return f"AWSCodeBuild-{compute_id.rpartition(':')[2]}"
 
 
 class Fargate:
@@ -136,6 +142,9 @@ class Fargate:
         client("ecs").stop_task(
             cluster=self._settings["cluster"], task=compute_id, reason="Stopped by Groundplan"
         )
+
+    def session_name(self, compute_id: str) -> str:
+        return compute_id.rpartition("/")[2]
 
 
 def compute_for(deployment: Deployment) -> Compute:

@@ -5,31 +5,48 @@ import hmac
 import json
 import os
 import time
+from datetime import datetime, timedelta
 
 from groundplan.adapters.aws import client
 from groundplan.adapters.store import Store, retried
-from groundplan.domain.base.ids import canonical
-from groundplan.domain.base.model import Json
+from groundplan.domain.base.ids import canonical, now
+from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Record
 from groundplan.domain.base.values import Sealed, Value
 
 CONTEXT = {"application": "groundplan"}
 # An import replaces the signing key under functions that are running, and then waits this long.
 SIGNING_KEY_SECONDS = 2
+# Every function must know a new key before it signs anything, also if the rotation's write is slow.
+_ROTATION_DELAY = timedelta(seconds=30)
 _NONCE_BYTES = 12
+
+
+class Rotation(Model):
+    """A key that signs for all that is made from `since` on."""
+
+    since: datetime
+    wrapped: str
 
 
 class SigningKey(Record):
     KIND = "key"
-
     id: str = "signing"
+    # The first key. It makes all fingerprints for good, since stored ones must stay comparable.
     wrapped: str
+    rotations: list[Rotation] = []
+    # Links in mail from before this moment no longer work.
+    links_revoked_at: datetime | None = None
+
+    def in_force_at(self, moment: datetime) -> str:
+        return next((each.wrapped for each in reversed(self.rotations) if each.since <= moment), self.wrapped)
 
 
 class Keyring:
     def __init__(self, key_arn: str, store: Store) -> None:
         self._key_arn, self._store = key_arn, store
-        self._signing = ("", b"")
+        self._keys: SigningKey | None = None
+        self._unwrapped: dict[str, bytes] = {}
         self._trusted_until = 0.0
 
     def seal(self, value: Json) -> Sealed:
@@ -57,27 +74,43 @@ class Keyring:
         return self.unseal(value.sealed) if value.sealed else value.plain
 
     def sign(self, purpose: str, message: Json) -> str:
-        """A keyed hash. One made for one purpose is worthless for another."""
-        return hmac.new(self._signing_key, canonical([purpose, message]), "sha256").hexdigest()
+        """A keyed hash that never changes. One made for one purpose is worthless for another."""
+        return self._hash(self.keys.wrapped, purpose, message)
 
-    def verify(self, purpose: str, message: Json, signature: str) -> bool:
-        return hmac.compare_digest(self.sign(purpose, message).encode(), signature.encode())
+    def signature(self, purpose: str, message: Json, made_at: datetime) -> str:
+        """Signs for a job or a mail with the key of the moment when that was made.
+
+        A rotation therefore ends nothing that is under way, and an old key is useless for anything new.
+        """
+        return self._hash(self.keys.in_force_at(made_at), purpose, message)
+
+    def verify(self, purpose: str, message: Json, made_at: datetime, signature: str) -> bool:
+        return hmac.compare_digest(self.signature(purpose, message, made_at).encode(), signature.encode())
+
+    def new_rotation(self) -> Rotation:
+        return Rotation(since=now() + _ROTATION_DELAY, wrapped=self._new_key()[1])
 
     @property
-    def _signing_key(self) -> bytes:
-        if (moment := time.monotonic()) >= self._trusted_until:
-            self._signing = self._read_signing_key()
-            self._trusted_until = moment + SIGNING_KEY_SECONDS
-        return self._signing[1]
+    def keys(self) -> SigningKey:
+        """As they were at most `SIGNING_KEY_SECONDS` ago. The record is shared, so leave it as it is."""
+        if self._keys is None or time.monotonic() >= self._trusted_until:
+            trusted_until = time.monotonic() + SIGNING_KEY_SECONDS
+            self._keys = self.read_keys()
+            self._trusted_until = trusted_until
+        return self._keys
 
     @retried
-    def _read_signing_key(self) -> tuple[str, bytes]:
+    def read_keys(self) -> SigningKey:
         if stored := self._store.get(SigningKey, "signing"):
-            known = self._signing
-            return known if known[0] == stored.wrapped else (stored.wrapped, self._unwrap(stored.wrapped))
-        key, wrapped = self._new_key()
-        self._store.save(SigningKey(wrapped=wrapped))
-        return wrapped, key
+            return stored
+        first = SigningKey(wrapped=self._new_key()[1])
+        self._store.save(first)
+        return first
+
+    def _hash(self, wrapped: str, purpose: str, message: Json) -> str:
+        if wrapped not in self._unwrapped:
+            self._unwrapped[wrapped] = self._unwrap(wrapped)
+        return hmac.new(self._unwrapped[wrapped], canonical([purpose, message]), "sha256").hexdigest()
 
     def _new_key(self) -> tuple[bytes, str]:
         reply = client("kms").generate_data_key(

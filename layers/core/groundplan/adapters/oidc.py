@@ -38,6 +38,7 @@ class Discovery(Model):
     # A CI system's issuer has only keys.
     authorization_endpoint: str = ""
     token_endpoint: str = ""
+    userinfo_endpoint: str = ""
     scopes_supported: list[str] = []
     token_endpoint_auth_methods_supported: list[str] = ["client_secret_basic"]
 
@@ -81,7 +82,8 @@ def verify(token: str, issuer: str, audience: str) -> dict[str, Json]:
                     key.key,
                     _ALGORITHMS,
                     audience=audience,
-                    issuer=found.issuer,
+                    # Google writes its issuer with or without the scheme.
+                    issuer=[found.issuer, found.issuer.partition("://")[2]],
                     leeway=_CLOCK_SKEW_SECONDS,
                     options={"require": ["iss", "sub", "aud", "exp"]},
                 )
@@ -131,3 +133,14 @@ def _keys(issuer: str, url: str, period: tuple[int, int]) -> list[jwt.PyJWK]:
     except (jwt.PyJWTError, AttributeError, TypeError):
         raise rest(issuer).unexpected() from None
     return [key for key in keys if key.public_key_use in (None, "sig") and key.key_type != "oct"]
+
+
+def userinfo(issuer: str, access_token: str, subject: str) -> dict[str, Json]:
+    """What the provider says of a person beyond their identity token. Nothing, if it has no such endpoint."""
+    url = discover(issuer).userinfo_endpoint
+    if not (url and access_token and is_safe(url)):
+        return {}
+    claims = rest(issuer).json("GET", url, headers={"Authorization": f"Bearer {access_token}"})
+    if claims.get("sub") != subject:
+        raise _refusal("the provider's user information is about somebody else")
+    return claims

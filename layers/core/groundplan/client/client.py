@@ -12,6 +12,7 @@ from groundplan.client.integrations import Integrations
 from groundplan.client.kubernetes import Clusters
 from groundplan.client.manifests import Adoptions
 from groundplan.client.notifications import DeadLetters, Deliveries, Slack, Subscriptions
+from groundplan.client.operations import SigningKey
 from groundplan.client.orphans import Orphans
 from groundplan.client.policies import Policies
 from groundplan.client.resources import Drafts, Resources, Revisions
@@ -60,6 +61,7 @@ class Client:
         self.deliveries = Deliveries(api)
         self.slack = Slack(api)
         self.dead_letters = DeadLetters(api)
+        self.signing_key = SigningKey(api)
 
     def health(self) -> Health:
         return self._api.call("GET", route("health"), Health)

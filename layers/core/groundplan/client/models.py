@@ -53,6 +53,7 @@ from groundplan.wire.notifications import (
     SlackView,
     SubscriptionView,
 )
+from groundplan.wire.operations import SigningKeyView
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange, PolicyView
 from groundplan.wire.resources import (
     Comparison,
@@ -148,6 +149,7 @@ __all__ = [
     "Selection",
     "ServiceView",
     "SettingsUpdate",
+    "SigningKeyView",
     "SlackCredentials",
     "SlackView",
     "SourceSpec",

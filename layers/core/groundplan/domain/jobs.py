@@ -22,6 +22,7 @@ _MARGIN = timedelta(minutes=10)
 _HUNG_AFTER = timedelta(minutes=30)
 _LONGEST_TASK = timedelta(seconds=limits.APPLY_SECONDS, minutes=15)
 _LONGEST_PAUSE_SECONDS = 300
+_MOST_RESTARTS = 2
 
 JobKind = Literal["run", "import", "policy"]
 
@@ -33,7 +34,7 @@ JOB_TRANSITIONS: TransitionTable[JobStatus] = TransitionTable(
         "queued": {"starting": "a slot is free", "ended": "its run ends first"},
         "starting": {
             "running": "the runner claims it",
-            "queued": "AWS has no capacity",
+            "queued": "no capacity, or its runner died first",
             "ended": "it cannot start, or its run ends",
         },
         "running": {"ended": "no task is left, or the runner is lost"},
@@ -51,6 +52,8 @@ class Job(Record):
     # Holding one of the numbered slots is what keeps jobs within the concurrency limit.
     slot: int | None = None
     attempt: int = 0
+    # How often its runner died before the claim.
+    restarts: int = 0
     # Why the compute service last refused to start it, and when to ask again.
     refusal: str | None = None
     retry_at: datetime | None = None
@@ -102,6 +105,17 @@ class Job(Record):
         self.retry_at = now() + timedelta(seconds=pause)
         return pause
 
+    @property
+    def may_restart(self) -> bool:
+        """A runner that died before its claim has done nothing, so another can take its place."""
+        return self.status == "starting" and self.stopped_because is None and self.restarts < _MOST_RESTARTS
+
+    def restart(self, cause: str) -> int:
+        """Gives the seconds until the next start."""
+        self.restarts += 1
+        self.compute_id = None
+        return self.put_back(cause)
+
     def claim(self, nonce: str, compute_id: str | None) -> bool:
         """Only the first runner wins. False if that runner asks again, after a reply that was lost."""
         if self.status == "running" and self.nonce == nonce:
@@ -110,7 +124,7 @@ class Job(Record):
             raise Conflict("The job has been claimed already, or is over.", code="already_claimed")
         self._move_to("running")
         self.nonce = nonce
-        self.compute_id = compute_id or self.compute_id
+        self.compute_id = self.compute_id or compute_id
         self.claimed_at = self.seen_at = now()
         return True
 

@@ -10,6 +10,7 @@ from functools import partial
 from typing import assert_never
 
 from groundplan.domain.base import queued_tasks as tasks
+from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.batches import Batch
 from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.events.types import EventType
@@ -65,14 +66,15 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("principal.updated", votes.on_rights_change),
 ]
 
-# The sweep calls each of these once a minute.
-SCHEDULED_JOBS: list[Callable[[Platform], None]] = [
+# A sweep ends before the next begins, so that sweeps do not pile up and take the account's Lambda slots.
+_SWEEP_SECONDS = 50
+# The sweep calls each of these once a minute, with its share of that time.
+SCHEDULED_JOBS: list[Callable[[Platform, Deadline], None]] = [
     cloud_id_index.resume,
     deliveries.wake_overdue,
     partial(step.sweep, drivers=DRIVERS),
     expiry.start_due,
     drift_checks.start_due,
-    upkeep.beat,
 ]
 
 
@@ -116,7 +118,12 @@ def react(platform: Platform, type: str, event_id: str) -> None:
 
 
 def run_scheduled_jobs(platform: Platform) -> None:
-    _call_all(partial(job, platform) for job in SCHEDULED_JOBS)
+    deadline = Deadline(_SWEEP_SECONDS)
+    jobs = enumerate(SCHEDULED_JOBS)
+    try:
+        _call_all(partial(job, platform, deadline.share(len(SCHEDULED_JOBS) - done)) for done, job in jobs)
+    finally:
+        upkeep.beat(platform)
 
 
 def _call_all(calls: Iterable[partial[None]]) -> None:

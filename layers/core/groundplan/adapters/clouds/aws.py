@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Literal, overload
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import botocore.session
 from botocore.client import BaseClient
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _SESSION_SECONDS = 3600
 # In local mode AWS_ENDPOINT_URL names the platform's own moto, which is never an integration's account.
 _ELSEWHERE: dict[str, Any] = {"ignore_configured_endpoint_urls": True, "retries": {"total_max_attempts": 3}}
+_REGION_NOT_ENABLED = ("InvalidClientTokenId", "RegionDisabledException")
 _PASSING = ("Throttling", "ThrottlingException", "SlowDown", "RequestLimitExceeded", "RequestTimeout")
 
 
@@ -115,10 +117,13 @@ class AwsAccount:
         if role:
             if is_platform_role(self.deployment, role):
                 raise Conflict(f"{role} is one of Groundplan's own roles.", code="credentials_failed")
-            sts = own.client("sts", self.config.region) if own else client("sts")
             advice = "Compare the role's trust policy with the integration's `trust_policy`."
             with _explained(f'The integration "{self.name}" cannot assume {role}', advice):
-                credentials = _assume(sts, role, session, policy, self.external_id)
+                if own:
+                    sts = own.client("sts", self.config.region)
+                    credentials = _assume(sts, role, session, policy, self.external_id)
+                else:
+                    credentials = self._assume_as_platform(role, session, policy)
             return AwsLogin(credentials, self.endpoint)
         assert own
         if not policy or self.config.profile:
@@ -143,6 +148,15 @@ class AwsAccount:
                 code="credentials_failed",
             )
         return {**found, "region": self.config.region}
+
+    def _assume_as_platform(self, role: str, session: str, policy: Json) -> ProcessCredentials:
+        """STS works only in a region that both accounts have enabled, and some regions are opt-in."""
+        try:
+            return _assume(_regional_sts(self.config.region), role, session, policy, self.external_id)
+        except ClientError as error:
+            if error_code(error) not in _REGION_NOT_ENABLED or self.config.region == self.deployment.region:
+                raise
+        return _assume(client("sts"), role, session, policy, self.external_id)
 
     def _own_login(self) -> AwsLogin | None:
         """None when the platform's own role is to assume the integration's."""
@@ -197,6 +211,11 @@ class AwsAccount:
             raise Conflict(
                 f'The integration "{self.name}" cannot use its profile: {error}', code="credentials_failed"
             ) from None
+
+
+@cache
+def _regional_sts(region: str) -> "STSClient":
+    return cast("STSClient", new_client("sts", region_name=region))
 
 
 def _assume(

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from groundplan.adapters.store import Span, retried
+from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.queued_tasks import IndexApply, UnindexResource
 from groundplan.domain.events.event import Event
@@ -46,10 +47,10 @@ def unindex(platform: Platform, resource: str, start: int = 0) -> None:
         platform.task_queue.send(UnindexResource(resource=resource, start=start + _PER_TASK))
 
 
-def resume(platform: Platform) -> None:
+def resume(platform: Platform, deadline: Deadline) -> None:
     """Queues the indexing again for each apply whose queued task was lost."""
     overdue = Span(high=sortable(now() - _OVERDUE))
-    for apply in unreadable.skipped(platform).first(Apply, UNINDEXED, 20, overdue):
+    for apply in deadline.limit(unreadable.skipped(platform).first(Apply, UNINDEXED, 20, overdue)):
         platform.task_queue.send(IndexApply(task=apply.id))
 
 

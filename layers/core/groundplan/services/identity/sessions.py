@@ -86,7 +86,7 @@ def follow_link(platform: Platform, secret: str) -> str:
 
 def cli_code(platform: Platform, challenge: str) -> str:
     """What the terminal shows and the person types, so that a click on a stranger's link is not enough."""
-    digits = f"{int(platform.keyring.sign('cli code', challenge), 16) % 10**8:08d}"
+    digits = f"{int(platform.keyring.signature('cli code', challenge, now()), 16) % 10**8:08d}"
     return f"{digits[:4]}-{digits[4:]}"
 
 

@@ -3,15 +3,16 @@
 import base64
 import hashlib
 import hmac
+import logging
 import re
 import secrets
 from datetime import timedelta
-from urllib.parse import quote_plus, urlencode
+from urllib.parse import quote_plus, urlencode, urljoin
 
 from groundplan.adapters import oidc
 from groundplan.adapters.aws import client
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated
+from groundplan.domain.base.errors import Conflict, Forbidden, Unauthenticated, Unavailable
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.events.event import differences, event
@@ -29,6 +30,8 @@ from groundplan.wire.identity import MAX_GROUPS
 GROUPS_LAST = timedelta(days=7)
 _GROUPS_EXAMINED = 300
 _AUDITED = {"email", "identity", "sign_in_groups"}
+
+_log = logging.getLogger("groundplan")
 
 
 class Provider(Model):
@@ -54,7 +57,10 @@ def _provider(platform: Platform) -> Provider:
 
 def _attempt(platform: Platform, secret: str) -> Attempt:
     return Attempt(
-        **{name: platform.keyring.sign(f"sign-in {name}", secret) for name in Attempt.model_fields}
+        **{
+            name: platform.keyring.signature(f"sign-in {name}", secret, now())
+            for name in Attempt.model_fields
+        }
     )
 
 
@@ -90,13 +96,48 @@ def finish(platform: Platform, secret: str, state: str, code: str) -> str:
     attempt = _attempt(platform, secret)
     if not (secret and hmac.compare_digest(attempt.state.encode(), state.encode())):
         raise Unauthenticated("This sign-in took too long, or began in another browser. Start again.")
-    claims = oidc.verify(_identity_token(platform, provider, attempt, code), provider.url, provider.client_id)
+    identity_token, access_token = _redeem(platform, provider, attempt, code)
+    claims = oidc.verify(identity_token, provider.url, provider.client_id)
     if claims.get("nonce") != attempt.nonce or claims.get("azp", provider.client_id) != provider.client_id:
         raise Unauthenticated("The identity token belongs to another sign-in. Start again.")
-    return _admit(platform, claims, _groups(platform, claims.get(provider.groups_claim)))
+    more = _more_claims(provider, claims, access_token)
+    # An address and the flag that vouches for it must come from the same document.
+    email = _verified_email(claims) or _verified_email(more)
+    claims = more | claims | {"iss": oidc.discover(provider.url).issuer}
+    if provider.groups_claim in claims.get("_claim_names", {}):
+        _log.warning("The provider left out the groups of %s, who has too many for a token", claims["sub"])
+    return _admit(platform, claims, email, _groups(platform, claims.get(provider.groups_claim)))
 
 
-def _identity_token(platform: Platform, provider: Provider, attempt: Attempt, code: str) -> str:
+def _more_claims(provider: Provider, claims: dict[str, Json], access_token: str) -> dict[str, Json]:
+    """Okta's identity token leaves the groups and `email_verified` to the userinfo endpoint."""
+    has_email = _verified_email(claims) is not None
+    if has_email and provider.groups_claim in claims:
+        return {}
+    try:
+        return oidc.userinfo(provider.url, access_token, claims["sub"])
+    except (Conflict, Unavailable) as failure:
+        # Going on during an outage could make a second principal for a person, or drop their groups.
+        if isinstance(failure, Unavailable) and not has_email:
+            raise
+        _log.warning("Signing in with the identity token alone. %s", failure.detail)
+        return {}
+
+
+def sign_out_url(platform: Platform) -> str | None:
+    """Where the browser must go to end its session at Cognito, which would otherwise sign it in again.
+
+    A company's own provider serves other applications too, so its session is left alone.
+    """
+    provider = _provider(platform)
+    if provider.groups_claim != "cognito:groups":
+        return None
+    query = {"client_id": provider.client_id, "logout_uri": f"{platform.deployment.public_url}/"}
+    return urljoin(oidc.discover(provider.url).authorization_endpoint, "/logout?" + urlencode(query))
+
+
+def _redeem(platform: Platform, provider: Provider, attempt: Attempt, code: str) -> tuple[str, str]:
+    """Trades the code for an identity token and an access token."""
     found = oidc.discover(provider.url)
     rest = oidc.rest(provider.url)
     credentials = None
@@ -114,10 +155,17 @@ def _identity_token(platform: Platform, provider: Provider, attempt: Attempt, co
             credentials = (quote_plus(form.pop("client_id")), quote_plus(secret))
         else:
             form["client_secret"] = secret
-    token = rest.json("POST", found.token_endpoint, data=form, auth=credentials).get("id_token")
-    if not isinstance(token, str):
+    reply = rest.send("POST", found.token_endpoint, expected=(401,), data=form, auth=credentials)
+    if reply.status == 401:
+        raise Conflict(
+            f"{rest.lead}: it does not accept the client id and secret. Check `sign_in` in the deployment's "
+            "settings, and whether the secret has expired.",
+            code=rest.code,
+        )
+    tokens = rest.parse(reply)
+    if not isinstance(tokens.get("id_token"), str):
         raise rest.unexpected()
-    return token
+    return tokens["id_token"], str(tokens.get("access_token") or "")
 
 
 def _groups(platform: Platform, claim: Json) -> list[str]:
@@ -138,10 +186,9 @@ def _groups(platform: Platform, claim: Json) -> list[str]:
 
 
 @retried
-def _admit(platform: Platform, claims: dict[str, Json], groups: list[str]) -> str:
+def _admit(platform: Platform, claims: dict[str, Json], email: str | None, groups: list[str]) -> str:
     """Finds the principal by the provider's subject, else by a verified mail address, else creates one."""
     issuer = claims["iss"]
-    email = _verified_email(claims)
     identity = f"{issuer} {claims['sub']}"
     holder = platform.store.claimant(email_claim(email)) if email else None
     name = platform.store.claimant(f"identity:{identity}") or holder
@@ -172,8 +219,10 @@ def _admit(platform: Platform, claims: dict[str, Json], groups: list[str]) -> st
 
 def _verified_email(claims: dict[str, Json]) -> str | None:
     email = claims.get("email")
-    # Cognito may write the flag as text.
-    if claims.get("email_verified") not in (True, "true") or not isinstance(email, str):
+    # Entra has no `email_verified`, and says with `xms_edov` that the address is in a verified domain.
+    # Cognito and Entra may write the flag as text.
+    flag = claims.get("email_verified", claims.get("xms_edov"))
+    if str(flag).lower() not in ("true", "1") or not isinstance(email, str):
         return None
     return email if re.fullmatch(r"[A-Za-z0-9._%+'=-]{1,64}@[A-Za-z0-9.-]{1,189}", email) else None
 

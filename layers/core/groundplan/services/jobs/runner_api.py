@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Forbidden, Unauthenticated
+from groundplan.domain.base.errors import Forbidden, Unauthenticated, Unavailable
 from groundplan.domain.base.ids import digest, now
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.jobs import Job
@@ -27,20 +27,22 @@ from groundplan.wire.jobs import (
 )
 
 _SEEN_EVERY = timedelta(seconds=8)
+_NOT_ITS_RUNNER = "Only the runner that was started for a job can claim it."
 _Power = Literal["job", "credentials"]
 
 
 def _token(platform: Platform, job: Job, power: _Power) -> str:
-    return f"gpj.{job.id}.{platform.keyring.sign(power, [job.id, job.nonce])}"
+    return f"gpj.{job.id}.{platform.keyring.signature(power, [job.id, job.nonce], job.queued_at)}"
 
 
 def _job(platform: Platform, token: str, powers: tuple[_Power, ...] = ("job",)) -> Job:
     parts = token.split(".")
     job = platform.store.get(Job, parts[1]) if len(parts) == 3 else None
-    alive = job is not None and job.status == "running"
-    if not (job and alive and any(platform.keyring.verify(p, [job.id, job.nonce], parts[2]) for p in powers)):
-        raise Unauthenticated("This is not the token of a job that is running.")
-    return job
+    if job and job.status == "running":
+        signed = [job.id, job.nonce]
+        if any(platform.keyring.verify(power, signed, job.queued_at, parts[2]) for power in powers):
+            return job
+    raise Unauthenticated("This is not the token of a job that is running.")
 
 
 def _require_own(job: Job, task: str) -> None:
@@ -50,16 +52,33 @@ def _require_own(job: Job, task: str) -> None:
 
 @retried
 def claim(platform: Platform, claim: Claim, signed_by: str | None) -> Claimed:
-    """`signed_by` is the identity that API Gateway verified. The code alone shows in the AWS console."""
-    deployment = platform.deployment
-    role = f":{deployment.account}:assumed-role/{deployment.runner_role_arn.rpartition('/')[2]}/"
+    """Gives a job's tokens to the one build or task that was started for it.
+
+    `signed_by` is the identity that API Gateway verified. The claim code alone proves too little: anyone
+    who may read the AWS account can read it, and a module that got a runner's role could present it.
+    """
     job = platform.store.get(Job, claim.job)
-    is_runner = deployment.local or role in (signed_by or "")
-    if not (is_runner and job and platform.keyring.verify("claim", job.id, claim.code)):
-        raise Unauthenticated("Only the runner that was started for a job can claim it.")
+    if job is None or not platform.keyring.verify("claim", job.id, job.queued_at, claim.code):
+        raise Unauthenticated(_NOT_ITS_RUNNER)
+    if platform.deployment.local:
+        # A local runner has no role, and so only its own word for which build it is.
+        if job.compute_id and claim.compute_id not in (None, job.compute_id):
+            raise Unauthenticated(_NOT_ITS_RUNNER)
+    elif job.status in ("starting", "running"):
+        _require_started_session(platform, job, signed_by or "")
     if job.claim(digest(claim.nonce), claim.compute_id):
         platform.store.save(job)
     return Claimed(token=_token(platform, job, "job"), credentials_token=_token(platform, job, "credentials"))
+
+
+def _require_started_session(platform: Platform, job: Job, signed_by: str) -> None:
+    if job.compute_id is None:
+        raise Unavailable("The start of this job has not been recorded yet. Ask again.")
+    deployment = platform.deployment
+    role = deployment.runner_role_arn.rpartition("/")[2]
+    session = platform.compute.session_name(job.compute_id)
+    if not signed_by.endswith(f":sts::{deployment.account}:assumed-role/{role}/{session}"):
+        raise Unauthenticated(_NOT_ITS_RUNNER)
 
 
 @retried

@@ -20,7 +20,7 @@ _SUSPECT_AFTER = timedelta(seconds=45)
 
 def claim_code(platform: Platform, job: Job) -> str:
     """Derived, so that a step that is delivered twice starts the same job with the same code."""
-    return platform.keyring.sign("claim", job.id)
+    return platform.keyring.signature("claim", job.id, job.queued_at)
 
 
 @retried
@@ -49,7 +49,8 @@ def why_waiting(platform: Platform, job: Job) -> str | None:
         return None
     if job.refusal and job.retry_at and job.retry_at > now():
         attempts = f"attempt {job.attempt} of {platform.deployment.start_attempts}"
-        return f"Waiting for quota, after {attempts}. {job.refusal}"
+        what = "to start again" if job.restarts else "for quota"
+        return f"Waiting {what}, after {attempts}. {job.refusal}"
     return f"Waiting for a free runner. At most {platform.deployment.max_jobs} can work at once."
 
 
@@ -99,6 +100,10 @@ def _put_back(platform: Platform, handler: JobHandler, job: Job, refusal: str) -
         cause = f"The job found no room in {job.attempt} attempts. {refusal.rstrip('.')}. Raise that quota."
         handler.lose(platform, job, cause)
         return
+    _queue_again(platform, job, pause)
+
+
+def _queue_again(platform: Platform, job: Job, pause: int) -> None:
     with platform.store.transaction() as transaction:
         transaction.put(job)
         transaction.afterwards(lambda: platform.task_queue.send(SignalWorkflow(id=job.driver), pause + 1))
@@ -111,6 +116,9 @@ def _watch(platform: Platform, handler: JobHandler, job: Job, suspect: bool) -> 
         if job.is_hung:
             handler.lose(platform, job, "The runner fell silent.")
     elif (suspect or reason) and (death := platform.compute.death(job.compute_id)):
+        if job.may_restart:
+            _queue_again(platform, job, job.restart(f"The runner died before it began: {death.cause}."))
+            return
         job.died_at = death.at or now()
         if job.stopped_because:
             handler.lose(platform, job, f"The runner was stopped because {job.stopped_because}.")

@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 from groundplan.adapters.store import NEWEST_FIRST, Span, retried
+from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Conflict, Invalid, NotFound
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.paging import Items
@@ -32,10 +33,12 @@ def enqueue(platform: Platform, delivery: Delivery) -> None:
             transaction.afterwards(lambda: wake(platform, receiver_of(delivery.id)))
 
 
-def wake_overdue(platform: Platform) -> None:
+def wake_overdue(platform: Platform, deadline: Deadline) -> None:
     """Covers a queued task that was lost, and retries that are further off than SQS can delay a message."""
     overdue = Span(high=sortable(now() - timedelta(seconds=5)))
-    for receiver in set(map(receiver_of, platform.store.ids(DUE.of(Delivery.KIND), _MOST_SWEPT, overdue))):
+    for receiver in deadline.limit(
+        set(map(receiver_of, platform.store.ids(DUE.of(Delivery.KIND), _MOST_SWEPT, overdue)))
+    ):
         wake(platform, receiver)
 
 

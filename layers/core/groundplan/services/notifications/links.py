@@ -44,7 +44,7 @@ class Visit:
 def _signature(platform: Platform, mail: Delivery) -> str:
     expiry = sortable(mail.link_expires_at) if mail.link_expires_at else None
     bound = [mail.id, mail.principal, mail.epoch, mail.target, mail.run, mail.plan_digest, expiry]
-    return platform.keyring.sign("approval link", bound)
+    return platform.keyring.signature("approval link", bound, mail.created_at)
 
 
 def url(platform: Platform, mail: Delivery) -> str:
@@ -55,6 +55,9 @@ def url(platform: Platform, mail: Delivery) -> str:
 def _mail(platform: Platform, key: str) -> Delivery | None:
     id, _, signature = key.partition(".")
     mail = platform.store.get(Delivery, id) if key.isascii() else None
+    revoked_at = platform.keyring.keys.links_revoked_at
+    if mail and revoked_at and mail.created_at < revoked_at:
+        return None
     if mail and mail.link_expires_at and hmac.compare_digest(_signature(platform, mail), signature):
         return mail
     return None

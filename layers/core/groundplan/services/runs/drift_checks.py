@@ -3,6 +3,7 @@
 import logging
 
 from groundplan.adapters.store import Span, Transaction, retried
+from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.ids import now
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import ACTIVE_JOBS, QUEUED_JOBS
@@ -18,8 +19,8 @@ _MOST_AT_ONCE = 100
 _log = logging.getLogger("groundplan")
 
 
-def start_due(platform: Platform) -> None:
-    for _ in range(_MOST_AT_ONCE):
+def start_due(platform: Platform, deadline: Deadline) -> None:
+    for _ in deadline.limit(range(_MOST_AT_ONCE)):
         if not _advance(platform):
             return
 

@@ -4,6 +4,7 @@ import logging
 from datetime import UTC, datetime, timedelta
 
 from groundplan.adapters.store import Span, Transaction, retried
+from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.events.event import FieldChange, resource_event
@@ -25,9 +26,11 @@ _LONGEST_BETWEEN_RUNS = timedelta(days=1)
 _log = logging.getLogger("groundplan")
 
 
-def start_due(platform: Platform) -> None:
+def start_due(platform: Platform, deadline: Deadline) -> None:
     due = Span(high=sortable(now()))
-    for resource in unreadable.skipped(platform).first(Resource, EXPIRING, _MOST_AT_ONCE, due):
+    for resource in deadline.limit(
+        unreadable.skipped(platform).first(Resource, EXPIRING, _MOST_AT_ONCE, due)
+    ):
         try:
             _attend(platform, resource.id)
         except Exception as failure:

@@ -1,11 +1,13 @@
 """What the state machine and the sweep drive, told apart by the prefix of the id."""
 
 import logging
+import random
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import NamedTuple, Protocol
 
 from groundplan.adapters.store import Span
+from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Unreadable
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.records import DUE
@@ -62,12 +64,14 @@ def take_turn(platform: Platform, drivers: Drivers, id: str, turn: int, executio
         raise
 
 
-def sweep(platform: Platform, drivers: Drivers) -> None:
+def sweep(platform: Platform, deadline: Deadline, drivers: Drivers) -> None:
     """Has everything that is unfinished and due looked at again, by a new execution if need be."""
-    due = Span(high=sortable(now() - _HEAD_START))
-    for kind in drivers:
-        for id in platform.store.ids(DUE.of(kind), _MOST_SWEPT, due):
-            try:
-                platform.workflow.revive(id)
-            except Exception:
-                _log.exception("The sweep could not revive %s", id)
+    span = Span(high=sortable(now() - _HEAD_START))
+    due = [id for kind in drivers for id in platform.store.ids(DUE.of(kind), _MOST_SWEPT, span)]
+    # In a fixed order, a sweep that runs out of time would miss the same ones every minute.
+    random.shuffle(due)
+    for id in deadline.limit(due):
+        try:
+            platform.workflow.revive(id)
+        except Exception:
+            _log.exception("The sweep could not revive %s", id)
