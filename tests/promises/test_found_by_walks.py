@@ -56,3 +56,15 @@ def test_a_removal_from_before_a_resource_was_created_is_not_part_of_its_provisi
 ):
     owner.edit(environment, dependency_configs=[], dependency_tags=[])
     assert api.plan(api.create(template, environment))["requesters"] == ["admin"]
+
+
+def test_a_resource_that_is_being_destroyed_leaves_the_list_of_stale_ones(memory, api, environment, template):
+    resource = api.provisioned(template, environment)
+    api.edit(environment, dependency_tags=[])
+    assert [each["id"] for each in api.all("resources", stale="true")] == [resource["id"]]
+    run = api.plan(resource, "destroy")
+    memory.hold_jobs = True
+    api.approve(run)
+    memory.jobs[0].step()
+    assert api.read(resource)["state"] == "destroy"
+    assert api.all("resources", stale="true") == []

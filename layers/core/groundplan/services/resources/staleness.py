@@ -54,8 +54,11 @@ def on_passed_down_change(platform: Platform, event: Event) -> None:
 
 
 def on_status_change(platform: Platform, event: Event) -> None:
-    """Covers an ancestor or an integration that changed just as this resource's apply ended."""
-    if event.resource and event.facts.status in ("done", "error"):
+    """Covers an ancestor or an integration that changed just as this resource's apply ended.
+
+    Only a provisioned resource can be stale, so the start of a destroy counts too.
+    """
+    if event.resource and (event.facts.status in ("done", "error") or "state" in event.changes):
         _mark(platform, event.resource)
 
 
