@@ -65,11 +65,7 @@ def _preview(client: Client, rows: list[Row]) -> dict[str, Adoption]:
     with output.busy("Checking") as detail:
         for row in rows:
             detail(row.title)
-            upcoming = [
-                name for name in row.resource.parents if name in results and not results[name].resource
-            ]
-            request = ManifestRow(resource=row.resource, cells=row.cells, preview=True, upcoming=upcoming)
-            results[row.title] = client.adoptions.start(request)
+            results[row.title] = client.adoptions.start(row.preview(results))
     return results
 
 

@@ -63,7 +63,14 @@ def _send(
     if unsettled := [parent.name for parent in parents if not parent.settled]:
         return Outcome(name=row.title, result="deferred", detail=f"It waits for {', '.join(unsettled)}.")
     upcoming = [parent.name for parent in parents if not parent.resource]
-    request = RowToApply(resource=row.resource, cells=row.cells, preview=preview, upcoming=upcoming, run=run)
+    request = RowToApply(
+        resource=row.resource,
+        cells=row.cells,
+        preview=preview,
+        upcoming=upcoming,
+        passed_down=[name for parent in parents for name in parent.passes_down],
+        run=run,
+    )
     if take_draft:
         request.take_draft = True
     return Outcome(name=row.title, **dict(client.resources.apply(request)))

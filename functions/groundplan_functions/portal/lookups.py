@@ -1,11 +1,13 @@
 """What several pages look up."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Protocol, TypeVar
 
 from groundplan.domain.base import limits
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.changes import Difference
+from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
@@ -13,6 +15,7 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import views
 from groundplan.services.templates import versions
 from groundplan.wire.resources import ResourceView
+from groundplan.wire.runs import RunView
 from groundplan.wire.templates import VersionSummary
 from groundplan_functions.portal.web import Request
 
@@ -44,6 +47,16 @@ def resource(request: Request, id: str) -> tuple[ResourceView, Lineage]:
 def readable_ancestors(caller: Caller, lineage: Lineage) -> dict[str, Resource]:
     """Nearest first. A role on a child gives none on its ancestors."""
     return {each.id: each for each in lineage.ancestors if lineage.of(each).role(caller)}
+
+
+def places(caller: Caller, *groups: Iterable[Difference | Override]) -> dict[str, Resource]:
+    """The resources where these were changed or come from, as far as the caller may read them."""
+    ids = {each.resource for group in groups for each in group if each.resource}
+    return platform().store.many(Resource, access.readable(platform(), caller, ids))
+
+
+def places_of_runs(caller: Caller, runs: Iterable[RunView]) -> dict[str, Resource]:
+    return places(caller, *(group for run in runs for group in (run.changes, run.overrides)))
 
 
 def offered_versions(caller: Caller, template: str, keep: str | None = None) -> list[VersionSummary]:

@@ -9,10 +9,14 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.preconditions import tag_of
 from groundplan.services.platform import platform
+from groundplan.services.resources import revisions
+from groundplan.wire.resources import ResourceView
 from groundplan_functions.api import problems
 from groundplan_functions.portal import assets, navigation, wording
-from groundplan_functions.portal.web import Reply, Request, address, cookie_name
+from groundplan_functions.portal.forms.edits import Edits, revision
+from groundplan_functions.portal.web import Fields, Reply, Request, address, cookie_name
 
 
 @pass_context
@@ -36,6 +40,7 @@ def _environment() -> Environment:
         "static": assets.static,
         "address": address,
         "csrf": _csrf,
+        "tag_of": tag_of,
         "navigation": navigation,
         "cookie_name": cookie_name,
     }
@@ -47,17 +52,30 @@ def fragment(request: Request, template: str, /, **values: Any) -> str:
 
 
 def render(request: Request, template: str, /, refusal: Refusal | None = None, **values: Any) -> Reply:
-    """The template also gets `request`, `refusal`, and `errors`, which holds its messages by field."""
+    """The template also gets `request`, `edits`, `refusal`, and `errors` with its messages by field."""
     errors: dict[str, str] = {}
     for error in refusal.errors if refusal else []:
         errors[error.field] = f"{errors.get(error.field, '')} {error.message}".strip()
     # A page that refreshes itself must not use up the notice that is meant for the next one.
     notice = "" if "x-refresh" in request.headers else _notice(request)
     shared = {"refusal": refusal, "errors": errors, "notice": notice, "local": platform().deployment.local}
-    reply = Reply(fragment(request, template, **shared | values), refusal=refusal)
+    edits = Edits(request.form if request.method == "POST" else Fields(), refusal)
+    given = {**shared, **values, "edits": edits}
+    if edits.is_conflict:
+        # What changed is known only once the fields have been rendered, and it stands above them.
+        fragment(request, template, **given)
+        edits.compare()
+        if "resource" in values and (number := revision(request.form)):
+            _add_revisions(request, edits, values["resource"], number)
+    reply = Reply(fragment(request, template, **given), refusal=refusal)
     if refusal:
         reply.status = problems.problem(refusal).status
     return reply.set_cookie("notice", "", 0) if notice else reply
+
+
+def _add_revisions(request: Request, edits: Edits, resource: ResourceView, number: int) -> None:
+    edits.editors, changes = revisions.since(platform(), request.caller, resource.id, number)
+    edits.changes |= changes
 
 
 def _notice(request: Request) -> str:

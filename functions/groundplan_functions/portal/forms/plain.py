@@ -39,11 +39,6 @@ def chosen(form: Fields, name: str) -> list[str]:
     return [value for value in form.all(name) if value]
 
 
-def revision(form: Fields) -> int | None:
-    sent = form["revision"]
-    return int(sent) if re.fullmatch(r"[0-9]{1,9}", sent) else None
-
-
 def or_back_to(show: Show, **renamed: str) -> Callable[[Show], Show]:
     """On a refusal, gives `show(request, refusal=..., **path)`.
 

@@ -80,6 +80,7 @@ class Form(Model):
     chosen_integrations: list[str]
     # Labels, tags and configs, by their names in the API.
     lists: dict[str, str]
+    approval_required: bool
 
 
 def _text(value: Json) -> str:
@@ -176,4 +177,5 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
         ],
         chosen_integrations=settings.integrations,
         lists={name: _text(items) for name, items in lists.items()},
+        approval_required=lineage.approval(caller.organization).required,
     )

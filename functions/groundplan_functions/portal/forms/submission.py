@@ -10,6 +10,7 @@ from groundplan.services.runs import start
 from groundplan.wire.resources import ResourceView, SettingsChange
 from groundplan.wire.runs import NewRun
 from groundplan_functions.api import bodies
+from groundplan_functions.portal.forms.runs import require_promised_approval
 from groundplan_functions.portal.web import Reply, Request, json_reply, redirect
 
 C = TypeVar("C", bound=SettingsChange)
@@ -31,7 +32,9 @@ def go_on(request: Request, resource: ResourceView, notice: str) -> Reply:
     to = f"/resources/{resource.id}" + ("/draft" if resource.draft else "")
     if request.form["then"] == "provision":
         try:
-            run = start.start(platform(), request.caller, resource.id, NewRun(action="provision"))
+            require_promised_approval(request, resource.id)
+            new = NewRun(action="provision", revision=resource.revision)
+            run = start.start(platform(), request.caller, resource.id, new)
             to, notice = f"/runs/{run.id}", ""
         except Refusal as refusal:
             request.audit_refusal(refusal)

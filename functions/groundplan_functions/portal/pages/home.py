@@ -1,6 +1,7 @@
 """Home: what needs a person."""
 
 from groundplan.domain.base.errors import Forbidden
+from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import platform
@@ -8,6 +9,7 @@ from groundplan.services.resources import lists as resource_lists
 from groundplan.services.runs import queries
 from groundplan.services.templates import templates
 from groundplan.wire.resources import ResourceFilter
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, address
@@ -26,15 +28,15 @@ _LISTS: dict[str, list[dict[str, object]]] = {
 }
 
 
-def _first(request: Request, filters: list[dict[str, object]]) -> tuple[list[Resource], str | None]:
+def _first(request: Request, filters: list[dict[str, object]]) -> tuple[list[Lineage], str | None]:
     """Some resources, and the address of the whole list if there are more."""
-    found: list[Resource] = []
+    found: list[Lineage] = []
     more = None
     for each in filters:
         page = resource_lists.select(
             platform(), request.caller, ResourceFilter.model_validate(each), _SHOWN, None
         )
-        found += [lineage.resource for lineage in page.items]
+        found += page.items
         more = more or (page.next and address("/resources", each))
     return found, more
 
@@ -53,6 +55,7 @@ def home(request: Request) -> Reply:
         "home.html",
         waiting=waiting,
         resources=platform().store.many(Resource, (run.resource for run in waiting.items)),
+        places=lookups.places_of_runs(caller, waiting.items),
         lists=lists,
         has_templates=bool(lists["created"][0] or templates.page(platform(), caller, 1, None).items),
     )

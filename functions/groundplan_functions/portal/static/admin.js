@@ -34,7 +34,8 @@ async function send(form, submitter) {
   if (reply.redirected) return location.assign(reply.url);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   if (!page.querySelector("[data-in-place], .once")) throw new Error(page.querySelector("main p")?.textContent ?? "That did not work. Try again.");
-  const kept = [...form.querySelectorAll("textarea, [data-secret], [type=file]")];
+  // What was left alone is taken from the reply, which after a conflict holds somebody else's change.
+  const kept = [...form.querySelectorAll("textarea, [data-secret], [type=file]")].filter((field) => field.value !== field.defaultValue);
   const focused = document.activeElement.id;
   document.querySelector("main").replaceWith(page.querySelector("main"));
   for (const old of kept) {

@@ -1,26 +1,8 @@
-// The live parts of a cluster's pages: [data-watch] is kept fresh, [data-follow] follows a log.
+// A pod's page: [data-follow] follows a log, and #command runs a command.
 import { ask, pause, seen } from "./portal.js";
 
 const MOST_CHARACTERS = 2_000_000;
 const withoutColours = (text) => text.replace(/\x1b\[[0-9;]*[A-Za-z]/g, "");
-
-async function watch() {
-  for (;;) {
-    await pause(5);
-    await seen();
-    const reply = await fetch(location.href, { headers: { "x-refresh": "1" }, redirect: "manual" }).catch(() => null);
-    if (reply && reply.status < 500 && !reply.ok) return;
-    if (!reply?.ok) continue;
-    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-    for (const fresh of page.querySelectorAll("[data-watch]")) {
-      const part = document.getElementById(fresh.id);
-      if (!part || part.outerHTML === fresh.outerHTML) continue;
-      const focused = part.contains(document.activeElement) && document.activeElement.id;
-      part.replaceWith(fresh);
-      if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
-    }
-  }
-}
 
 async function follow(log) {
   const status = document.getElementById("following");
@@ -69,4 +51,3 @@ async function runCommand(event) {
 
 document.getElementById("command")?.addEventListener("submit", runCommand);
 document.querySelectorAll("[data-follow]").forEach(follow);
-watch();

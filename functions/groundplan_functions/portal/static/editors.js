@@ -6,7 +6,7 @@ import { kindOf, parse, write } from "./values.js";
 const ANY = { kind: "any" };
 const KINDS = { string: "Text", number: "Number", bool: "Switch", list: "List", map: "Map" };
 const ALIKE = { set: "list", tuple: "list", object: "map" };
-const isNested = (kind) => ["list", "map"].includes(ALIKE[kind] ?? kind);
+export const isNested = (kind) => ["list", "map"].includes(ALIKE[kind] ?? kind);
 
 // What a new row holds until it is touched.
 function blank({ kind, members, start }) {
@@ -117,12 +117,19 @@ function record(shape, value, label) {
 function collection(shape, value, label) {
   const isMap = shape.kind === "map";
   const [member] = shape.members;
+  // A new switch or inner list shows a value from the start.
+  const hasNoBlank = ["bool", "list", "set", "map"].includes(member.kind);
   const rows = [];
   let made = 0;
   const list = h("div.items");
   const addRow = (key, item) => {
     const name = `${label} ${++made}`;
     const part = editor(member, item, name, { required: item !== null });
+    if (key === undefined && !isMap && !isNested(member.kind)) {
+      const hint = () => part.element.querySelector("textarea")?.setAttribute("placeholder", "left out while empty");
+      part.element.addEventListener("input", hint);
+      hint();
+    }
     const keyBox = isMap && h("input.mono.key", { value: key ?? "", ariaLabel: `${name} key`, placeholder: "key", spellcheck: false });
     const remove = button("✕", `Remove ${name}`, () => {
       rows.splice(rows.indexOf(row), 1);
@@ -132,7 +139,7 @@ function collection(shape, value, label) {
     });
     const deep = isNested(member.kind) && !member.inline;
     // A one-line field drops line breaks, so an untouched key is taken from the value.
-    const row = { part, key: () => key ?? "", touched: key !== undefined, element: h(`div.item.${deep ? "deep" : "flat"}`, {}, keyBox, part.element, remove) };
+    const row = { part, key: () => key ?? "", given: item, isNew: key === undefined, element: h(`div.item.${deep ? "deep" : "flat"}`, {}, keyBox, part.element, remove) };
     if (isMap) keyBox.addEventListener("input", () => (row.key = () => keyBox.value));
     row.element.addEventListener("input", () => (row.touched = true));
     rows.push(row);
@@ -141,19 +148,24 @@ function collection(shape, value, label) {
   };
   const add = button(`+ Add${shape.noun ? ` a ${shape.noun}` : ""}`, `Add to ${label}`, () => {
     firstControl(addRow(undefined, blank(member))).focus();
-    announce(list);
+    if (!isMap && hasNoBlank) announce(list);
   });
   for (const [key, item] of value?.entries() ?? []) addRow(key, item);
   const none = value == null && button("Leave it empty", `Leave it empty: ${label}`, () => announce(list));
   if (none) list.addEventListener("input", () => none.remove());
 
-  // In a list, a blank row is a value. With a key, or among labels and tags, it is a row that was not needed.
-  const meant = () => rows.filter((row) => row.touched || !(isMap || shape.noun));
   const itemOf = (row) => {
     const item = row.part.read();
     return item === undefined ? "" : item;
   };
+  // A row that was added and left empty was not needed.
+  const isUnused = (row) => row.isNew && (row.touched ? !(isMap && row.key()) && itemOf(row) === "" : isMap || !hasNoBlank);
+  const meant = () => rows.filter((row) => !isUnused(row));
   const read = () => {
+    for (const row of meant()) {
+      if (isMap && row.isNew && !row.key()) throw new Mistake("Give it a key.", row.element);
+      if (!isMap && itemOf(row) === "" && row.given !== "") throw new Mistake("This row is empty. Fill it in, or remove it.", row.element);
+    }
     if (!isMap) return meant().map(itemOf);
     const found = new Map();
     for (const row of meant()) {

@@ -74,8 +74,18 @@ function draw(next) {
     ...model.inherited_tags.map(({ name, value, source }) => h("li.row", {}, h("code", {}, `${name} = ${value}`), h("span.badge.inherited", {}, source))),
   );
   drawIntegrations();
+  drawApproval();
   search();
   summarize();
+}
+
+// The parents decide whether the first plan waits.
+function drawApproval() {
+  if (!$("#approval-hint")) return;
+  $("button[value=provision]").textContent = model.approval_required ? "Create and plan" : "Create and apply";
+  $("#approval-hint").textContent = model.approval_required
+    ? "Nothing is made until the plan is approved, by an owner or by a policy."
+    : "Approval is off here. The plan is applied at once, and nobody reviews it first.";
 }
 
 const integrations = () => [...form.querySelectorAll("[name=integrations]:checked")].map((box) => box.value);
@@ -205,12 +215,43 @@ function refuse(error) {
   for (const [element, { message }] of placed) mark(element, message);
   let text = placed.length > 1 ? `${placed.length} fields need a look. Nothing was saved.` : "A field needs a look. Nothing was saved.";
   if (!placed.length || placed.length < found.length) text = error.status ? error.message : "The server did not answer. What you typed is still here; try again.";
-  if (error.status === 412) {
-    text = "Someone else changed this resource meanwhile. Save again to lay the fields that you touched over their change.";
-    form.dataset.revision = "";
-  }
+  if (error.status === 412) text = "Someone else changed this resource meanwhile. Look at their change, then save again.";
   Object.assign($("#refusal"), { hidden: false, textContent: text });
   form.querySelector("[aria-invalid]")?.focus();
+}
+
+function drawList(name, value) {
+  const list = editor(LISTS[name], value, `resource ${LISTS[name].noun}s`);
+  lists.get(name)?.element.remove();
+  lists.set(name, list);
+  $(`[data-list=${name}]`).append(list.element);
+}
+
+// Their list, with the items that this person has added, changed or removed since the form showed it.
+function merged(shown, mine, theirs) {
+  const byName = (items) => new Map(items.map((item) => [item instanceof Map ? item.get("name") : item, item]));
+  const [before, own, result] = [shown, mine, theirs].map(byName);
+  for (const name of before.keys()) if (!own.has(name)) result.delete(name);
+  for (const [name, item] of own) if (!before.has(name) || write(before.get(name)) !== write(item)) result.set(name, item);
+  return [...result.values()];
+}
+
+// After a conflict, all that was not touched takes the latest values, and the form rests on the latest revision.
+async function catchUp({ revision, meanwhile, form: latest, fields }) {
+  for (const name of lists.keys()) drawList(name, merged(parse(model.lists[name]), readList(name), parse(latest.lists[name])));
+  for (const [name, value] of Object.entries(fields)) {
+    if (touched.has(name) || !control(name)) continue;
+    if (name === "version" && ![...control(name).options].some((each) => each.value === value)) control(name).add(new Option(value));
+    control(name).value = value ?? "";
+  }
+  const chosen = touched.has("integrations") && merged(model.chosen_integrations, integrations(), latest.chosen_integrations);
+  draw(latest);
+  if (chosen) for (const box of form.querySelectorAll("[name=integrations]")) box.checked = chosen.includes(box.value);
+  if (touched.has("version")) await reload();
+  form.dataset.revision = revision;
+  // The server has escaped it, like any page.
+  const { firstElementChild: changes } = Object.assign($("#meanwhile"), { innerHTML: meanwhile, hidden: false });
+  Object.assign(changes, { role: "region", ariaLabel: "Changed meanwhile" }).focus();
 }
 
 // A sign-in that was renewed in another tab has a new token.
@@ -225,7 +266,7 @@ async function send(event) {
   form.ariaBusy = "true";
   try {
     await loading?.catch(() => {});
-    const fields = { body: body(), then: event.submitter?.value ?? "", revision: form.dataset.revision ?? "" };
+    const fields = { body: body(), then: event.submitter?.value ?? "", revision: form.dataset.revision ?? "", promises_approval: model.approval_required || "" };
     const { next } = await ask(location.pathname, fields).catch(async (error) => {
       if (error.code !== "csrf") throw error;
       await renewToken();
@@ -235,16 +276,14 @@ async function send(event) {
     location.assign(next);
   } catch (error) {
     refuse(error);
+    if (error.status === 412) await catchUp(error.body.latest);
     form.ariaBusy = "false";
   }
 }
 
 function start() {
   const first = JSON.parse($("#form-model").textContent);
-  for (const [name, shape] of Object.entries(LISTS)) {
-    lists.set(name, editor(shape, parse(first.lists[name]), `resource ${shape.noun}s`));
-    $(`[data-list=${name}]`).append(lists.get(name).element);
-  }
+  for (const name of Object.keys(LISTS)) drawList(name, parse(first.lists[name]));
   draw(first);
   form.addEventListener("input", ({ target }) => {
     if (target.type === "search") return search();

@@ -6,6 +6,8 @@
 //   data-key="/"              a field that this key focuses
 //   data-live="SECONDS"       with an id: the page is fetched again that often, and the element replaced
 //                             if it has changed. With 0 it only follows when another one refreshes.
+//                             While refreshes fail, the page says so at its top.
+//   data-perishable           a live part that is hidden while refreshes fail
 
 let toastTimer;
 export function toast(text) {
@@ -22,7 +24,7 @@ export async function ask(address, fields) {
   const request = fields ? { method: "POST", body: new URLSearchParams(fields) } : {};
   const reply = await fetch(address, { headers, ...request });
   const body = await reply.json();
-  if (!reply.ok) throw Object.assign(new Error(body.detail ?? body.message), { status: reply.status, code: body.code, errors: body.errors });
+  if (!reply.ok) throw Object.assign(new Error(body.detail ?? body.message), { status: reply.status, code: body.code, errors: body.errors, body });
   return body;
 }
 
@@ -37,36 +39,63 @@ const liveParts = (root) => [...root.querySelectorAll("[data-live][id]")];
 const signature = (part) => part.outerHTML.replace(/name="csrf" value="[^"]*"/g, "");
 const served = new Map(liveParts(document).map((part) => [part.id, signature(part)]));
 
+const folds = (part) => new Map([...part.querySelectorAll("details")].map((fold) => [fold.querySelector("summary").textContent, fold]));
+
 function replace(part, fresh) {
   const fields = "input:not([type=hidden]), textarea";
   const typed = [...part.querySelectorAll(fields)].filter((field) => field.id && field.value !== field.defaultValue);
   const focused = part.contains(document.activeElement) && document.activeElement.id;
   served.set(part.id, signature(fresh));
+  const freshFolds = folds(fresh);
+  for (const [title, fold] of folds(part)) if (fold.open && freshFolds.has(title)) freshFolds.get(title).open = true;
   part.replaceWith(fresh);
   for (const field of typed) Object.assign(document.getElementById(field.id) ?? {}, { value: field.value });
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  if (part.dataset.revision !== fresh.dataset.revision) toast("The resource's settings have just changed.");
 }
 
+// Fails with the reason, in words for the reader.
+async function refresh() {
+  const address = document.querySelector("[data-live-from]")?.dataset.liveFrom ?? location.href;
+  const request = { headers: { "x-refresh": "1" }, redirect: "manual", signal: AbortSignal.timeout(35_000) };
+  let reply, page;
+  try {
+    reply = await fetch(address, request);
+    page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  } catch {
+    throw new Error("The server did not answer.");
+  }
+  if (reply.type === "opaqueredirect") throw new Error("Your sign-in has ended. Load the page again.");
+  if (!reply.ok) throw new Error(page.querySelector("[data-problem]")?.dataset.problem ?? "The server could not answer.");
+  for (const fresh of liveParts(page)) {
+    const part = document.getElementById(fresh.id);
+    if (part && served.get(fresh.id) !== signature(fresh) && !part.querySelector(".menu[open]")) replace(part, fresh);
+  }
+  if (new URL(reply.url).pathname === location.pathname) document.title = page.title;
+}
+
+function showOutdated(reason, since) {
+  document.body.classList.toggle("outdated", Boolean(reason));
+  if (!reason) return document.getElementById("outdated")?.remove();
+  const note = document.getElementById("outdated") ?? Object.assign(document.createElement("p"), { id: "outdated", className: "note warn", role: "alert" });
+  const text = `This page has not been up to date since ${since.toLocaleTimeString()}. ${reason}`;
+  if (note.textContent !== text) note.textContent = text;
+  if (!note.isConnected) document.querySelector("main").prepend(note);
+}
+
+// It never ends, since a form that is sent in place may bring live parts later.
 async function stayLive() {
-  for (let failures = 0; ; ) {
+  for (let failures = 0, since = new Date(); ; ) {
     const waits = liveParts(document).map((part) => Number(part.dataset.live)).filter(Boolean);
-    if (!waits.length) return;
-    await pause(Math.min(...waits) * 2 ** Math.min(failures, 4));
+    await pause(waits.length ? Math.min(Math.min(...waits) * 2 ** Math.min(failures, 4), 60) : 1);
     await seen();
     try {
-      const address = document.querySelector("[data-live-from]")?.dataset.liveFrom ?? location.href;
-      const reply = await fetch(address, { headers: { "x-refresh": "1" }, redirect: "manual" });
-      if (reply.status < 500 && reply.status !== 429 && !reply.ok) return;
-      if (!reply.ok) throw new Error(reply.statusText);
-      const page = new DOMParser().parseFromString(await reply.text(), "text/html");
-      for (const fresh of liveParts(page)) {
-        const part = document.getElementById(fresh.id);
-        if (part && served.get(fresh.id) !== signature(fresh) && !part.querySelector(".menu[open]")) replace(part, fresh);
-      }
-      if (new URL(reply.url).pathname === location.pathname) document.title = page.title;
-      failures = 0;
-    } catch {
+      if (waits.length) await refresh();
+      [failures, since] = [0, new Date()];
+      showOutdated(null);
+    } catch (error) {
       failures += 1;
+      showOutdated(error.message, since);
     }
   }
 }

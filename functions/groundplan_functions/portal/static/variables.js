@@ -1,5 +1,5 @@
 // One variable of the form: what it falls back on, and what the person has made of it.
-import { editor } from "./editors.js";
+import { editor, isNested } from "./editors.js";
 import { Mistake, announce, button, firstControl, h } from "./elements.js";
 import { parse, write } from "./values.js";
 
@@ -50,7 +50,10 @@ export class Variable {
   fill() {
     const { name, description, shape, options, problem } = this.field;
     this.editor = this.setting?.reference ? this.referenceEditor() : this.valueEditor(shape, options);
-    this.reset = button("Reset", `Reset ${name}`, () => this.become(null));
+    this.reset = button("Reset", `Reset ${name}`, () => {
+      this.replacing = false;
+      this.become(null);
+    });
     const tools = [
       this.reset,
       this.secret && button("Show", `Show ${name}`, ({ target }) => {
@@ -76,6 +79,9 @@ export class Variable {
   valueEditor(shape, options) {
     const own = this.setting?.value;
     const hidden = this.setting === KEPT ? "Stored. Type to replace it." : this.field.fallback?.value === null ? "Secret. Type to override it." : undefined;
+    // Its entries cannot be shown, so an editor would look empty and whatever was added would replace them all.
+    const hasHiddenEntries = Boolean(hidden) && own === undefined && (isNested(shape.kind) || shape.kind === "any");
+    if (hasHiddenEntries && !this.replacing) return this.hiddenEntries();
     const inner = editor(shape, own, this.field.name, {
       shown: own !== undefined || this.setting === KEPT ? own : this.fallback,
       required: own !== null && (this.isRequired || this.setting === KEPT),
@@ -89,7 +95,22 @@ export class Variable {
       if (this.stored === KEPT && (value === undefined || (value === "" && !this.raw))) return this.setting && KEPT;
       return value === undefined ? null : { value };
     };
-    return { ...inner, read };
+    if (!this.replacing) return { ...inner, read };
+    const keep = button("Keep it as it is", `Keep ${this.field.name} as it is`, () => {
+      this.replacing = false;
+      this.become(this.stored === KEPT ? KEPT : null);
+    });
+    const warning = h("div.note.warn", {}, h("p", {}, "What you enter replaces the whole secret. Entries that you leave out are lost."), keep);
+    return { ...inner, read, element: h("div.stack.tight", {}, warning, inner.element) };
+  }
+
+  hiddenEntries() {
+    const replace = button("Replace all of it", `Replace all of ${this.field.name}`, () => {
+      this.replacing = true;
+      this.become(this.setting);
+    });
+    const element = h("div.row", {}, h("span.muted", {}, "A secret is set. Its entries cannot be shown, or changed one by one."), replace);
+    return { element, read: () => this.setting, find: () => element };
   }
 
   referenceEditor() {

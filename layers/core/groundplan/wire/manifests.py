@@ -21,11 +21,20 @@ class ManifestRow(Body):
     upcoming: list[str] = Field(
         default=[], max_length=100, description="For a preview: the parents that earlier rows will have made."
     )
+    blocked: list[str] = Field(
+        default=[], max_length=100, description="For a preview: the parents whose rows failed or wait."
+    )
+    passed_down: list[str] | None = Field(
+        default=None,
+        description="For a preview: the `passes_down` of the parents' rows. Without it, a row with upcoming "
+        "parents is not checked for missing variables.",
+    )
 
 
 class RowToApply(ManifestRow):
     run: bool = Field(default=True, description="Also start the provision or update that it needs.")
     take_draft: bool = Field(default=False, description="Also apply a draft that others have edited.")
+    revision: int | None = Field(default=None, description="Refuse unless it is still at this revision.")
 
 
 class AppliedRow(Model):
@@ -36,6 +45,11 @@ class AppliedRow(Model):
     changes: list[str] = []
     run: str | None = Field(default=None, description="The provision or update that is under way.")
     detail: str | None = None
+    revision: int | None = Field(default=None, description="The revision that the row was compared with.")
+    draft_editors: list[str] = Field(default=[], description="Who else has edited its draft.")
+    passes_down: list[str] = Field(
+        default=[], description="Of a preview: the names of the configs that its children will inherit."
+    )
 
 
 class Adoption(Model):
@@ -50,3 +64,6 @@ class Adoption(Model):
     resource: str | None = None
     run: str | None = None
     detail: str | None = None
+    passes_down: list[str] = Field(
+        default=[], description="Of a preview: the names of the configs that its children will inherit."
+    )

@@ -41,9 +41,7 @@ def step(request: Request) -> Reply:
 def _preview(request: Request, walk: Walk[Adoption]) -> None:
     results = walk.results
     for row in walk.waiting:
-        upcoming = [name for name in row.resource.parents if name in results and not results[name].resource]
-        new = ManifestRow(resource=row.resource, cells=row.cells, preview=True, upcoming=upcoming)
-        results[row.title] = adopt.adopt(platform(), request.caller, new)
+        results[row.title] = adopt.adopt(platform(), request.caller, row.preview(results))
         if not walk.has_time:
             return
 

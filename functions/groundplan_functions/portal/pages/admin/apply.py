@@ -15,11 +15,19 @@ from groundplan_functions.portal.web import Reply, Request, json_reply
 
 pages = Pages()
 
+# The revision at which the preview found each resource. It is applied only at that one.
+_REVISIONS = TypeAdapter(dict[str, int])
+
 
 @pages.get("/admin/apply")
-def form(request: Request, refusal: Refusal | None = None, walk: Walk[AppliedRow] | None = None) -> Reply:
+def form(
+    request: Request,
+    refusal: Refusal | None = None,
+    walk: Walk[AppliedRow] | None = None,
+    previewed: str = "",
+) -> Reply:
     request.caller.require("write", "apply a file in the portal")
-    return render(request, "admin/apply.html", refusal, walk=walk)
+    return render(request, "admin/apply.html", refusal, walk=walk, previewed=previewed)
 
 
 @pages.post("/admin/text")
@@ -34,6 +42,7 @@ def text_of_file(request: Request) -> Reply:
 def step(request: Request) -> Reply:
     walk = walk_of(request.form, TypeAdapter(dict[str, AppliedRow]), lambda _: False)
     results = walk.results
+    previewed = {} if walk.previewing else _REVISIONS.validate_json(request.form["previewed"] or "{}")
     for row in walk.waiting:
         parents = {name: results[name] for name in row.resource.parents if name in results}
         # Their outputs are about to change, or have failed to.
@@ -41,8 +50,23 @@ def step(request: Request) -> Reply:
             results[row.title] = AppliedRow(result="deferred", detail=f"It waits for {', '.join(unsettled)}.")
             continue
         upcoming = [name for name, each in parents.items() if not each.resource]
-        given = RowToApply(resource=row.resource, cells=row.cells, preview=walk.previewing, upcoming=upcoming)
+        given = RowToApply(
+            resource=row.resource,
+            cells=row.cells,
+            preview=walk.previewing,
+            upcoming=upcoming,
+            passed_down=[name for each in parents.values() for name in each.passes_down],
+            take_draft=bool(request.form["take_draft"]) and (walk.previewing or row.title in previewed),
+            revision=previewed.get(row.title),
+        )
         results[row.title] = apply.apply(platform(), request.caller, given)
         if not walk.has_time:
             break
-    return form(request, walk=walk)
+    if walk.previewing:
+        previewed = {title: each.revision for title, each in results.items() if each.revision}
+    elif not walk.waiting:
+        # A row that was applied is at a new revision. Any other stays bound to its preview.
+        previewed = {
+            title: n for title, n in previewed.items() if results[title].result in ("refused", "deferred")
+        }
+    return form(request, walk=walk, previewed=_REVISIONS.dump_json(previewed).decode())

@@ -5,7 +5,7 @@ from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewGrant
-from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms import choices, edits
 from groundplan_functions.portal.forms.plain import or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -30,6 +30,8 @@ def listing(request: Request, refusal: Refusal | None = None) -> Reply:
         request,
         "admin/grants.html",
         refusal,
+        # Read first, so that it is never newer than the grants that are shown.
+        tag=grants.tag(platform(), caller, scope),
         page=grants.page(platform(), caller, scope, _PAGE, request.query["cursor"] or None),
         scope=scope,
         scopes=scopes,
@@ -42,11 +44,14 @@ def listing(request: Request, refusal: Refusal | None = None) -> Reply:
 def change(request: Request) -> Reply:
     sent, back = request.form, address(request.path, scope=request.query["scope"])
     if sent["revoke"]:
-        grants.revoke(platform(), request.caller, sent["revoke"])
+        grants.revoke(platform(), request.caller, sent["revoke"], edits.tag(sent))
         return redirect(back, "The role is taken away.")
     who = text(sent, "who")
     new = {"group" if sent["kind"] == "group" else "principal": who, "role": sent["role"]}
     made = grants.grant(
-        platform(), request.caller, NewGrant.model_validate({**new, "scope": _scope(request)})
+        platform(),
+        request.caller,
+        NewGrant.model_validate({**new, "scope": _scope(request)}),
+        edits.tag(sent),
     )
     return redirect(back, f"{who} now has the role {made.role}.")

@@ -11,8 +11,8 @@ from groundplan.services.integrations import edit as integration_edit
 from groundplan.services.integrations import queries as integration_queries
 from groundplan.services.platform import platform
 from groundplan.wire.integrations import IntegrationChange, NewIntegration
-from groundplan_functions.portal.forms import choices, kinds
-from groundplan_functions.portal.forms.plain import chosen, filled, or_back_to, revision, text
+from groundplan_functions.portal.forms import choices, edits, kinds
+from groundplan_functions.portal.forms.plain import chosen, filled, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Fields, Reply, Request, redirect
@@ -95,7 +95,7 @@ def save(request: Request, name: str = "") -> Reply:
         shown = (key for key, value in (saved.config or {}).items() if kind in _SHAPES or "\n" not in value)
         unset = [*(key for key in shown if key not in config), *chosen(sent, "unset")]
         change = IntegrationChange.model_validate({**fields, "unset": unset})
-        integration_edit.change(platform(), caller, name, change, revision(sent))
+        integration_edit.change(platform(), caller, name, change, edits.revision(sent))
     else:
         new = NewIntegration.model_validate({**fields, "name": text(sent, "name"), "kind": kind})
         name = integration_edit.create(platform(), caller, new).name

@@ -8,8 +8,8 @@ from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.policies import policies, trials
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange
-from groundplan_functions.portal.forms import choices
-from groundplan_functions.portal.forms.plain import filled, or_back_to, revision, text
+from groundplan_functions.portal.forms import choices, edits
+from groundplan_functions.portal.forms.plain import filled, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -121,7 +121,7 @@ def save(request: Request, name: str = "") -> Reply:
     if isinstance(wanted, NewPolicy):
         policies.create(platform(), caller, wanted)
     else:
-        policies.change(platform(), caller, name, wanted, revision(sent))
+        policies.change(platform(), caller, name, wanted, edits.revision(sent))
     return redirect("/admin/policies", "The policy is saved. It judges every plan from now on.")
 
 

@@ -5,6 +5,7 @@ from groundplan.domain.identity.principals import Trust
 from groundplan.services.identity import principals
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewPrincipal, PrincipalChange
+from groundplan_functions.portal.forms import edits
 from groundplan_functions.portal.forms.plain import filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -57,7 +58,7 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
 
 
 def _change(request: Request, name: str, change: PrincipalChange, notice: str) -> Reply:
-    principals.change(platform(), request.caller, name, change)
+    principals.change(platform(), request.caller, name, change, edits.tag(request.form))
     return redirect(f"/admin/people/{name}", notice)
 
 

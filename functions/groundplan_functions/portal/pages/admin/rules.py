@@ -1,12 +1,13 @@
 """The rules that a publisher lays over one variable."""
 
 from groundplan.domain.base.errors import Invalid, NotFound, Refusal
+from groundplan.domain.base.preconditions import tag_of
 from groundplan.domain.templates.module_schema import Variable
 from groundplan.domain.templates.template import Rules, TemplateReference, Version
 from groundplan.services.platform import platform
 from groundplan.services.templates import templates, versions
 from groundplan.wire.templates import VariableRules, VersionChange
-from groundplan_functions.portal.forms import literals
+from groundplan_functions.portal.forms import edits, literals
 from groundplan_functions.portal.forms.plain import listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -35,6 +36,7 @@ def form(request: Request, name: str, label: str, variable: str, refusal: Refusa
         "admin/rules.html",
         refusal,
         version=version,
+        tag=tag_of(versions.view(version)),
         variable=variable,
         declared=declared,
         rules=rules,
@@ -73,5 +75,6 @@ def save(request: Request, name: str, label: str, variable: str) -> Reply:
         rules.default = platform().keyring.open(before.default)
     elif before.default and before.default.plain == "":
         rules.default = ""
-    versions.change(platform(), request.caller, name, label, VersionChange(variables={variable: rules}))
+    change = VersionChange(variables={variable: rules})
+    versions.change(platform(), request.caller, name, label, change, edits.tag(sent))
     return redirect(f"/admin/templates/{name}/versions/{label}", f"The rules of {variable} are saved.")

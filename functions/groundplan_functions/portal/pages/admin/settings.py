@@ -4,6 +4,7 @@ from groundplan.domain.base.errors import Refusal
 from groundplan.services.identity import settings
 from groundplan.services.platform import platform
 from groundplan.wire.identity import SettingsUpdate
+from groundplan_functions.portal.forms import edits
 from groundplan_functions.portal.forms.approval_settings import approval_change, numbers
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
@@ -24,5 +25,5 @@ def save(request: Request) -> Reply:
     sent = request.form
     drift = {"enabled": bool(sent["drift.enabled"]), **numbers(sent, "drift.", "every_hours")}
     update = SettingsUpdate.model_validate({"approval": approval_change(sent), "drift": drift})
-    settings.change(platform(), request.caller, update)
+    settings.change(platform(), request.caller, update, edits.tag(sent))
     return redirect(request.path, "The settings are saved.")

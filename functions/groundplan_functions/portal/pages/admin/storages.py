@@ -5,8 +5,8 @@ from groundplan.domain.storages import CONFIGS
 from groundplan.services.platform import platform
 from groundplan.services.storages import storages
 from groundplan.wire.storages import NewStorage, StorageChange
-from groundplan_functions.portal.forms import choices, kinds
-from groundplan_functions.portal.forms.plain import filled, or_back_to, revision, text
+from groundplan_functions.portal.forms import choices, edits, kinds
+from groundplan_functions.portal.forms.plain import filled, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -62,7 +62,7 @@ def save(request: Request, name: str = "") -> Reply:
     if saved:
         unset = [key for key in saved.config or {} if key not in config]
         change = StorageChange.model_validate({**fields, "unset": unset})
-        storages.change(platform(), caller, name, change, revision(sent))
+        storages.change(platform(), caller, name, change, edits.revision(sent))
     else:
         new = NewStorage.model_validate({**fields, "name": text(sent, "name"), "kind": kind})
         storages.create(platform(), caller, new)

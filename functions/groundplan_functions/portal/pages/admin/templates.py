@@ -7,7 +7,7 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import version_usage
 from groundplan.services.templates import templates, versions
 from groundplan.wire.templates import NewTemplate, TemplateChange
-from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms import choices, edits
 from groundplan_functions.portal.forms.plain import chosen, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -52,7 +52,7 @@ def save(request: Request, name: str = "") -> Reply:
         # The boxes are in the alphabet's order, which must not count as a change.
         same = set(parents) == set(templates.read(platform(), caller, name).parents)
         change = TemplateChange(description=description, labels=labels, parents=None if same else parents)
-        templates.change(platform(), caller, name, change)
+        templates.change(platform(), caller, name, change, edits.tag(sent))
     else:
         new = NewTemplate(
             name=text(sent, "name"),

@@ -9,7 +9,7 @@ from groundplan.services.resources import lists
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import ResourceFilter
 from groundplan.wire.templates import NewVersion, VariableRules, VersionChange
-from groundplan_functions.portal.forms import choices
+from groundplan_functions.portal.forms import choices, edits
 from groundplan_functions.portal.forms.plain import chosen, filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -101,7 +101,7 @@ def log(request: Request, name: str, label: str) -> Reply:
 @or_back_to(show)
 def change(request: Request, name: str, label: str) -> Reply:
     change = VersionChange.model_validate(filled(request.form, "lifecycle"))
-    version = versions.change(platform(), request.caller, name, label, change)
+    version = versions.change(platform(), request.caller, name, label, change, edits.tag(request.form))
     return redirect(request.path, f"The version is {version.lifecycle}.")
 
 

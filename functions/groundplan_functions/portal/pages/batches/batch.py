@@ -3,13 +3,12 @@
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Invalid, Refusal
 from groundplan.domain.batches import MOST_OPEN
-from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.batches import approvals, cancel_resume, queries
 from groundplan.services.platform import platform
 from groundplan.services.runs import queries as runs
 from groundplan.wire.batches import Approvals, ListedPlan, Resumption, grouped
-from groundplan_functions.portal import diffs, wording
+from groundplan_functions.portal import diffs, lookups, wording
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import or_back_to, text
 from groundplan_functions.portal.rendering import render
@@ -38,6 +37,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     under_way = queries.members(platform(), caller, id, True, MOST_OPEN, None).items
     waiting = [each for each in under_way if each.status == "approval_pending"]
     groups = grouped(waiting)
+    plans = runs.read_many(platform(), caller, [each.run for each in waiting if each.run])
     template = batch.select and batch.select.template
     may_aim = template and batch.version and batch.status in ("stopped", "cancelled")
     return render(
@@ -51,7 +51,8 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
             first.group: runs.changes(platform(), caller, first.run or "", first.plan_digest, _CHANGES, None)
             for first, *_ in groups[:_GROUPS_SHOWN]
         },
-        runs=platform().store.many(Run, (group[0].run or "" for group in groups)),
+        runs=plans,
+        places=lookups.places_of_runs(caller, plans.values()),
         lines=diffs.lines,
         versions=choices.ready_versions(caller, template or "") if may_aim else [],
     )

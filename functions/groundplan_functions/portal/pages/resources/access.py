@@ -11,6 +11,8 @@ from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import NewGrant
 from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms import edits
+from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -29,6 +31,8 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         *(each.id for each in ancestors.values() if each.grants),
         *[ORGANIZATION] * bool(caller.role),
     ]
+    # Read first, so that it is never newer than the grants that are shown.
+    tag = grants.tag(platform(), caller, id)
     found = [read(scope) for scope in scopes]
     return render(
         request,
@@ -40,17 +44,19 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         ancestors=ancestors,
         role=lineage.role(caller),
         roles=ROLES,
+        tag=tag,
         approval=lineage.approval(caller.organization),
     )
 
 
 @pages.post("/resources/<id>/access")
+@or_back_to(show)
 def grant(request: Request, id: str) -> Reply:
     form = request.form
     kind = "group" if form["kind"] == "group" else "principal"
     try:
         new = NewGrant.model_validate({kind: form["who"].strip(), "role": form["role"], "scope": id})
-        grants.grant(platform(), request.caller, new)
+        grants.grant(platform(), request.caller, new, edits.tag(form))
     except ValidationError:
         return show(request, id, Invalid.field("who", f"That is not the name of a {kind}."))
     except Invalid as refusal:
@@ -59,6 +65,7 @@ def grant(request: Request, id: str) -> Reply:
 
 
 @pages.post("/resources/<id>/access/revoke")
+@or_back_to(show)
 def revoke(request: Request, id: str) -> Reply:
-    grants.revoke(platform(), request.caller, request.form["grant"])
+    grants.revoke(platform(), request.caller, request.form["grant"], edits.tag(request.form))
     return redirect(request.path.removesuffix("/revoke"), "The role is taken away.")

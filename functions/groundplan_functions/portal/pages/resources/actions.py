@@ -3,15 +3,15 @@
 from functools import partial
 from typing import Literal
 
-from groundplan.domain.base.errors import Conflict, Invalid, Refusal
+from groundplan.domain.base.errors import Conflict, Invalid, Refusal, StaleRevision
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.resource import DESCENDANTS, Resource
 from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import delete
-from groundplan.services.runs import start as run_start
+from groundplan.services.resources import delete, revisions
 from groundplan.wire.runs import NewRun
 from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms.runs import start_as_shown
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -29,8 +29,8 @@ def start(request: Request, id: str) -> Reply:
     if new.action in _GRAVE:
         return redirect(f"/resources/{lookups.resource(request, id)[0].id}/{new.action}")
     try:
-        return redirect(f"/runs/{run_start.start(platform(), request.caller, id, new).id}")
-    except (Conflict, Invalid) as refusal:
+        return start_as_shown(request, id, new)
+    except (Conflict, Invalid, StaleRevision) as refusal:
         resource = lookups.resource(request, id)[0]
         return render(request, "resources/not_started.html", refusal, resource=resource)
 
@@ -41,7 +41,10 @@ def _ask(action: Grave, request: Request, id: str, refusal: Refusal | None = Non
     below = platform().store.first(Resource, DESCENDANTS.of(id), _NAMED) if resource.child_count else []
     readable = access.readable(platform(), request.caller, (each.id for each in below))
     below = [each for each in below if each.id in readable]
-    return render(request, "resources/confirm.html", refusal, resource=resource, action=action, below=below)
+    draft = resource.draft and action == "recreate" and revisions.read_draft(platform(), request.caller, id)
+    return render(
+        request, "resources/confirm.html", refusal, resource=resource, action=action, below=below, draft=draft
+    )
 
 
 def _do(action: Grave, request: Request, id: str) -> Reply:
@@ -53,8 +56,8 @@ def _do(action: Grave, request: Request, id: str) -> Reply:
             delete.delete(platform(), request.caller, id)
             return redirect("/resources", f"{name} is deleted.")
         new = NewRun(action=action, reason=request.form["reason"].strip() or None)
-        return redirect(f"/runs/{run_start.start(platform(), request.caller, id, new).id}")
-    except (Conflict, Invalid) as refusal:
+        return start_as_shown(request, id, new)
+    except (Conflict, Invalid, StaleRevision) as refusal:
         return _ask(action, request, id, refusal)
 
 

@@ -1,10 +1,12 @@
 """The approval settings of a resource and all that is below it."""
 
 from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base.preconditions import tag_of
 from groundplan.services.identity import settings
 from groundplan.services.platform import platform
 from groundplan.wire.identity import SubtreeUpdate
 from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms import edits
 from groundplan_functions.portal.forms.approval_settings import approval_change
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
@@ -27,6 +29,7 @@ def form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         resource=resource,
         approval=found.approval,
         has_own=has_own,
+        tag=tag_of(found),
     )
 
 
@@ -41,5 +44,5 @@ def save(request: Request, id: str) -> Reply:
             name: value for name, value in approval_change(request.form).items() if value != before[name]
         }
         update = SubtreeUpdate.model_validate({"approval": changed})
-    settings.change_subtree(platform(), request.caller, id, update)
+    settings.change_subtree(platform(), request.caller, id, update, edits.tag(request.form))
     return redirect(f"/resources/{id}/access", "The approval settings are saved.")

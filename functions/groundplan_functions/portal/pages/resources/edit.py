@@ -1,13 +1,15 @@
 """The form, for a resource that exists."""
 
+from groundplan.domain.base.errors import StaleRevision
 from groundplan.domain.resources import actions
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import edit as resource_edit
+from groundplan.services.resources import revisions
 from groundplan.wire.resources import ResourceChange
 from groundplan_functions.portal import lookups
-from groundplan_functions.portal.forms import resource_form, submission
-from groundplan_functions.portal.rendering import render
+from groundplan_functions.portal.forms import edits, resource_form, submission
+from groundplan_functions.portal.rendering import fragment, render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply
 
@@ -39,8 +41,29 @@ def save(request: Request, id: str) -> Reply:
         earlier = access.lineage(platform(), request.caller, id).resource.proposed.references
         gone = {*change.unset, *(change.variables or {})}
         change.references = {n: each for n, each in earlier.items() if n not in gone} | change.references
-    read = request.form["revision"]
-    revision = int(read) if read.isascii() and read.isdigit() and len(read) < 10 else None
-    resource = resource_edit.edit(platform(), request.caller, id, change, revision)
+    revision = edits.revision(request.form)
+    try:
+        resource = resource_edit.edit(platform(), request.caller, id, change, revision)
+    except StaleRevision as refusal:
+        return _conflict(request, id, revision or 1, refusal)
     notice = "Saved. The draft changes nothing until it is applied." if resource.draft else "Saved."
     return submission.go_on(request, resource, notice)
+
+
+def _conflict(request: Request, id: str, shown: int, refusal: StaleRevision) -> Reply:
+    """Gives the form's script what changed meanwhile, and the resource as it is now."""
+    resource, lineage = lookups.resource(request, id)
+    editors, changes = revisions.since(platform(), request.caller, id, shown)
+    proposed = resource.draft or resource
+    latest = {
+        "revision": resource.revision,
+        "meanwhile": fragment(request, "resources/meanwhile.html", editors=editors, changes=changes),
+        "form": resource_form.build(request.caller, lineage, None).model_dump(mode="json"),
+        "fields": {
+            "name": resource.name,
+            "description": resource.description,
+            "version": proposed.version,
+            "workspace": proposed.workspace,
+        },
+    }
+    return json_reply({"code": refusal.code, "detail": refusal.detail, "latest": latest}, 412)

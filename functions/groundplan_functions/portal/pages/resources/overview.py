@@ -32,6 +32,8 @@ def overview(request: Request, id: str) -> Reply:
         children=children,
         child_templates=store.ids(CHILD_TEMPLATES.of(resource.template), 20) if takes_children else [],
         last_run=store.get(Run, resource.last_run) if resource.last_run else None,
+        failed_run=store.get(Run, resource.failed_run) if resource.failed_run else None,
+        places=lookups.places(caller, resource.stale_reasons),
         time_left=resource.expires_at - now() if resource.expires_at else None,
         is_admin=lineage.allows(caller, "admin"),
     )

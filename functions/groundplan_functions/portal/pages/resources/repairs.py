@@ -2,15 +2,18 @@
 
 import re
 
-from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.base.errors import Conflict, Invalid, Refusal
 from groundplan.domain.resources import actions
+from groundplan.services import access
 from groundplan.services.graph import applied_objects
 from groundplan.services.platform import platform
+from groundplan.services.resources import revisions
 from groundplan.services.runs import start
 from groundplan.wire.runs import NewRun
 from groundplan_functions.portal import lookups
-from groundplan_functions.portal.forms import choices, literals
+from groundplan_functions.portal.forms import choices, edits, literals
 from groundplan_functions.portal.forms.plain import filled, listed, or_back_to, text
+from groundplan_functions.portal.forms.runs import start_as_shown
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Fields, Reply, Request, redirect
@@ -29,7 +32,13 @@ def repair_form(request: Request, id: str, refusal: Refusal | None = None) -> Re
     held = applied_objects.held(platform(), lineage.resource.objects_task)
     addresses = [each.address for each in held[:_OBJECTS]]
     return render(
-        request, "resources/repair.html", refusal, resource=resource, addresses=addresses, total=len(held)
+        request,
+        "resources/repair.html",
+        refusal,
+        resource=resource,
+        addresses=addresses,
+        total=len(held),
+        draft=resource.draft and revisions.read_draft(platform(), request.caller, id),
     )
 
 
@@ -45,7 +54,7 @@ def _pairs(sent: Fields, name: str, like: str) -> dict[str, str]:
 
 
 @pages.post("/resources/<id>/repair")
-@or_back_to(repair_form)
+@or_back_to(repair_form, open_draft="take_draft")
 def repair(request: Request, id: str) -> Reply:
     sent = request.form
     repairs = {
@@ -59,7 +68,21 @@ def repair(request: Request, id: str) -> Reply:
     if sent["action"] == "destroy" and not repairs["targets"]:
         raise Invalid.field("targets", "Name the objects to destroy.")
     new = NewRun.model_validate({**repairs, **filled(sent, "action", "reason")})
-    return redirect(f"/runs/{start.start(platform(), request.caller, id, new).id}")
+    if new.action in ("provision", "update") and not sent["take_draft"]:
+        _require_no_draft_of_others(request, id)
+    return start_as_shown(request, id, new)
+
+
+def _require_no_draft_of_others(request: Request, id: str) -> None:
+    """To the service, a request that names the revision takes the draft. Here only the box does."""
+    resource = access.lineage(platform(), request.caller, id).resource
+    resource.require_revision(edits.revision(request.form))
+    try:
+        resource.require_no_draft_of_others(request.caller.name)
+    except Conflict as refusal:
+        raise Conflict(
+            "Tick this, or have the draft applied or discarded first.", code=refusal.code
+        ) from None
 
 
 @pages.get("/resources/<id>/dry-run")

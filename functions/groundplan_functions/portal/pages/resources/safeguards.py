@@ -9,6 +9,8 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import edit
 from groundplan.wire.resources import ResourceChange
 from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms import edits
+from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -27,16 +29,17 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         "resources/settings.html",
         refusal,
         resource=resource,
-        expiry=request.form["expires_at"] or (f"{expiry.astimezone(UTC):%Y-%m-%dT%H:%M}" if expiry else ""),
+        expiry=f"{expiry.astimezone(UTC):%Y-%m-%dT%H:%M}" if expiry else "",
         is_admin=lineage.allows(request.caller, "admin"),
         obstacles={action: actions.obstacle(lineage.resource, action) for action in ("destroy", "delete")},
     )
 
 
 @pages.post("/resources/<id>/settings/protection")
+@or_back_to(show)
 def protect(request: Request, id: str) -> Reply:
     wanted = request.form["protected"] == "true"
-    edit.edit(platform(), request.caller, id, ResourceChange(protected=wanted))
+    edit.edit(platform(), request.caller, id, ResourceChange(protected=wanted), edits.revision(request.form))
     return redirect(
         f"/resources/{id}/settings", "It is protected." if wanted else "The protection is lifted."
     )
@@ -54,12 +57,10 @@ def _moment(request: Request, id: str) -> datetime | None:
 
 
 @pages.post("/resources/<id>/settings/expiry")
+@or_back_to(show)
 def expire(request: Request, id: str) -> Reply:
-    try:
-        moment = _moment(request, id)
-        edit.edit(platform(), request.caller, id, ResourceChange(expires_at=moment))
-    except Invalid as refusal:
-        return show(request, id, refusal)
+    moment = _moment(request, id)
+    edit.edit(platform(), request.caller, id, ResourceChange(expires_at=moment), edits.revision(request.form))
     notice = (
         f"It expires on {moment.astimezone(UTC):%d %B %Y at %H:%M} UTC." if moment else "It never expires."
     )

@@ -3,11 +3,12 @@
 from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Refusal
 from groundplan.domain.resources.actions import decider_obstacle
 from groundplan.services import access
+from groundplan.services.notifications import recipients
 from groundplan.services.platform import platform
 from groundplan.services.resources import views
 from groundplan.services.runs import decisions, queries
 from groundplan.wire.runs import Remark
-from groundplan_functions.portal import diffs
+from groundplan_functions.portal import diffs, lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply, redirect
@@ -41,10 +42,28 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         known=known,
         changes=changes,
         lines=diffs.lines,
+        places=lookups.places_of_runs(caller, [run]),
+        plans_current_settings=run.revision == resource.revision and not stored.speculative,
         reachable=access.readable(
             platform(), caller, [each.resource for each in plan.reaches] if plan else []
         ),
         obstacle=decider_obstacle(lineage, caller, "approve") if may_decide else None,
+    )
+
+
+@pages.get("/runs/<id>/approvers")
+def approvers(request: Request, id: str) -> Reply:
+    """Those who are asked by mail and in Slack: inherited owners too, and no requester."""
+    caller = request.caller
+    stored, lineage = access.run(platform(), caller, id)
+    run = queries.view(platform(), stored, lineage, caller)
+    able = recipients.approvers(platform(), lineage, caller.organization)
+    return render(
+        request,
+        "runs/approvers.html",
+        run=run,
+        resource=views.view(platform(), caller, lineage),
+        approvers=sorted(each.id for each in able if not each.disabled),
     )
 
 

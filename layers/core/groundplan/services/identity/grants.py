@@ -4,8 +4,10 @@ import base64
 from collections.abc import Callable
 
 from groundplan.adapters.store import Page, retried
-from groundplan.domain.base.errors import Conflict, Invalid, NotFound
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound, StaleRevision
+from groundplan.domain.base.ids import digest
 from groundplan.domain.base.paging import Items
+from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import FieldChange, event, resource_event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller, Organization
@@ -87,12 +89,20 @@ def _keeps_an_owner(platform: Platform, caller: Caller, organization: Organizati
     )
 
 
-def grant(platform: Platform, caller: Caller, new: NewGrant) -> GrantView:
+def tag(platform: Platform, caller: Caller, scope: str) -> str:
+    """Changes with each grant or revocation in the scope."""
+    return digest(_scope_to_read(platform, caller, scope).grants)
+
+
+def grant(platform: Platform, caller: Caller, new: NewGrant, tag: str | None = None) -> GrantView:
+    """A grant replaces an earlier role, so with the scope's `tag` it is refused if a role has changed."""
     if (new.principal is None) == (new.group is None):
         raise Invalid.field("principal", "Give either a principal or a group.")
     subject = principal_subject(new.principal) if new.principal else group_subject(new.group or "")
 
     def decide(record: Scope) -> Role:
+        if tag not in (None, digest(record.grants)):
+            raise StaleRevision("The grants have changed since you read them. Read them again.")
         if new.principal:
             principals.named_in(platform, "principal", new.principal)
         most = _MOST_ON_ORGANIZATION if isinstance(record, Organization) else _MOST_ELSEWHERE
@@ -106,7 +116,8 @@ def grant(platform: Platform, caller: Caller, new: NewGrant) -> GrantView:
     return _view(new.scope, subject, new.role)
 
 
-def revoke(platform: Platform, caller: Caller, id: str) -> None:
+def revoke(platform: Platform, caller: Caller, id: str, tag: str | None = None) -> None:
+    """`tag` is that of the grant as it was read."""
     absent = NotFound("There is no such grant.")
     try:
         scope, subject = base64.urlsafe_b64decode(id.removeprefix("grt_") + "===").decode().split(" ", 1)
@@ -116,6 +127,7 @@ def revoke(platform: Platform, caller: Caller, id: str) -> None:
     def decide(record: Scope) -> None:
         if subject not in record.grants:
             raise absent
+        require_unchanged(_view(scope, subject, record.grants[subject]), tag)
 
     _change(platform, caller, scope, subject, decide)
 

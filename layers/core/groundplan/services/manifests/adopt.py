@@ -7,23 +7,26 @@ import re
 
 from groundplan.adapters.state_backends.contents import contents
 from groundplan.adapters.store import NEWEST_FIRST, retried
-from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Refusal, Unavailable
+from groundplan.domain.base.errors import Conflict, Faults, Invalid, NotFound, Refusal, Unavailable
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE
 from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.run import RUNS_OF, Run
 from groundplan.domain.storages import Storage, check_path, check_workspace
+from groundplan.domain.templates.template import Template
 from groundplan.services import access
 from groundplan.services.events import refusals
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.manifests import rows
 from groundplan.services.platform import Platform
-from groundplan.services.resources import create, edit
+from groundplan.services.resources import create, edit, views
+from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import start
 from groundplan.services.storages import storages
 from groundplan.wire.manifests import Adoption, ManifestRow
-from groundplan.wire.resources import NewResource, ResourceChange, SettingsChange
+from groundplan.wire.resources import NewResource, ResourceChange
 from groundplan.wire.runs import NewRun
 
 _TAGS = re.compile(r"(tags|tags_all|labels|effective_labels|terraform_labels)($|[.\[])")
@@ -51,23 +54,67 @@ def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
     template, row, existing = rows.resolve(platform, caller, new)
     if existing and not template.abstract:
         same_file = (existing.storage, existing.storage_path) == (row.storage or "default", row.storage_path)
-        if not (existing.adopted and same_file):
+        same_workspace = (row.workspace or DEFAULT_WORKSPACE) in existing.state_files
+        if not (existing.adopted and same_file and same_workspace):
             raise Conflict(f"{existing.title} exists already, and was not adopted from this state.")
-    if existing and (new.preview or existing.state != "provision"):
+    if existing and existing.state != "provision":
         return _result(platform, existing)
+    if existing and new.preview:
+        return _preview_correction(platform, caller, new, template, row, existing)
     objects = None if template.abstract or existing else _objects_in_state(platform, row)
     if new.preview:
-        rows.check_values(platform, caller, new, row)
-        return Adoption(name=row.name, template=row.template, status="ready", objects=objects)
+        result = Adoption(name=row.name, template=row.template, status="ready", objects=objects)
+        return _foreseen(result, rows.check_values(platform, caller, new, row), new)
     if existing:
-        # The manifest may have been corrected since the last attempt.
-        change = ResourceChange(
-            **row.model_dump(include=set(SettingsChange.model_fields), exclude_unset=True)
-        )
+        change = _correction(platform, caller, template, row, access.load(platform, existing.id))
         id = edit.edit(platform, caller, existing.id, change).id
     else:
         id = create.create(platform, caller, row).id
     return _result(platform, _start(platform, caller, id)).model_copy(update={"objects": objects})
+
+
+def _correction(
+    platform: Platform, caller: Caller, template: Template, row: NewResource, lineage: Lineage
+) -> ResourceChange:
+    """Gives a resource whose adoption is not complete what its row would give a new one."""
+    change = rows.replacement(row, views.view(platform, caller, lineage))
+    defaults = create.foresee(platform, caller, template, row).resource.settings
+    change.version = defaults.version
+    change.integrations = defaults.integrations
+    change.workspace = row.workspace or DEFAULT_WORKSPACE
+    change.description = row.description
+    return change
+
+
+def _preview_correction(
+    platform: Platform,
+    caller: Caller,
+    new: ManifestRow,
+    template: Template,
+    row: NewResource,
+    existing: Resource,
+) -> Adoption:
+    lineage, faults = access.load(platform, existing.id), Faults()
+    change = _correction(platform, caller, template, row, lineage)
+    settings = SettingsEditor(platform, caller, lineage, faults).apply(
+        existing.proposed, change, change.unset
+    )
+    faults.raise_any()
+    result = _result(platform, existing)
+    if settings.fingerprint != existing.proposed.fingerprint:
+        result = Adoption(name=row.name, template=row.template, status="ready", resource=existing.id)
+    return _foreseen(result, rows.outlook(new, lineage, settings), new)
+
+
+def _foreseen(result: Adoption, outlook: rows.Outlook, new: ManifestRow) -> Adoption:
+    result.passes_down = outlook.passes_down
+    if new.blocked:
+        result.status = "deferred"
+        result.detail = f"It waits for {', '.join(new.blocked)}."
+    elif outlook.obstacle:
+        result.status = "error"
+        result.detail = outlook.obstacle
+    return result
 
 
 def _objects_in_state(platform: Platform, row: NewResource) -> int:

@@ -11,7 +11,7 @@ from groundplan.services.resources import create, edit, views
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import start
 from groundplan.wire.manifests import AppliedRow, RowToApply
-from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
+from groundplan.wire.resources import NewResource, ResourceView
 from groundplan.wire.runs import NewRun
 
 # These fields change at once. All others are settings, which go through a draft.
@@ -26,8 +26,9 @@ def apply(platform: Platform, caller: Caller, given: RowToApply) -> AppliedRow:
         if existing:
             return _edit(platform, caller, existing.id, wanted, given)
         if given.preview:
-            rows.check_values(platform, caller, given, wanted)
-            return AppliedRow(result="created")
+            return _foreseen(
+                AppliedRow(result="created"), rows.check_values(platform, caller, given, wanted), given
+            )
         created = create.create(platform, caller, wanted)
         return _run(platform, caller, created, AppliedRow(result="created", resource=created.id), given)
     except Unavailable:
@@ -44,33 +45,35 @@ def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, give
     before = lineage.resource.proposed
     if set(wanted.parents) != set(existing.parents):
         raise Conflict(f"{lineage.resource.title} exists already, under other parents.")
-    if not given.take_draft:
-        lineage.resource.require_no_draft_of_others(caller.name)
-    change = _change(wanted, existing)
+    lineage.resource.require_revision(given.revision)
+    others = [name for name in existing.draft.editors if name != caller.name] if existing.draft else []
+    applied = AppliedRow(result="refused", resource=id, revision=existing.revision, draft_editors=others)
+    try:
+        if not given.take_draft:
+            lineage.resource.require_no_draft_of_others(caller.name)
+    except Conflict as refusal:
+        applied.detail = refusal.detail
+        return applied
+    change = rows.replacement(wanted, existing)
     faults = Faults()
     after = SettingsEditor(platform, caller, lineage, faults).apply(before, change, change.unset)
     faults.raise_any()
     direct = (name for name in _DIRECT if name in change.model_fields_set)
     changes = [name for name in direct if getattr(change, name) != getattr(existing, name)]
     changes += views.settings_changes(before, after)
-    applied = AppliedRow(result="changed" if changes else "unchanged", resource=id, changes=changes)
+    applied.result = "changed" if changes else "unchanged"
+    applied.changes = changes
     if given.preview:
-        return applied
+        return _foreseen(applied, rows.outlook(given, lineage, after), given)
     edited = edit.edit(platform, caller, id, change, existing.revision)
     return _run(platform, caller, edited, applied, given)
 
 
-def _change(wanted: NewResource, existing: ResourceView) -> ResourceChange:
-    """What the file leaves out is removed, but for secrets, which may have been set by hand."""
-    kept = {*(wanted.variables or {}), *(name for name, each in existing.inputs.items() if each.sensitive)}
-    return ResourceChange.model_validate(
-        {
-            **{name: [] for name in ("labels", "dependency_tags", "dependency_configs")},
-            **wanted.model_dump(exclude_unset=True, exclude={"parents"}),
-            "references": wanted.references or {},
-            "unset": [name for name in (existing.draft or existing).variables if name not in kept],
-        }
-    )
+def _foreseen(applied: AppliedRow, outlook: rows.Outlook, given: RowToApply) -> AppliedRow:
+    applied.passes_down = outlook.passes_down
+    if given.run:
+        applied.detail = outlook.obstacle
+    return applied
 
 
 def _run(

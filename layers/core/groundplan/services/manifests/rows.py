@@ -5,16 +5,19 @@ import re
 
 from groundplan.adapters.store import Span
 from groundplan.domain.base.errors import Conflict, Faults, Invalid
-from groundplan.domain.base.model import Json
+from groundplan.domain.base.model import Json, Model
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import inheritance
+from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import BY_NAME, Resource
+from groundplan.domain.resources.settings import Settings
 from groundplan.domain.templates.template import Template
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import create
 from groundplan.services.templates import templates, versions
 from groundplan.wire.manifests import ManifestRow
-from groundplan.wire.resources import NewResource
+from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
 
 # What a preview can judge while the row's parents do not exist yet.
 _OWN_FIELDS = ("name", "description", "version", "labels", "variables", "dependency_")
@@ -95,12 +98,52 @@ def _cell(name: str, text: str, type: str) -> Json:
         raise Invalid.field(f"variables.{name}", f"It is of the type {type}. Write it as JSON.") from None
 
 
-def check_values(platform: Platform, caller: Caller, given: ManifestRow, row: NewResource) -> None:
+class Outlook(Model):
+    """What a preview finds for a row whose values are valid."""
+
+    # Why it could not be planned.
+    obstacle: str | None = None
+    passes_down: list[str] = []
+
+
+def check_values(platform: Platform, caller: Caller, given: ManifestRow, row: NewResource) -> Outlook:
     """For a preview of a resource that does not exist yet."""
     faults = Faults()
     parents_exist = len(row.parents) == len(given.resource.parents)
     # Without its parents it would be judged as a root, which only a role on the organization may make.
-    if parents_exist or caller.has("create"):
-        create.prepare(platform, caller, row, faults)
+    if not (parents_exist or caller.has("create")):
+        return Outlook()
+    lineage = create.prepare(platform, caller, row, faults).lineage
     faults.errors = [error for error in faults.errors if parents_exist or error.field.startswith(_OWN_FIELDS)]
     faults.raise_any()
+    return outlook(given, lineage, lineage.resource.settings)
+
+
+def outlook(given: ManifestRow, lineage: Lineage, settings: Settings) -> Outlook:
+    promised = {*(given.passed_down or ())}
+    missing = set(inheritance.resolve(lineage, settings).missing) - promised
+    missing -= set(given.resource.references or ())
+    configs = (
+        config
+        for each in (settings, *(ancestor.settings for ancestor in lineage.ancestors))
+        for config in each.dependency_configs
+    )
+    found = Outlook(
+        passes_down=sorted(promised | {each.name for each in configs if each.inherited_by_children})
+    )
+    if missing and not (given.upcoming and given.passed_down is None):
+        found.obstacle = f"These variables need a value: {', '.join(sorted(missing))}."
+    return found
+
+
+def replacement(wanted: NewResource, existing: ResourceView) -> ResourceChange:
+    """What the row leaves out is removed, but for secrets, which may have been set by hand."""
+    kept = {*(wanted.variables or {}), *(name for name, each in existing.inputs.items() if each.sensitive)}
+    return ResourceChange.model_validate(
+        {
+            **{name: [] for name in ("labels", "dependency_tags", "dependency_configs")},
+            **wanted.model_dump(exclude_unset=True, exclude={"parents"}),
+            "references": wanted.references or {},
+            "unset": [name for name in (existing.draft or existing).variables if name not in kept],
+        }
+    )

@@ -75,10 +75,17 @@ def page(
 def resend(platform: Platform, caller: Caller, id: str) -> DeliveryView:
     delivery = platform.store.get(Delivery, id)
     if delivery and delivery.subscription:
-        subscriptions.find(platform, caller, delivery.subscription)
+        if why := subscriptions.find(platform, caller, delivery.subscription).ended:
+            raise Conflict(
+                f"The subscription has ended, so nothing would be sent. {why} Subscribe again.",
+                code="wrong_state",
+            )
     elif delivery and delivery.run:
-        _, lineage = access.run(platform, caller, delivery.run)
+        run, lineage = access.run(platform, caller, delivery.run)
         lineage.require(caller, "write", "ask its approvers again")
+        waits = run.status == "approval_pending" and run.find_plan().digest == delivery.plan_digest
+        if delivery.purpose == "request" and not waits:
+            raise Conflict("The plan no longer waits, so nothing would be sent.", code="wrong_state")
     else:
         raise NotFound(f"There is no delivery {id[:100]}.")
     if delivery.status != "failed":

@@ -176,10 +176,13 @@ def discard_draft(platform: Platform, caller: Caller, resource_id: str, revision
         _forget_draft_failure(transaction, caller, resource)
 
 
-def restore(platform: Platform, caller: Caller, resource_id: str, number: int) -> ResourceView:
+def restore(
+    platform: Platform, caller: Caller, resource_id: str, number: int, revision: int | None = None
+) -> ResourceView:
     """An edit like any other, with the same checks."""
     lineage = access.load(platform, resource_id)
     actions.require(lineage, caller, "edit")
+    lineage.resource.require_revision(revision)
     resource, old = lineage.resource, revisions.find(platform, resource_id, number).settings
     change = ResourceChange(
         **old.model_dump(include={"labels", "dependency_tags", "dependency_configs", "integrations"})

@@ -50,6 +50,15 @@ def read(platform: Platform, caller: Caller, run_id: str) -> RunView:
     return view(platform, *access.run(platform, caller, run_id), caller)
 
 
+def read_many(platform: Platform, caller: Caller, run_ids: list[str]) -> dict[str, RunView]:
+    """Those that the caller may read."""
+    runs = platform.store.many(Run, run_ids).values()
+    resources = platform.store.many(Resource, (run.resource for run in runs))
+    lineages = access.lineages(platform, resources.values())
+    readable = (run for run in runs if lineages[run.resource].role(caller))
+    return {run.id: view(platform, run, lineages[run.resource], caller) for run in readable}
+
+
 def of_resource(
     platform: Platform, caller: Caller, resource_id: str, limit: int, cursor: str | None
 ) -> Items[RunView]:

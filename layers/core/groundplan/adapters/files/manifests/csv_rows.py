@@ -6,6 +6,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json
@@ -32,7 +33,12 @@ def csv_rows(text: str, faults: Faults) -> Iterator[tuple[int, dict[str, Json], 
             return
         except csv.Error as error:
             raise Invalid.field(f"line {line}", f"It is not CSV: {error}. Check its quotes.") from None
-        if not any(cells) or cells[0].startswith("#") or list(map(_column, cells)) == header:
+        if not any(cells) or list(map(_column, cells)) == header:
+            continue
+        if cells[0].startswith("#"):
+            if header[0] not in ("name", "template") and any(cells[1:]):
+                message = 'It starts with "#", and may be a comment or a row. Put the column name first.'
+                faults.add(f"line {line}", message)
             continue
         if any(cell for index, cell in enumerate(cells) if index >= len(header) or not header[index]):
             faults.add(
@@ -42,6 +48,14 @@ def csv_rows(text: str, faults: Faults) -> Iterator[tuple[int, dict[str, Json], 
         given = {column: cell for column, cell in zip(header, cells, strict=False) if cell}
         variables = {c.removeprefix(_VARIABLE): cell for c, cell in given.items() if c.startswith(_VARIABLE)}
         yield line, _fields(line, given, faults), variables
+
+
+def has_header(text: str) -> bool:
+    try:
+        _header(list(islice(io.StringIO(text, newline=None), _HEADER_WITHIN)))
+    except Invalid:
+        return False
+    return True
 
 
 def _column(heading: str) -> str:

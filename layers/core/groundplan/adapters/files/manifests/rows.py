@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from groundplan.adapters.files.manifests.csv_rows import csv_rows
-from groundplan.adapters.files.manifests.yaml_rows import SECRETS, yaml_rows
+from groundplan.adapters.files.manifests.csv_rows import csv_rows, has_header
+from groundplan.adapters.files.manifests.yaml_rows import SECRETS, is_list_of_entries, yaml_rows
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid, TooLarge
 from groundplan.domain.base.model import Json
+from groundplan.wire.manifests import Adoption, ManifestRow
 from groundplan.wire.resources import NewResource
 
 FILE_BYTES = 8 * limits.MB
@@ -30,13 +31,23 @@ class Row(NamedTuple):
     def title(self) -> str:
         return f"{self.resource.template}/{self.resource.name}"
 
+    def preview(self, earlier: Mapping[str, Adoption]) -> ManifestRow:
+        """The request for an adoption's preview, with what the earlier rows' previews found."""
+        parents = {name: earlier[name] for name in self.resource.parents if name in earlier}
+        return ManifestRow(
+            resource=self.resource,
+            cells=self.cells,
+            preview=True,
+            upcoming=[name for name, parent in parents.items() if not parent.resource],
+            blocked=[name for name, parent in parents.items() if parent.status in ("error", "deferred")],
+            passed_down=[name for parent in parents.values() for name in parent.passes_down],
+        )
+
 
 def read_manifest(text: str, name: str = "", environment: Mapping[str, str] | None = None) -> list[Row]:
     """Refuses with every fault and its line. The name's suffix tells the format, or else the content."""
     suffix, text, faults = name.lower().rpartition(".")[2], text.lstrip("\ufeff"), Faults()
-    is_yaml = suffix in ("yaml", "yml", "json") or (
-        suffix not in ("csv", "tsv") and _LOOKS_LIKE_YAML.search(text)
-    )
+    is_yaml = suffix in ("yaml", "yml", "json") or (suffix not in ("csv", "tsv") and _is_yaml(text))
     found = list(
         yaml_rows(text, FILE_BYTES, environment or {}, faults) if is_yaml else csv_rows(text, faults)
     )
@@ -58,6 +69,13 @@ def read_manifest(text: str, name: str = "", environment: Mapping[str, str] | No
     except CycleError as error:
         named = ", ".join(f"{title} (line {by_title[title].line})" for title in error.args[1][1:])
         raise Invalid(f"These are their own ancestors: {named}.") from None
+
+
+def _is_yaml(text: str) -> bool:
+    """A CSV's title or quoted cell may look like YAML, and a line in a YAML text like a CSV's header."""
+    if not _LOOKS_LIKE_YAML.search(text):
+        return False
+    return not has_header(text) or is_list_of_entries(text, FILE_BYTES)
 
 
 def _resource(line: int, fields: dict[str, Json], faults: Faults) -> NewResource | None:

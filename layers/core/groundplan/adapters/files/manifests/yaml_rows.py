@@ -32,6 +32,15 @@ def yaml_rows(
         yield line, fields, {}
 
 
+def is_list_of_entries(text: str, most_bytes: int) -> bool:
+    try:
+        content = read_yaml(text, most_bytes)
+    except HclError:
+        return False
+    listed = content.get("resources") if isinstance(content, dict) else content
+    return isinstance(listed, list) and any(isinstance(item, dict) and "name" in item for item in listed)
+
+
 def _lines(text: str) -> list[int]:
     node = next(each for each in yaml.compose_all(text, yaml.BaseLoader) if each.value)
     listed = node.value[0][1] if isinstance(node, yaml.MappingNode) else node
