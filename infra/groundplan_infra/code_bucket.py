@@ -5,6 +5,8 @@ from typing import Any
 
 from boto3 import Session
 from botocore.exceptions import ClientError
+from botocore.loaders import create_loader
+from botocore.regions import EndpointResolver
 
 from groundplan.domain.base.errors import Conflict
 from groundplan_infra.assembly import CODE_BUCKET, Assembly
@@ -12,8 +14,7 @@ from groundplan_infra.assembly import CODE_BUCKET, Assembly
 
 def publish(session: Session, assembly: Assembly, say: Callable[[str], None]) -> str:
     """Uploads what is missing, and returns the template's address."""
-    caller = session.client("sts").get_caller_identity()
-    account, partition, region = caller["Account"], caller["Arn"].split(":")[1], session.region_name
+    account, region = session.client("sts").get_caller_identity()["Account"], session.region_name
     bucket = CODE_BUCKET.format(account=account, region=region)
     s3 = session.client("s3")
     # Anyone can guess the name and take it first, and whoever owns the bucket chooses the code.
@@ -35,5 +36,10 @@ def publish(session: Session, assembly: Assembly, say: Callable[[str], None]) ->
         if not s3.list_objects_v2(**ours, Prefix=key).get("Contents"):
             say(f"Uploading {key[:8]}{path.suffix} ({path.stat().st_size / 1e6:.1f} MB)")
             s3.upload_file(str(path), bucket, key, ExtraArgs={"ExpectedBucketOwner": account})
-    domain = "amazonaws.com.cn" if partition == "aws-cn" else "amazonaws.com"
-    return f"https://{bucket}.s3.{region}.{domain}/{assembly.template_key}"
+    return f"https://{bucket}.s3.{region}.{dns_suffix(region)}/{assembly.template_key}"
+
+
+def dns_suffix(region: str) -> str:
+    """A client's own endpoint will not do: it may be a FIPS or private one, which CloudFormation refuses."""
+    endpoints = EndpointResolver(create_loader().load_data("endpoints"))
+    return str(endpoints.get_partition_dns_suffix(endpoints.get_partition_for_region(region)))

@@ -80,6 +80,10 @@ class Deployment:
         except ValidationError as error:
             raise Conflict(f"The stack {self._name} was deployed by a newer Groundplan. Upgrade.") from error
 
+    def exists(self) -> bool:
+        stack = self._stack()
+        return stack is not None and stack["StackStatus"] not in NEVER_CREATED
+
     def preview(self, assembly: Assembly) -> Preview | None:
         """None when the stack already is what the assembly describes."""
         address = code_bucket.publish(self._session, assembly, self._say)

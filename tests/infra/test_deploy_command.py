@@ -55,3 +55,14 @@ def test_a_mistake_is_named_before_anything_is_built(deploy, arguments, cause):
     done = deploy(*arguments)
     assert done.returncode != 0
     assert cause in done.stderr and "Bundling" not in done.stderr
+
+
+def test_a_failed_check_says_what_to_do_and_creates_nothing(deploy, session):
+    done = deploy("--yes", "--region", "ca-west-1")
+    assert done.returncode != 0
+    assert "ca-west-1 has no CodeBuild" in done.stderr and "runner: fargate" in done.stderr
+    assert "Nothing was created" in done.stderr and "Bundling" not in done.stderr
+    assert session.client("cloudformation", region_name="ca-west-1").list_stacks()["StackSummaries"] == []
+    assert not [
+        each for each in session.client("s3").list_buckets()["Buckets"] if "ca-west-1" in each["Name"]
+    ]

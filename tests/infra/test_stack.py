@@ -1,11 +1,20 @@
 import json
+import os
+import re
+import shutil
+import subprocess
+import sys
 from fnmatch import fnmatchcase
+from itertools import permutations
+from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from cfnlint.api import ManualArgs, lint
 
 from groundplan.domain.base import limits
 from groundplan_infra import local_template
+from groundplan_infra.runtime import PYTHON
 
 # CloudFormation replaces a resource whose logical id changes, and the platform would start empty.
 DATA = {
@@ -242,3 +251,73 @@ def test_the_construct_names_a_wrong_argument(cdk, tmp_path, arguments, cause):
 
     with pytest.raises(ValueError, match=cause):
         Groundplan(cdk.empty_stack("test", tmp_path, bundling=False), "Groundplan", **arguments)
+
+
+def test_the_stack_avoids_what_some_accounts_and_regions_refuse(templates):
+    template = templates["plain"]
+    (archive,) = properties(template, "Events::Archive")
+    assert "KmsKeyIdentifier" not in archive
+    (stage,) = properties(template, "ApiGatewayV2::Stage")
+    log = template["Resources"][text(stage["AccessLogSettings"]["DestinationArn"]).strip("<>")]
+    assert fnmatchcase(text(log["Properties"]["LogGroupName"]), "/aws/vendedlogs/*/<GroundplanGatewayApi*>")
+    assert log["DeletionPolicy"] == "RetainExceptOnCreate"
+    for bucket in properties(template, "S3::Bucket"):
+        prefixes = [rule.get("Prefix", "") for rule in bucket["LifecycleConfiguration"]["Rules"]]
+        assert not [pair for pair in permutations(prefixes, 2) if pair[0].startswith(pair[1])]
+
+
+def test_no_wait_holds_up_the_stacks_deletion_for_more_than_an_hour(templates):
+    (machine,) = properties(templates["plain"], "StepFunctions::StateMachine")
+    states = json.loads(text(machine["DefinitionString"]))["States"].values()
+    waits = [
+        each["TimeoutSeconds"] for each in states if each.get("Resource", "").endswith("waitForTaskToken")
+    ]
+    assert len(waits) == 4 and max(waits) <= 3600
+
+
+@pytest.mark.parametrize(("variant", "most"), [("plain", 5), ("everything", 2)])
+def test_queued_tasks_cannot_take_all_of_a_new_accounts_ten_functions(templates, variant, most):
+    mappings = properties(templates[variant], "Lambda::EventSourceMapping")
+    (queue,) = (each for each in mappings if "Tasks" in text(each["EventSourceArn"]))
+    assert queue["ScalingConfig"] == {"MaximumConcurrency": most}
+
+
+def test_task_tokens_and_mail_are_granted_as_iam_authorizes_them(templates):
+    granted = [each for role in roles(templates["everything"]) for each in statements(role)]
+    assert {each["Resource"] for each in granted if "states:SendTaskSuccess" in each["Action"]} == {"*"}
+    (mail,) = (each for each in granted if "ses:SendEmail" in each["Action"])
+    assert "ses:SendRawEmail" in mail["Action"] and "ses:FromAddress" in mail["Condition"]["StringEquals"]
+
+
+def test_fargates_images_are_pinned_and_its_python_is_the_bundles(templates):
+    (task,) = properties(templates["everything"], "ECS::TaskDefinition")
+    images = {each["Name"]: each["Image"].rpartition("/")[2] for each in task["ContainerDefinitions"]}
+    assert re.fullmatch(rf"python:{PYTHON}\.\d+-\w+", images["runner"])
+    assert re.fullmatch(r"aws-cli:2\.\d+\.\d+", images["fetch"])
+
+
+def test_fargates_two_commands_leave_the_runner_an_aws_command(templates, tmp_path):
+    """Runs them with each absolute path moved under a folder, and with a script in place of the AWS CLI."""
+    (task,) = properties(templates["everything"], "ECS::TaskDefinition")
+    containers = {each["Name"]: each for each in task["ContainerDefinitions"]}
+    cli, commands = tmp_path / "usr/local/aws-cli/v2/2.0.0/dist", tmp_path / "usr/local/bin"
+    for folder in (cli, commands, tmp_path / "bundle"):
+        folder.mkdir(parents=True)
+    (cli.parent.parent / "current").symlink_to(cli.parent)
+    (cli / "aws").write_text('#!/bin/sh\nif [ "$1" = s3 ]; then cp "$4" "$5"; else echo "aws $*"; fi\n')
+    (cli / "aws").chmod(0o755)
+    with ZipFile(tmp_path / "source.zip", "w") as source:
+        source.writestr("start", "aws eks get-token")
+
+    def run(container, *path):
+        words = [*container.get("EntryPoint", []), *container["Command"]]
+        moved = [
+            each.replace(" /", f" {tmp_path}/") if isinstance(each, str) else tmp_path / "source.zip"
+            for each in words
+        ]
+        environment = {"PATH": os.pathsep.join(map(str, (*path, os.defpath)))}
+        return subprocess.run(moved, env=environment, check=True, capture_output=True, text=True).stdout
+
+    run(containers["fetch"], cli)
+    shutil.rmtree(tmp_path / "usr/local/aws-cli")
+    assert run(containers["runner"], commands, Path(sys.executable).parent) == "aws eks get-token\n"

@@ -83,6 +83,23 @@ def test_a_role_trusts_the_functions_with_an_external_id_that_nobody_chose(api, 
     assert lint(json.dumps(generated["template"])) == []
 
 
+def test_the_read_only_role_reads_secrets_only_when_asked(api):
+    name = integration(api, "aws", {**REGION, "role_arn": ROLE, "read_only_role_arn": READER})["name"]
+    plain = api.get(f"integrations/{name}/role-template")["template"]
+    asked = api.get(f"integrations/{name}/role-template", read_secrets="true")["template"]
+    (policy,) = asked["Resources"]["ReadOnlyRole"]["Properties"]["Policies"]
+    read, decrypt = policy["PolicyDocument"]["Statement"]
+    assert (read["Action"], decrypt["Action"]) == ("secretsmanager:GetSecretValue", "kms:Decrypt")
+    assert "secretsmanager.*.amazonaws.com" in decrypt["Condition"]["StringLike"]["kms:ViaService"]
+    assert lint(json.dumps(asked)) == []
+    del asked["Resources"]["ReadOnlyRole"]["Properties"]["Policies"]
+    assert asked == plain
+
+    single = integration(api, "aws", {**REGION, "role_arn": ROLE})["name"]
+    refused = api.get(f"integrations/{single}/role-template", 409, read_secrets="true")
+    assert "read_only_role_arn" in refused["detail"]
+
+
 @pytest.mark.parametrize("field", ["role_arn", "read_only_role_arn"])
 def test_none_of_the_platforms_own_roles_can_be_named(api, platform, field):
     state = platform.environment["GROUNDPLAN_STATE_ROLE_ARN"]

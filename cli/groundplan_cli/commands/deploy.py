@@ -11,6 +11,9 @@ import typer
 from groundplan_cli import output
 
 if TYPE_CHECKING:
+    from boto3 import Session
+
+    from groundplan.wire.operations import Finding
     from groundplan_infra.deployment import Deployment, Preview
     from groundplan_infra.settings import Settings
 
@@ -26,6 +29,9 @@ def deploy(
     email: Annotated[str | None, typer.Option(help="The first admin's mail address.")] = None,
     new_token: Annotated[bool, typer.Option("--new-token", help="Give the admin a new token.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would change.")] = False,
+    ignore_checks: Annotated[
+        bool, typer.Option("--ignore-checks", help="Create the stack although a check of the account failed.")
+    ] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before changing the stack.")] = False,
 ) -> None:
     """Deploy Groundplan to your AWS account, or update it."""
@@ -54,16 +60,18 @@ def deploy(
         session = Session(profile_name=aws_profile, region_name=region)
         if not session.region_name:
             raise Invalid("Choose an AWS region with --region.")
-        account = session.client("sts").get_caller_identity()["Account"]
-        output.note(f"Stack {name} in account {account}, region {session.region_name}")
+        output.note(f"Stack {name} in account {_account(session)}, region {session.region_name}")
         deployment = Deployment(session, name, output.note)
         kept = deployment.settings()
+        # A quota or a paused sender must not keep a running platform from its upgrade.
+        findings = _check(session, given or kept, must_pass=not (ignore_checks or deployment.exists()))
+        checks = [finding.model_dump() for finding in findings]
         preview = _preview(deployment, name, given or kept)
         changes = [asdict(change) for change in preview.changes] if preview else []
         if dry_run:
             if preview:
                 deployment.discard(preview)
-            output.result({"changes": changes})
+            output.result({"checks": checks, "changes": changes})
             return
         if preview:
             try:
@@ -76,8 +84,43 @@ def deploy(
         token = deployment.bootstrap(email=email, new_token=new_token)
     except (Boto3Error, BotoCoreError, ClientError) as error:
         raise Unavailable(f"AWS: {error}") from error
-    if not output.result({"changes": changes, "url": outputs["Url"], "token": token, "outputs": outputs}):
+    deployed = {"url": outputs["Url"], "token": token, "outputs": outputs}
+    if not output.result({"checks": checks, "changes": changes, **deployed}):
         _hand_over(outputs, token)
+
+
+def _account(session: "Session") -> str:
+    from botocore.exceptions import ClientError
+
+    from groundplan.domain.base.errors import Unavailable
+
+    try:
+        return session.client("sts").get_caller_identity()["Account"]
+    except ClientError as error:
+        if error.response["Error"]["Code"] != "InvalidClientTokenId":
+            raise
+        raise Unavailable(
+            f"AWS does not know your credentials in {session.region_name}. Either they are wrong, they "
+            "belong to another partition, or this is an opt-in region that the account has not enabled."
+        ) from error
+
+
+def _check(session: "Session", settings: "Settings", *, must_pass: bool) -> "list[Finding]":
+    from groundplan.domain.base.errors import Conflict
+    from groundplan_infra import preflight
+
+    findings = preflight.examine(session, settings)
+    for finding in findings:
+        output.note(f"{finding.status}: {finding.check}: {finding.detail}")
+        if finding.advice:
+            output.note(f"  {finding.advice}")
+    if must_pass and (failed := [finding.check for finding in findings if finding.status == "failed"]):
+        raise Conflict(
+            f"Nothing was created, because a check failed: {', '.join(failed)}. Do what it advises and "
+            "deploy again, or go on regardless with --ignore-checks.",
+            code="check_failed",
+        )
+    return findings
 
 
 def _preview(deployment: "Deployment", name: str, settings: "Settings") -> "Preview | None":

@@ -154,9 +154,15 @@ def check(name: Name) -> None:
 
 
 @app.command()
-def role_template(name: Name) -> None:
+def role_template(
+    name: Name,
+    read_secrets: Annotated[
+        bool,
+        typer.Option("--read-secrets", help="Let the read-only role read secrets, as plans of them must."),
+    ] = False,
+) -> None:
     """Print the CloudFormation that makes an AWS integration's roles."""
-    found = Client().integrations.role_template(name)
+    found = Client().integrations.role_template(name, read_secrets=read_secrets)
     if not output.result(found):
         output.block(json.dumps(found.template, indent=2))
         output.note(f"Deploy it in the account {found.account}, with the capability CAPABILITY_NAMED_IAM.")

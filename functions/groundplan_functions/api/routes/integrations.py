@@ -46,6 +46,6 @@ def check_integration(integration: str) -> Check:
 
 
 @routes.get("/v1/integrations/<integration>/role-template")
-def read_role_template(integration: str) -> RoleTemplate:
+def read_role_template(integration: str, read_secrets: bool = False) -> RoleTemplate:
     """Generate the CloudFormation that makes an AWS integration's roles in their account"""
-    return queries.role_template(platform(), caller(), integration)
+    return queries.role_template(platform(), caller(), integration, read_secrets)

@@ -34,5 +34,7 @@ class Integrations:
         """Credentials that do not work give the status `failed`, and no exception."""
         return self._api.call("POST", route("integrations", name, "check"), Check)
 
-    def role_template(self, name: str) -> RoleTemplate:
-        return self._api.call("GET", route("integrations", name, "role-template"), RoleTemplate)
+    def role_template(self, name: str, *, read_secrets: bool = False) -> RoleTemplate:
+        """With `read_secrets`, the read-only role may read the values of secrets."""
+        path = route("integrations", name, "role-template")
+        return self._api.call("GET", path, RoleTemplate, query={"read_secrets": read_secrets or None})

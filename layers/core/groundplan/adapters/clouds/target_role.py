@@ -4,6 +4,14 @@ from groundplan.adapters.deployment import Deployment
 from groundplan.domain.base.model import Json
 from groundplan.domain.integrations.kinds import AwsConfig
 
+# What creating, reading, changing and deleting a role and its policies take. PowerUserAccess has none of it.
+_ROLE_ACTIONS = """
+    CreateRole GetRole UpdateRole UpdateRoleDescription UpdateAssumeRolePolicy DeleteRole PassRole
+    TagRole UntagRole ListRoleTags ListInstanceProfilesForRole
+    PutRolePolicy GetRolePolicy DeleteRolePolicy ListRolePolicies
+    AttachRolePolicy DetachRolePolicy ListAttachedRolePolicies
+"""
+
 
 def trust_policy(deployment: Deployment, external_id: str) -> dict[str, Json]:
     """It names the functions' roles by their path, so it survives their being replaced."""
@@ -20,35 +28,71 @@ def trust_policy(deployment: Deployment, external_id: str) -> dict[str, Json]:
     return {"Version": "2012-10-17", "Statement": [statement]}
 
 
-def role_template(name: str, config: AwsConfig, trust: dict[str, Json]) -> dict[str, Json]:
+def role_template(
+    name: str, config: AwsConfig, trust: dict[str, Json], *, read_secrets: bool
+) -> dict[str, Json]:
     """CloudFormation. What the main role may do has no default: that is for the account's owner to say."""
-    roles = {"Role": config.role_arn, "ReadOnlyRole": config.read_only_role_arn}
-    parameters: dict[str, Json] = {}
-    resources: dict[str, Json] = {}
-    for id, arn in roles.items():
-        if arn is None:
-            continue
-        path, _, role_name = arn.partition(":role")[2].rpartition("/")
-        parameters[f"{id}Policies"] = {
-            "Type": "CommaDelimitedList",
-            "Description": f"ARNs of the managed policies of {role_name}",
-            **(
-                {"Default": f"arn:{arn.split(':')[1]}:iam::aws:policy/ReadOnlyAccess"} if id != "Role" else {}
-            ),
-        }
-        resources[id] = {
-            "Type": "AWS::IAM::Role",
-            "Properties": {
-                "RoleName": role_name,
-                "Path": f"{path}/",
-                "AssumeRolePolicyDocument": trust,
-                "ManagedPolicyArns": {"Ref": f"{id}Policies"},
-            },
-        }
+    assert config.role_arn
+    parameters: dict[str, Json] = {
+        "RolePolicies": _policies_parameter(config.role_arn),
+        "ManagedRolePrefix": {
+            "Type": "String",
+            "Default": "",
+            "AllowedPattern": r"[\w+=,.@/-]*",
+            "Description": "Modules may manage and pass the IAM roles whose names begin with this, and can "
+            "give them any right. Leave it empty to allow none",
+        },
+    }
+    manage_roles: Json = {"Fn::If": ["ManagesRoles", [_manage_roles()], {"Ref": "AWS::NoValue"}]}
+    resources = {"Role": _role(config.role_arn, trust, "RolePolicies", manage_roles)}
+    if reader := config.read_only_role_arn:
+        default = f"arn:{reader.split(':')[1]}:iam::aws:policy/ReadOnlyAccess"
+        parameters["ReadOnlyRolePolicies"] = _policies_parameter(reader) | {"Default": default}
+        inline: Json = [_read_secrets()] if read_secrets else None
+        resources["ReadOnlyRole"] = _role(reader, trust, "ReadOnlyRolePolicies", inline)
     return {
         "AWSTemplateFormatVersion": "2010-09-09",
         "Description": f"Roles of the Groundplan integration {name}",
         "Parameters": parameters,
+        "Conditions": {"ManagesRoles": {"Fn::Not": [{"Fn::Equals": [{"Ref": "ManagedRolePrefix"}, ""]}]}},
         "Resources": resources,
         "Outputs": {f"{id}Arn": {"Value": {"Fn::GetAtt": [id, "Arn"]}} for id in resources},
     }
+
+
+def _policies_parameter(arn: str) -> dict[str, Json]:
+    description = f"ARNs of the managed policies of {arn.rpartition('/')[2]}"
+    return {"Type": "CommaDelimitedList", "Description": description}
+
+
+def _role(arn: str, trust: dict[str, Json], policies_parameter: str, inline: Json) -> Json:
+    path, _, name = arn.partition(":role")[2].rpartition("/")
+    properties = {
+        "RoleName": name,
+        "Path": f"{path}/",
+        "AssumeRolePolicyDocument": trust,
+        "ManagedPolicyArns": {"Ref": policies_parameter},
+    }
+    return {"Type": "AWS::IAM::Role", "Properties": properties | ({"Policies": inline} if inline else {})}
+
+
+def _manage_roles() -> Json:
+    roles = {"Fn::Sub": "arn:${AWS::Partition}:iam::${AWS::AccountId}:role/${ManagedRolePrefix}*"}
+    actions = [f"iam:{action}" for action in _ROLE_ACTIONS.split()]
+    return _policy("manage-roles", {"Effect": "Allow", "Action": actions, "Resource": roles})
+
+
+def _read_secrets() -> Json:
+    """ReadOnlyAccess leaves out secrets' values, which the provider reads whenever it refreshes one."""
+    secrets = {"Fn::Sub": "arn:${AWS::Partition}:secretsmanager:*:${AWS::AccountId}:secret:*"}
+    keys = {"Fn::Sub": "arn:${AWS::Partition}:kms:*:${AWS::AccountId}:key/*"}
+    through = {"StringLike": {"kms:ViaService": ["secretsmanager.*.amazonaws.com", "ssm.*.amazonaws.com"]}}
+    return _policy(
+        "read-secrets",
+        {"Effect": "Allow", "Action": "secretsmanager:GetSecretValue", "Resource": secrets},
+        {"Effect": "Allow", "Action": "kms:Decrypt", "Resource": keys, "Condition": through},
+    )
+
+
+def _policy(name: str, *statements: Json) -> Json:
+    return {"PolicyName": name, "PolicyDocument": {"Version": "2012-10-17", "Statement": list(statements)}}

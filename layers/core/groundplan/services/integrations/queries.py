@@ -60,7 +60,7 @@ def usable_by(platform: Platform, resource: Resource) -> list[Integration]:
     return [each for each in platform.store.each(Integration, INTEGRATIONS) if each.scope in within]
 
 
-def role_template(platform: Platform, caller: Caller, name: str) -> RoleTemplate:
+def role_template(platform: Platform, caller: Caller, name: str, read_secrets: bool = False) -> RoleTemplate:
     caller.require("admin", "generate an integration's role")
     integration = find(platform, name)
     if (trust := _trust_policy(platform, integration)) is None:
@@ -70,8 +70,15 @@ def role_template(platform: Platform, caller: Caller, name: str) -> RoleTemplate
             code="no_role",
         )
     config = AwsConfig.model_validate(integration.config)
+    if read_secrets and not config.read_only_role_arn:
+        raise Conflict(
+            f'"{name}" has no read_only_role_arn, which is the role that read_secrets is for. Its plans use '
+            "the main role, whose policies you choose.",
+            code="no_role",
+        )
     account = integration.config["role_arn"].split(":")[4]
-    return RoleTemplate(account=account, template=target_role.role_template(name, config, trust))
+    template = target_role.role_template(name, config, trust, read_secrets=read_secrets)
+    return RoleTemplate(account=account, template=template)
 
 
 def _trust_policy(platform: Platform, integration: Integration) -> dict[str, Json] | None:

@@ -1,8 +1,10 @@
-"""The checks of the AWS account itself, which local mode does not have."""
+"""The checks of the AWS account itself, which `deploy` makes first and `doctor` makes again."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from groundplan.adapters.quotas import FUNCTION_QUOTA, JOB_QUOTAS, Quota, may_send_as, quota_value
+from groundplan.services.operations.checks import Checks
 from groundplan.wire.operations import Finding
 
 if TYPE_CHECKING:
@@ -13,15 +15,27 @@ if TYPE_CHECKING:
 _FUNCTIONS_PER_JOB = 5
 
 
-def mail(ses: "SESV2Client", sender: str) -> Finding:
+def of_account(
+    quotas: "ServiceQuotasClient", ses: "SESV2Client", *, runner: str, max_jobs: int, sender: str | None
+) -> Checks:
+    return {
+        "job quota": partial(job_quota, quotas, runner, max_jobs),
+        "function quota": partial(function_quota, quotas, max_jobs),
+        "mail": partial(mail, ses, sender),
+    }
+
+
+def mail(ses: "SESV2Client", sender: str | None) -> Finding:
+    if not sender:
+        advice = "Deploy with `mail_from`, unless approvers use Slack or the portal."
+        return Finding(check="mail", status="warning", detail="The platform sends no mail.", advice=advice)
     account = ses.get_account()
     if not account.get("SendingEnabled"):
         advice = "Read the cause on the SES console's account dashboard, and answer AWS's support case."
         return Finding(check="mail", status="failed", detail="SES has paused sending.", advice=advice)
     if not may_send_as(ses, sender):
-        advice = (
-            f"Run `aws sesv2 create-email-identity --email-identity {sender}`, and follow the mail's link."
-        )
+        create = f"create-email-identity --email-identity {sender} --region {ses.meta.region_name}"
+        advice = f"Run `aws sesv2 {create}`, and follow the mail's link."
         return Finding(check="mail", status="failed", detail=f"SES has not verified {sender}.", advice=advice)
     if not account.get("ProductionAccessEnabled"):
         return Finding(
@@ -47,6 +61,7 @@ def _enough(check: str, quotas: "ServiceQuotasClient", quota: Quota, wanted: int
     if value >= wanted:
         return Finding(check=check, status="ok", detail=f"{detail}.")
     request = f"--service-code {quota.service} --quota-code {quota.code} --desired-value {wanted}"
+    request += f" --region {quotas.meta.region_name}"
     return Finding(
         check=check,
         status="warning" if value else "failed",

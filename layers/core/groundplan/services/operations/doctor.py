@@ -1,12 +1,7 @@
 """Looks for what keeps a deployment from working, and says what to do about each."""
 
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextvars import copy_context
 from datetime import timedelta
 from functools import partial
-
-from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import client
 from groundplan.domain.base import limits
@@ -21,49 +16,35 @@ from groundplan.services import unreadable
 from groundplan.services.events import dead_letters
 from groundplan.services.integrations import credentials
 from groundplan.services.operations import account_checks, upkeep
+from groundplan.services.operations.checks import Checks, run_checks
 from groundplan.services.platform import Platform
 from groundplan.services.storages import backends
 from groundplan.wire.operations import Checkup, Finding
 
-# API Gateway allows a request 30 s.
-_SECONDS = 20
 _MOST_INTEGRATIONS = 1000
 _SWEEP_SILENCE = timedelta(minutes=5)
-_UNASKED = "Run the doctor again. If it stays so, look for an organization's policy that denies the call."
 
 
 def examine(platform: Platform, caller: Caller) -> Checkup:
     caller.require("admin", "examine the deployment")
     deployment = platform.deployment
-    checks: dict[str, Callable[[], Finding]] = {
+    checks: Checks = {
         "state role": partial(_state_role, platform),
         "sweep": partial(_sweep, platform),
         "dead letters": partial(_dead_letters, platform, caller),
     }
     if not deployment.local:
-        quotas = client("service-quotas")
-        checks["job quota"] = partial(
-            account_checks.job_quota, quotas, deployment.runner, deployment.max_jobs
+        checks |= account_checks.of_account(
+            client("service-quotas"),
+            client("sesv2"),
+            runner=deployment.runner,
+            max_jobs=deployment.max_jobs,
+            sender=deployment.mail_from,
         )
-        checks["function quota"] = partial(account_checks.function_quota, quotas, deployment.max_jobs)
-        checks["mail"] = partial(_mail, deployment.mail_from)
     for integration in unreadable.skipped(platform).first(Integration, INTEGRATIONS, _MOST_INTEGRATIONS):
         if integration.kind == "aws" and integration.config.get("role_arn"):
             checks[f"integration {integration.id}"] = partial(_role, platform, integration)
-    pool = ThreadPoolExecutor(16)
-    started = {name: pool.submit(copy_context().run, check) for name, check in checks.items()}
-    wait(started.values(), _SECONDS)
-    pool.shutdown(wait=False, cancel_futures=True)
-    return Checkup(findings=[_outcome(name, future) for name, future in started.items()])
-
-
-def _outcome(check: str, future: Future[Finding]) -> Finding:
-    if future.cancelled() or not future.done():
-        return Finding(check=check, status="warning", detail="AWS did not answer in time.", advice=_UNASKED)
-    try:
-        return future.result()
-    except (BotoCoreError, ClientError, Refusal) as error:
-        return Finding(check=check, status="warning", detail=f"Could not ask: {error}", advice=_UNASKED)
+    return Checkup(findings=run_checks(checks))
 
 
 def _state_role(platform: Platform) -> Finding:
@@ -86,13 +67,6 @@ def _role(platform: Platform, integration: Integration) -> Finding:
         advice = f"Make the role from `groundplan integration role-template {integration.id}`."
         return Finding(check=check, status="failed", detail=refusal.detail[:2000], advice=advice)
     return Finding(check=check, status="ok", detail="Its role can be assumed.")
-
-
-def _mail(sender: str) -> Finding:
-    if sender:
-        return account_checks.mail(client("sesv2"), sender)
-    advice = "Deploy with `mail_from`, unless approvers use Slack or the portal."
-    return Finding(check="mail", status="warning", detail="The platform sends no mail.", advice=advice)
 
 
 def _dead_letters(platform: Platform, caller: Caller) -> Finding:
