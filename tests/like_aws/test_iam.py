@@ -1,0 +1,243 @@
+"""The calls that a platform really made, judged by an IAM evaluator that is not ours."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from groundplan_local.protocol import ACCOUNT
+from integrations import emulators
+from integrations.making import READER, ROLE, integration
+from like_aws.evaluator import Account, simulator
+from like_aws.tour import tour
+from support.api import Api
+from support.platform import LocalPlatform
+
+pytestmark = pytest.mark.long
+
+WRITES = ("s3:PutObject", "s3:DeleteObject", "s3:DeleteObjectVersion")
+READS = ("s3:GetObject", "s3:GetObjectVersion")
+
+
+def recorded_calls(platform):
+    return [json.loads(line) for line in (platform.data / "calls.jsonl").read_text().splitlines()]
+
+
+def watch_a_run(api, aws_config):
+    """The AssumeRole calls of a plan and of its apply: for the state, and for an integration's account."""
+    platform, seen = api.platform, SimpleNamespace()
+
+    def state_sessions():
+        return {
+            call["new_session_policy"]
+            for call in recorded_calls(platform)
+            if call["action"] == "sts:AssumeRole" and run["id"] in call["context"]["sts:RoleSessionName"]
+        }
+
+    # The simulated cloud records nothing, so the integration reaches it through a recorder.
+    with emulators.serving(emulators.Recorder) as recorder:
+        recorder.calls, recorder.upstream = [], platform.cloud_url
+        keys = "aws_access_key_id = dummy\naws_secret_access_key = dummy"
+        aws_config.write_text(f"[profile work]\n{keys}\nendpoint_url = {recorder.url}\n")
+        config = {"region": "us-east-1", "profile": "work", "role_arn": ROLE, "read_only_role_arn": READER}
+        name = integration(api, "aws", config)["name"]
+        # Only an integration without a profile has a role template. The external id outlasts the change.
+        api.patch(f"integrations/{name}", {"unset": ["profile"]})
+        seen.role_template = api.get(f"integrations/{name}/role-template")["template"]
+        api.patch(f"integrations/{name}", {"config": {"profile": "work"}})
+        resource = api.create(api.template(), integrations=[name])
+        run = api.plan(resource)
+        (seen.plan_policy,) = state_sessions()
+        api.finish(run)
+        (seen.apply_policy,) = state_sessions() - {seen.plan_policy}
+    seen.state_path = api.read(resource)["storage_path"]
+    seen.external_ids = {each["RoleArn"]: each["ExternalId"] for each in recorder.calls if "RoleArn" in each}
+    seen.other_external_id = integration(api, "aws", config)["external_id"]
+    return seen
+
+
+@pytest.fixture(scope="module", params=["codebuild", "fargate"])
+def seen(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    profiles = {
+        "GROUNDPLAN_USER_AWS_CONFIG": str(folder / "aws-config"),
+        "GROUNDPLAN_USER_AWS_CREDENTIALS": str(folder / "aws-credentials"),
+    }
+    with LocalPlatform(folder / "data", "--runner", request.param, **profiles) as platform:
+        tour(Api(platform), folder)
+        seen = watch_a_run(Api(platform), folder / "aws-config")
+    seen.runner, seen.calls = request.param, recorded_calls(platform)
+    return seen
+
+
+@pytest.fixture(scope="module")
+def is_allowed():
+    with simulator() as ask:
+        yield ask
+
+
+@pytest.fixture
+def account(seen, is_allowed):
+    return Account(seen.runner, is_allowed)
+
+
+def state_file(account, path):
+    return f"arn:aws:s3:::{account.variables['GROUNDPLAN_STATE_BUCKET']}/{path}"
+
+
+def session_may(account, policy, action, resource):
+    return account.allows(account.variables["GROUNDPLAN_STATE_ROLE_ARN"], action, resource, None, policy)
+
+
+def test_every_recorded_call_is_allowed(seen, account):
+    assert {call["function"] for call in seen.calls} == {None, *account.stack.functions}
+    compute = {"codebuild": "codebuild", "fargate": "ecs"}[seen.runner]
+    services = {"dynamodb", "events", "kms", "s3", "ses", "sqs", "states", "sts", compute}
+    assert {call["action"].partition(":")[0] for call in seen.calls} >= services
+    assert [(call, missing) for call in seen.calls if (missing := account.missing(**call))] == []
+
+
+@pytest.mark.parametrize("kind", ["identity", "trust", "session", "key", "bucket", "queue"])
+def test_a_wrong_policy_of_each_kind_gets_a_recorded_call_refused(seen, account, kind):
+    action, place = {
+        "identity": ("states:StartExecution", ""),
+        "trust": ("sts:AssumeRole", account.variables["GROUNDPLAN_STATE_ROLE_ARN"]),
+        "session": ("s3:PutObject", state_file(account, seen.state_path)),
+        "key": ("dynamodb:GetItem", ""),
+        "bucket": ("s3:GetObject", state_file(account, seen.state_path)),
+        "queue": ("sqs:SendMessage", ""),
+    }[kind]
+    call = next(
+        each
+        for each in seen.calls
+        if each["action"] == action
+        and each["resource"].startswith(place)
+        and (kind != "session" or each["policy"] == seen.apply_policy)
+    )
+    assert not account.missing(**call)
+
+    def misspell(resource, right, wrong):
+        policy = json.dumps(account.resource_policies[resource])
+        account.resource_policies[resource] = json.loads(policy.replace(right, wrong))
+
+    match kind:
+        case "identity":
+            role = account.stack.functions[call["function"]]["Role"]
+            account.identity_policies[role] = account.identity_policies[account.role_of("Bootstrap")]
+        case "trust":
+            misspell(call["resource"], "/functions/", "/function/")
+        case "session":
+            call = call | {"policy": seen.plan_policy}
+        case "key":
+            misspell(account.variables["GROUNDPLAN_KEY_ARN"], ACCOUNT, "210987654321")
+        case "bucket" | "queue":
+            # These policies deny what does not come over TLS.
+            misspell(call["resource"].partition("/")[0], '"false"', '"true"')
+    assert account.missing(**call)
+
+
+def test_a_plans_credentials_read_the_state_and_cannot_write_it(seen, account):
+    state = state_file(account, seen.state_path)
+    assert session_may(account, seen.plan_policy, "s3:GetObject", state)
+    for file in (state, f"{state}.tflock"):
+        assert session_may(account, seen.apply_policy, "s3:PutObject", file)
+        assert not [action for action in WRITES if session_may(account, seen.plan_policy, action, file)]
+
+
+def test_a_runs_credentials_reach_no_other_state_and_nothing_else_of_the_platform(seen, account):
+    own = state_file(account, seen.state_path)
+    states = {
+        call["resource"] for call in seen.calls if call["resource"].startswith(state_file(account, ""))
+    } - {own, f"{own}.tflock"}
+    assert states
+    variables = account.variables
+    for other in (*states, f"{own}2", f"{own}/below"):
+        # The role itself may, so it is the session policy that refuses.
+        assert session_may(account, None, "s3:PutObject", other)
+        for policy in (seen.plan_policy, seen.apply_policy):
+            assert not [action for action in READS + WRITES if session_may(account, policy, action, other)]
+    for action, resource in (
+        ("s3:DeleteObjectVersion", own),
+        ("s3:GetObject", f"arn:aws:s3:::{variables['GROUNDPLAN_ARTIFACT_BUCKET']}/bundles/a"),
+        ("kms:Decrypt", variables["GROUNDPLAN_KEY_ARN"]),
+        ("sts:AssumeRole", variables["GROUNDPLAN_STATE_ROLE_ARN"]),
+    ):
+        assert not session_may(account, seen.apply_policy, action, resource)
+
+
+def test_the_runners_own_role_may_make_none_of_the_recorded_calls(seen, account):
+    runner = account.variables["GROUNDPLAN_RUNNER_ROLE_ARN"]
+    assert account.identity_policies[runner]
+    calls = {(call["action"], call["resource"]): call.get("context") for call in seen.calls}
+    assert [call for call, context in calls.items() if account.allows(runner, *call, context)] == []
+
+
+def test_a_target_role_trusts_only_the_platforms_functions_with_the_external_id(seen, account):
+    for each in seen.role_template["Resources"].values():
+        role = each["Properties"]
+        arn = f"{ROLE.partition(':role')[0]}:role{role['Path']}{role['RoleName']}"
+        account.resource_policies[arn] = role["AssumeRolePolicyDocument"]
+    assert seen.external_ids.keys() == {ROLE, READER}
+    assumers = {
+        account.stack.functions[call["function"]]["Role"]
+        for call in seen.calls
+        if call["action"] == "sts:AssumeRole"
+    }
+    assert account.role_of("Api") in assumers
+    strangers = [
+        account.variables["GROUNDPLAN_RUNNER_ROLE_ARN"],
+        account.variables["GROUNDPLAN_STATE_ROLE_ARN"],
+        f"arn:aws:iam::{ACCOUNT}:role/administrator",
+        account.role_of("Api").replace(account.variables["GROUNDPLAN_ROLE_PATH"], "/groundplan/another/"),
+        account.role_of("Api").replace(ACCOUNT, "999999999999"),
+    ]
+    # With every permission on their own side, only the trust policy can refuse them.
+    everything = {"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "*", "Resource": "*"}]}
+    account.identity_policies |= {stranger: [everything] for stranger in strangers}
+
+    def admitted(role, context):
+        return {
+            each for each in (*assumers, *strangers) if account.allows(each, "sts:AssumeRole", role, context)
+        }
+
+    for role, sent in seen.external_ids.items():
+        assert admitted(role, {"sts:ExternalId": sent}) == assumers
+        assert admitted(role, {"sts:ExternalId": seen.other_external_id}) == set()
+        assert admitted(role, {}) == set()
+
+    trust = account.resource_policies[ROLE]
+    unconditional = [{**statement, "Condition": {}} for statement in trust["Statement"]]
+    account.resource_policies[ROLE] = trust | {"Statement": unconditional}
+    assert admitted(ROLE, {}) >= set(strangers[:-1])
+
+
+def test_each_service_may_take_its_role_and_use_what_the_stack_connects_it_to(account):
+    template = account.stack.template
+    takers = {
+        "AWS::Lambda::Function": ("lambda", "Role"),
+        "AWS::StepFunctions::StateMachine": ("states", "RoleArn"),
+        "AWS::CodeBuild::Project": ("codebuild", "ServiceRole"),
+        "AWS::ECS::TaskDefinition": ("ecs-tasks", "TaskRoleArn", "ExecutionRoleArn"),
+    }
+    for type, (service, *names) in takers.items():
+        for role in (each[name] for _, each in template.of_type(type) for name in names):
+            assert account.allows(f"{service}.amazonaws.com", "sts:AssumeRole", role)
+            assert not account.allows("ec2.amazonaws.com", "sts:AssumeRole", role)
+
+    ((_, machine),) = template.of_type("AWS::StepFunctions::StateMachine")
+    states = json.loads(machine["DefinitionString"])["States"].values()
+    (invoked,) = {state["Parameters"]["FunctionName"] for state in states if state["Type"] == "Task"}
+    assert account.allows(machine["RoleArn"], "lambda:InvokeFunction", invoked)
+
+    dead_letters = [
+        (template.reference(f"{id}.Arn"), target["DeadLetterConfig"]["Arn"])
+        for id, rule in template.of_type("AWS::Events::Rule")
+        for target in rule["Targets"]
+        if "DeadLetterConfig" in target
+    ]
+    assert dead_letters
+    for rule, queue in dead_letters:
+        assert account.allows("events.amazonaws.com", "sqs:SendMessage", queue, {"aws:SourceArn": rule})
+        assert not account.allows(
+            "events.amazonaws.com", "sqs:SendMessage", queue, {"aws:SourceArn": f"{rule}2"}
+        )
