@@ -27,6 +27,7 @@ from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.policies import judge
 from groundplan_runner.runtime import Proposal, Runtime
 from groundplan_runner.tofu.runtime import TofuRuntime
+from groundplan_runner.tofu.state_copy import with_state_copy
 from groundplan_runner.working_folder import WorkingFolder, working_folder
 
 NAMED = 100
@@ -60,6 +61,7 @@ class Runs:
         _mask(task, job)
         self.close()
         self._bundle = Bundle()
+        task = with_state_copy(job, task)
         with working_folder(task, job) as folder:
             folder.open_source(task, job)
             proposals = [runtime.plan(task) for runtime in _surveyed(task, job, folder)]

@@ -183,9 +183,9 @@ def test_an_apply_that_touched_nothing_leaves_no_trace_on_the_resource():
     assert changed.model_dump() == untouched
 
 
-def test_a_provisioned_resource_is_not_destroyed_without_a_destroy():
+def test_a_provisioned_resource_never_waits_for_its_first_provision_again():
     with pytest.raises(IllegalTransition):
-        resource(state="provisioned").move_to("destroyed")
+        resource(state="provisioned").move_to("provision")
 
 
 def test_only_the_first_runner_claims_a_job():

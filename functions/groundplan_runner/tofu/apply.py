@@ -14,6 +14,7 @@ from pathlib import Path
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import ManagedObject, Orphan
+from groundplan.domain.state.contents import Contents
 from groundplan.wire.jobs import Applied, Report
 from groundplan_runner.api import JobOver
 from groundplan_runner.context import TaskFailed
@@ -57,6 +58,10 @@ class Applying:
         """Reports the state's objects and outputs, and as an orphan whatever was created but is not in it."""
         with self._job.shielded():
             content = self._rescue() or self._pull()
+        if Contents(content).form == "opaque":
+            raise TaskFailed(
+                "The state that could not be saved is encrypted, so its objects cannot be listed."
+            )
         state = State(content, self._job.secrets)
         self.state = state
         objects += state.objects(self._failed)

@@ -122,6 +122,9 @@ class Adaptation:
             resource.state_files = {
                 name: at.replace(old, new, 1) for name, at in resource.state_files.items()
             }
+        if (storage := self._storages.get(resource.storage or "")) and storage.integration in self._simulated:
+            # Its state did not come along, so its next run starts a new one.
+            resource.state_lineage = None
         if resource.id in self._emptied:
             resource.drifted = resource.state == "provisioned"
             self._say(

@@ -93,7 +93,9 @@ class Import:
     def _write_file(self, shelf: Shelf, key: str, data: bytes) -> None:
         bucket = self._site.buckets[shelf]
         # The buckets are versioned, so a second try would otherwise keep everything twice.
-        if bucket.read(key) != data:
+        if (there := bucket.read(key)) != data:
+            if shelf == "state" and there:
+                raise _not_empty(f"another state file at {key}")
             bucket.write(key, data)
         self._files[shelf, key] = hashlib.sha256(data).digest()
 

@@ -100,7 +100,10 @@ class SimulatedJob:
         report.policies = _judged(task, task.context or {"labels": [], "summary": Summary().model_dump()})
 
     def _plan(self, task, report):
-        state = tofu.Backend(self._platform.buckets, task.backend).read()
+        if task.backend.type == "local":
+            state = tofu.parsed(self._download("state"))
+        else:
+            state = tofu.Backend(self._platform.buckets, task.backend).read()
         saved = tofu.plan(task, self._download("source").decode(), state)
         actions, outputs = saved["actions"], saved["changed_outputs"]
         counts = {**Counter(actions.values()), "import": len(saved["imports"]), "outputs": len(outputs)}

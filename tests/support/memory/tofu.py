@@ -16,6 +16,10 @@ class Killed(Exception):
     """The process is gone, so nothing after this point is saved or unlocked."""
 
 
+def parsed(data):
+    return toy.State.parse(data) if data else toy.State("", 0, {}, {})
+
+
 class Backend:
     LOCK_OWNER = "runner@memory"
 
@@ -32,7 +36,7 @@ class Backend:
         data = self._buckets.read(self._bucket, self._key)
         if data is None and not self._is_default:
             raise TofuFailed("The workspace does not exist.")
-        return toy.State.parse(data) if data else toy.State("", 0, {}, {})
+        return parsed(data)
 
     def write(self, objects, outputs):
         old = self.read()

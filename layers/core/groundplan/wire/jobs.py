@@ -93,7 +93,8 @@ class Access(Model):
 class Backend(Model):
     """`config` is the block's body and holds no secret. S3 gets credentials with the purpose `backend`."""
 
-    type: Literal["s3", "gcs", "azurerm"]
+    # With `local`, a plan that will not be applied reads its state from the artifact `state`.
+    type: Literal["s3", "gcs", "azurerm", "local"]
     config: dict[str, Json]
     secret_env: dict[str, str] = {}
     workspace: str = "default"

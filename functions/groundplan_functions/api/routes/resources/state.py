@@ -1,5 +1,6 @@
 from groundplan.domain.base.paging import Items
 from groundplan.services.platform import platform
+from groundplan.services.resources.restore_state import restore
 from groundplan.services.state import admin
 from groundplan.wire.state import (
     DownloadRequest,
@@ -35,7 +36,7 @@ def download_state(id: str, body: DownloadRequest) -> StateDownload:
 @routes.post("/v1/resources/<id>/state/restore")
 def restore_state(id: str, body: RestoreRequest) -> StateView:
     """Make an earlier version of the state the current one"""
-    return admin.restore(platform(), caller(), id, body)
+    return restore(platform(), caller(), id, body)
 
 
 @routes.post("/v1/resources/<id>/state/unlock")

@@ -2,6 +2,7 @@
 
 from groundplan.domain.base.errors import Refusal
 from groundplan.services.platform import platform
+from groundplan.services.resources.restore_state import restore
 from groundplan.services.state import admin
 from groundplan.wire.state import DownloadRequest, RestoreRequest, StateDownload, UnlockRequest
 from groundplan_functions.portal import lookups
@@ -36,9 +37,7 @@ def show(
 def act(request: Request, id: str) -> Reply:
     caller, sent = request.caller, request.form
     if sent["intent"] == "restore":
-        admin.restore(
-            platform(), caller, id, RestoreRequest.model_validate(filled(sent, "version", "reason"))
-        )
+        restore(platform(), caller, id, RestoreRequest.model_validate(filled(sent, "version", "reason")))
         return redirect(request.path, "That version is the current state. A dry run shows what it means.")
     if sent["intent"] == "unlock":
         admin.unlock(platform(), caller, id, UnlockRequest.model_validate(filled(sent, "lock_id", "reason")))

@@ -20,8 +20,10 @@ from groundplan.adapters.state_backends.files import (
     UNREADABLE,
     Lock,
     StateVersion,
+    Tagged,
     empty_state,
     following,
+    has_changed,
     is_locked,
 )
 from groundplan.domain.base import limits
@@ -46,8 +48,6 @@ def backend(
     else:
         block["environment"] = principal.config.environment
     file = AzureStateFile(config, config.key(path, workspace), principal)
-    # Otherwise tofu would make it at init, which a plan may not.
-    file.create_empty()
     # tofu lists the container to find its workspaces, so no narrower signature will do.
     signature = file.signature("rwl" if write else "rl", limits.APPLY_SECONDS + 2 * 3600)
     return Backend(type="azurerm", config=block, secret_env={"ARM_SAS_TOKEN": signature}, workspace=workspace)
@@ -72,17 +72,19 @@ class AzureStateFile:
         reply = self._find("GET", version)
         return reply.content if reply else None
 
-    def write(self, data: bytes) -> None:
-        lease = {name: value for name, value in self._held.items() if name != _LOCK_INFO}
-        self._send("PUT", self._blob, {"comp": "snapshot"}, lease, expected=(404,))
-        self._upload(data, self._held)
+    def read_tagged(self) -> Tagged | None:
+        reply = self._find("GET")
+        return Tagged(reply.content, reply.headers["etag"]) if reply else None
 
-    def create_empty(self) -> None:
-        if not self.exists():
-            self._upload(empty_state(), {"If-None-Match": "*"}, expected=(409, 412))
+    def write(self, data: bytes, replacing: str | None) -> None:
+        if replacing:
+            lease = {name: value for name, value in self._held.items() if name != _LOCK_INFO}
+            self._send("PUT", self._blob, {"comp": "snapshot"}, lease, expected=(404,))
+        if not self._upload(data, replacing):
+            raise has_changed(self.location)
 
-    def delete(self) -> None:
-        self._send("DELETE", self._blob, {}, {"x-ms-delete-snapshots": "include", **self._held}, (404,))
+    def placeholder(self, default_workspace: bool) -> bytes | None:
+        return empty_state()
 
     def current_version(self) -> str | None:
         """A snapshot, because the caller means to come back to it."""
@@ -130,7 +132,9 @@ class AzureStateFile:
 
     @contextmanager
     def locked(self, who: str, operation: str) -> Iterator[None]:
-        self.create_empty()
+        # Only a blob that exists can be leased.
+        if not self.exists():
+            self._upload(empty_state(), replacing=None)
         mine = Lock.new(who, operation)
         if not self._lease("acquire", {"x-ms-lease-duration": "-1", "x-ms-proposed-lease-id": mine.id}):
             raise is_locked(self.location, self.lock())
@@ -202,9 +206,11 @@ class AzureStateFile:
                 return
             query["marker"] = marker
 
-    def _upload(self, data: bytes, headers: dict[str, str], expected: tuple[int, ...] = ()) -> None:
+    def _upload(self, data: bytes, replacing: str | None) -> bool:
+        """False unless the blob has that ETag, or with None is absent."""
         kind = {"x-ms-blob-type": "BlockBlob", "x-ms-blob-content-type": "application/json"}
-        self._send("PUT", self._blob, {}, kind | headers, expected, data)
+        condition = {"If-Match": replacing} if replacing else {"If-None-Match": "*"}
+        return self._send("PUT", self._blob, {}, kind | condition | self._held, (409, 412), data).status < 300
 
     def _release(self, lease: str) -> None:
         self._send("PUT", self._blob, {"comp": "metadata"}, {"x-ms-lease-id": lease}, (404, 409, 412))

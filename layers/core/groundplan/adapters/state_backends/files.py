@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from pydantic import ValidationError
 
@@ -58,6 +58,12 @@ class StateVersion(Model):
     current: bool
 
 
+class Tagged(NamedTuple):
+    data: bytes
+    # The service's own name for these very bytes: an ETag or a generation.
+    tag: str
+
+
 class StateFile(Protocol):
     """Every failure is a Refusal that names the file and the cause."""
 
@@ -67,12 +73,13 @@ class StateFile(Protocol):
 
     def read(self, version: str | None = None) -> bytes | None: ...
 
-    def write(self, data: bytes) -> None: ...
+    def read_tagged(self) -> Tagged | None: ...
 
-    def create_empty(self) -> None:
-        """Leaves a file that exists as it is."""
+    def write(self, data: bytes, replacing: str | None) -> None:
+        """Raises `state_changed` unless the file still has that tag, or with None is still absent."""
 
-    def delete(self) -> None: ...
+    def placeholder(self, default_workspace: bool) -> bytes | None:
+        """What must be in the file for tofu to plan without writing, if anything."""
 
     def current_version(self) -> str | None:
         """None when there is no file, or its storage keeps no versions."""
@@ -108,6 +115,13 @@ def following(versions: Iterable[StateVersion], limit: int, after: str | None) -
 def check_size(location: str, size: int) -> None:
     if size > limits.STATE_BYTES:
         raise TooLarge(f"The state {location} is larger than {limits.STATE_BYTES // limits.MB} MB.")
+
+
+def has_changed(location: str) -> Conflict:
+    return Conflict(
+        f"Somebody changed the state {location} without its lock, so it was not written. Try again.",
+        code="state_changed",
+    )
 
 
 def is_locked(location: str, lock: Lock | None) -> Conflict:

@@ -14,8 +14,9 @@ from groundplan.adapters.state_backends.files import (
     DOWNLOAD_SECONDS,
     Lock,
     StateVersion,
-    empty_state,
+    Tagged,
     following,
+    has_changed,
     is_locked,
 )
 from groundplan.domain.base import limits
@@ -55,15 +56,19 @@ class GcsStateFile:
         which = {"generation": generation} if version else {}
         return self._object("GET", self._key, (), alt="media", **which).content
 
-    def write(self, data: bytes) -> None:
-        self._upload(self._key, data)
+    def read_tagged(self) -> Tagged | None:
+        """The generation is read first, so a change in between makes the next write fail."""
+        if (generation := self._generation(self._key)) is None:
+            return None
+        return Tagged(self._object("GET", self._key, (), alt="media").content, generation)
 
-    def create_empty(self) -> None:
-        if not self.exists():
-            self._upload(self._key, empty_state(), ifGenerationMatch="0")
+    def write(self, data: bytes, replacing: str | None) -> None:
+        if self._upload(self._key, data, ifGenerationMatch=replacing or "0").status == 412:
+            raise has_changed(self.location)
 
-    def delete(self) -> None:
-        self._object("DELETE", self._key, (404,))
+    def placeholder(self, default_workspace: bool) -> bytes | None:
+        """tofu makes the file itself, since on GCS a plan has the same credentials as an apply."""
+        return None
 
     def current_version(self) -> str | None:
         return self._generation(self._key)

@@ -15,8 +15,9 @@ from groundplan.adapters.state_backends.files import (
     DOWNLOAD_SECONDS,
     Lock,
     StateVersion,
+    Tagged,
     check_size,
-    empty_state,
+    has_changed,
     is_locked,
 )
 from groundplan.domain.base.model import Json
@@ -92,27 +93,24 @@ class S3StateFile:
         return self._peek() is not None
 
     def read(self, version: str | None = None) -> bytes | None:
+        found = self.read_tagged(version)
+        return found.data if found else None
+
+    def read_tagged(self, version: str | None = None) -> Tagged | None:
         if (reply := self._get(self._key, version)) is None:
             return None
         with closing(reply["Body"]) as body, self._calling():
             check_size(self.location, reply["ContentLength"])
-            return body.read()
+            return Tagged(body.read(), reply["ETag"])
 
-    def write(self, data: bytes) -> None:
-        with self._calling():
-            self._s3.put_object(**self._upload(self._key, data))
+    def write(self, data: bytes, replacing: str | None) -> None:
+        if not self._put(self._key, data, replacing):
+            raise has_changed(self.location)
         self._note_checksum(data)
 
-    def create_empty(self) -> None:
-        data = empty_state()
-        if not self.exists() and self._create(self._key, data):
-            self._note_checksum(data)
-
-    def delete(self) -> None:
-        with self._calling():
-            self._s3.delete_object(Bucket=self._bucket, Key=self._key)
-            if self._table:
-                self._dynamodb.delete_item(TableName=self._table, Key={"LockID": {"S": f"{self._item}-md5"}})
+    def placeholder(self, default_workspace: bool) -> bytes | None:
+        """tofu only asks that a workspace has a file. One of no bytes suits an encrypted state too."""
+        return None if default_workspace else b""
 
     def current_version(self) -> str | None:
         reply = self._peek()
@@ -137,7 +135,7 @@ class S3StateFile:
                         id=v["VersionId"], time=v["LastModified"], size=v["Size"], current=v["IsLatest"]
                     )
                     for v in page.get("Versions", [])
-                    if v["Key"] == self._key
+                    if v["Key"] == self._key and v["Size"]
                 ]
                 if not page["IsTruncated"] or page["NextKeyMarker"] != self._key:
                     break
@@ -172,7 +170,7 @@ class S3StateFile:
     def locked(self, who: str, operation: str) -> Iterator[None]:
         mine = Lock.new(who, operation)
         try:
-            if not self._create(self._lock_key, mine.info()):
+            if not self._put(self._lock_key, mine.info(), replacing=None):
                 raise is_locked(self.location, self.lock())
             if self._table and not self._create_lock_item(self._table, mine):
                 held = self._lock_item()
@@ -211,13 +209,15 @@ class S3StateFile:
 
     def _note_checksum(self, data: bytes) -> None:
         """tofu refuses a state that does not match the checksum in the lock table."""
-        if self._table:
-            checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
-            with self._calling():
-                self._dynamodb.put_item(
-                    TableName=self._table,
-                    Item={"LockID": {"S": f"{self._item}-md5"}, "Digest": {"S": checksum}},
-                )
+        if not self._table:
+            return
+        key = {"LockID": {"S": f"{self._item}-md5"}}
+        with self._calling():
+            if data:
+                checksum = hashlib.md5(data, usedforsecurity=False).hexdigest()
+                self._dynamodb.put_item(TableName=self._table, Item={**key, "Digest": {"S": checksum}})
+            else:
+                self._dynamodb.delete_item(TableName=self._table, Key=key)
 
     def _peek(self, version: str | None = None) -> "GetObjectOutputTypeDef | None":
         """A HEAD would not tell a missing bucket from a missing file."""
@@ -230,11 +230,14 @@ class S3StateFile:
             return self._s3.get_object(**self._download(key, version))
         return None
 
-    def _create(self, key: str, data: bytes) -> bool:
-        """False if the file exists."""
+    def _put(self, key: str, data: bytes, replacing: str | None) -> bool:
+        """False unless the file has that ETag, or with None is absent."""
         request = self._upload(key, data)
-        request["IfNoneMatch"] = "*"
-        with self._calling(*_LOST_RACE):
+        if replacing:
+            request["IfMatch"] = replacing
+        else:
+            request["IfNoneMatch"] = "*"
+        with self._calling(*_LOST_RACE, *_ABSENT):
             self._s3.put_object(**request)
             return True
         return False

@@ -12,6 +12,7 @@ from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.graph.objects import ManagedObject, Orphan, Plane
+from groundplan.domain.resources.resource import Standing
 
 ObjectStatus = Literal["applied", "tainted", "failed", "planned", "orphaned", "unknown"]
 
@@ -19,7 +20,10 @@ UNINDEXED = Listing("applies-unindexed")
 
 
 class Apply(Record):
-    """One apply that may have touched something. Its id is its task's, and it names the one before it."""
+    """One apply that may have touched something. Its id is its task's, and it names the one before it.
+
+    A restore of the state is recorded as one too. It has no plan, and may have no run.
+    """
 
     KIND = "apply"
 
@@ -29,6 +33,9 @@ class Apply(Record):
     previous: str | None
     succeeded: bool = False
     orphans: list[Orphan] = []
+    # `Contents.fingerprint` of the state that it left, and the resource as it then stood.
+    state_fingerprint: str | None = None
+    left: Standing | None = None
     # How many of its changed cloud ids have been indexed, or None once all have.
     indexed: int | None = 0
     ended_at: datetime = Field(default_factory=now)
@@ -57,7 +64,7 @@ class HeldObject(Model):
     cloud_id: str = ""
     status: ObjectStatus
     depends_on: list[str] = []
-    # The run that created it, or that first found it in the state.
+    # The run that created it, or that first found it in the state. Empty if only a restore has found it.
     run: str
 
     def has_cloud_id(self, wanted: str) -> bool:
@@ -121,7 +128,7 @@ def _recorded(
             # A failed apply may have stopped before the replacement, and left the old object.
             if apply.succeeded or other or one.address in evidence.created:
                 return apply.run
-        return old.run
+        return old.run or apply.run
 
     return [_held(one, run=maker(one)) for one in state]
 

@@ -54,6 +54,8 @@ def _something_made(resource: Resource) -> tuple[str, str] | None:
 def _nothing_left(resource: Resource) -> tuple[str, str] | None:
     if resource.holds_infrastructure:
         return "wrong_state", "it still holds infrastructure. Destroy it first."
+    if resource.is_adopted_unapplied and resource.protected:
+        return _unprotected(resource)
     if resource.orphans:
         return "has_orphans", "it names objects that never reached its state. Resolve or dismiss them first."
     return None

@@ -65,6 +65,8 @@ def stale_reasons(lineage: Lineage) -> list[Difference]:
         found = [each for each in found if each.resource != resource.id]
     if not found and resource.applied is None and resource.applied_at:
         problem = "Its last apply of what it inherits did not succeed."
+        if resource.used_is_guess:
+            problem = "A state was restored, and what it was applied with is not known."
         return [Difference(kind="config", name="inherited values", problem=problem)]
     return found
 

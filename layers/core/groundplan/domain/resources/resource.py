@@ -18,6 +18,7 @@ from groundplan.domain.identity.roles import SYSTEM, Grants
 from groundplan.domain.resources.authors import AuthorLog, latest_last
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Settings, Snapshot
 from groundplan.domain.runs.approval_rules import SubtreeApproval
+from groundplan.domain.state.contents import Contents
 
 State = Literal["provision", "provisioned", "destroy", "destroyed"]
 Status = Literal["ready", "queued", "in_progress", "approval_pending", "done", "error", "rejected"]
@@ -29,13 +30,13 @@ STATE_TRANSITIONS: TransitionTable[State] = TransitionTable(
             "destroy": "a destroy begins to apply",
             "destroyed": "the apply changed nothing",
         },
-        "provisioned": {"destroy": "a destroy begins to apply"},
+        "provisioned": {"destroy": "a destroy begins to apply", "destroyed": "an empty state is restored"},
         "destroy": {
             "destroyed": "the destroy succeeds",
             "provision": "a provision begins to apply",
             "provisioned": "the destroy changed nothing",
         },
-        "destroyed": {"provision": "a provision begins to apply"},
+        "destroyed": {"provision": "a provision begins to apply", "provisioned": "a state is restored"},
     },
 )
 RunAction = Literal["provision", "dry_run", "update", "recreate", "destroy", "check_drift"]
@@ -129,6 +130,37 @@ class BeforeApply(Model):
     state_version: str | None = None
 
 
+class Standing(Model):
+    """The fields of a resource that go with one version of its state file."""
+
+    state: State
+    has_objects: bool = False
+    outputs: dict[str, Value] = {}
+    used: Snapshot | None = None
+    used_in_part: bool = False
+    used_is_guess: bool = False
+    last_success: Snapshot | None = None
+    applied_revisions: dict[str, int] | None = {}
+    settled: str | None = None
+
+    def guess(self, record: Snapshot) -> None:
+        """Nothing counts as applied, so everyone who has changed a setting is an author of the next run."""
+        self.used = record
+        self.used_in_part = True
+        self.used_is_guess = True
+        self.last_success = None
+        self.applied_revisions = {}
+
+
+def state_claim(location: str) -> Claim:
+    message = f"Another resource keeps its state in {location}. Choose another path or workspace."
+    return Claim(f"state:{location}", _taken("state_path_taken", "storage_path", message))
+
+
+def unique_claim(template: str, variable: str, value: str) -> str:
+    return f"unique:{template}:{variable}:{value}"
+
+
 def stack_claim(template: str, stack: str) -> str:
     return f"stack:{template}:{stack}"
 
@@ -155,6 +187,8 @@ class Resource(Record):
     state_files: dict[str, str] = {}
     # The workspace whose state file is the true one: that of the last apply, even a failed one.
     workspace: str = DEFAULT_WORKSPACE
+    # The `lineage` of its state. None until it has one, or if it has not run since this field exists.
+    state_lineage: str | None = None
     adopted: bool = False
     settings: Settings
     draft: Draft | None = None
@@ -182,6 +216,8 @@ class Resource(Record):
     # Whether that apply failed, had targets or is under way. `last_success` then has the one before it.
     used_in_part: bool = False
     last_success: Snapshot | None = None
+    # A state was restored that no known apply wrote, so `used` may not be what made its objects.
+    used_is_guess: bool = False
     # The revisions that the last whole apply included, or those at its creation. Whoever changed something
     # after these is an author of its next run. None if the resource is older than this field.
     applied_revisions: dict[str, int] | None = None
@@ -237,6 +273,17 @@ class Resource(Record):
         return not self.abstract and (self.has_objects or self.state in ("provisioned", "destroy"))
 
     @property
+    def is_adopted_unapplied(self) -> bool:
+        """Its state holds objects that no apply has told the platform of yet."""
+        return self.adopted and self.applied_at is None and self.state != "destroyed"
+
+    @property
+    def state_place(self) -> tuple[str, str]:
+        """Its storage, and its path in that."""
+        assert self.storage and self.storage_path, "Only an abstract resource has no storage."
+        return self.storage, self.storage_path
+
+    @property
     def is_changing(self) -> bool:
         return self.run is not None and self.run.action not in READ_ONLY
 
@@ -280,6 +327,51 @@ class Resource(Record):
     def move_to(self, state: State) -> None:
         self.state = STATE_TRANSITIONS.check(self.state, state)
 
+    def owns_state(self, state: Contents) -> bool:
+        """Without a recorded lineage, any state may be its own, unless it never had one."""
+        if self.state_lineage:
+            return state.lineage == self.state_lineage or state.is_blank
+        return bool(self.adopted or self.has_objects or self.objects_task) or state.is_blank
+
+    def has_lost_state(self, state: Contents | None) -> bool:
+        """Its file was deleted, or replaced by an empty one, while it held objects."""
+        is_gone = self.state_lineage is not None and (state is None or state.lineage != self.state_lineage)
+        return is_gone and (self.has_objects or self.is_adopted_unapplied)
+
+    def note_state(self, state: Contents | None) -> None:
+        """Records the lineage of a state that it owns. tofu may give an empty state a new one."""
+        if state is None:
+            self.state_lineage = None
+        elif state.lineage != self.state_lineage:
+            self.state_lineage = None if state.is_blank else state.lineage
+
+    def standing(self) -> Standing:
+        return Standing(**{name: getattr(self, name) for name in Standing.model_fields})
+
+    def return_to(self, standing: Standing, state: Contents, author: str) -> None:
+        """Follows a restore of its state. Its settings stay, so its next run applies them again."""
+        self.note_state(state)
+        self.rescued_task = None
+        self.has_objects = standing.has_objects or any(orphan.awaits_import for orphan in self.orphans)
+        self.set_outputs(standing.outputs, [author])
+        self.used = standing.used
+        self.used_in_part = standing.used_in_part
+        self.used_is_guess = standing.used_is_guess
+        self.last_success = standing.last_success
+        self.settled = standing.settled
+        if self.applied_revisions is not None:
+            self.applied_revisions = standing.applied_revisions
+        reached = standing.state
+        if reached in ("provision", "destroy"):
+            # The version is from an apply that stopped half-way, which a run must finish either way.
+            reached = "provision" if self.state == "destroyed" else self.state
+        if reached != self.state:
+            self.move_to(reached)
+            self.status = "ready" if reached == "provision" else "done"
+            self.failure = None
+            self.draft_failure = None
+            self.drifted = False
+
     def next_sequence(self) -> int:
         """Numbers an event. The resource must then be stored with it, so that no number is used twice."""
         self.sequence += 1
@@ -314,6 +406,7 @@ class Resource(Record):
         """Notes that the state holds exactly what this record gives, or with None that it holds nothing."""
         self.used = snapshot
         self.used_in_part = False
+        self.used_is_guess = False
         self.last_success = None
         self.settled = snapshot.inherited if snapshot else None
 
@@ -440,7 +533,7 @@ class Resource(Record):
             yield from map(GRANTED_PARENTS.of, self.grants)
         if not self.parents:
             yield from map(GRANTED_ROOTS.of, self.grants)
-        if self.holds_infrastructure or self.is_changing or (self.adopted and self.applied_at is None):
+        if self.holds_infrastructure or self.is_changing or self.is_adopted_unapplied:
             yield from map(HOLDING.of, self.concrete_ancestors)
         if self.storage:
             yield BY_STORAGE.of(self.storage)
@@ -456,14 +549,12 @@ class Resource(Record):
             where = f"{self.template} {version}".strip()
             message = f'A resource of {where} is already named "{self.name}". Choose another name.'
             yield Claim(f"name:{self.template}:{version}:{self.name}", _taken("name_taken", "name", message))
-        for location in self.state_files.values():
-            message = f"Another resource keeps its state in {location}. Choose another path or workspace."
-            yield Claim(f"state:{location}", _taken("state_path_taken", "storage_path", message))
+        yield from map(state_claim, self.state_files.values())
         for source in self._in_use():
             for name, value in source.unique.items():
                 message = f"{name} must be unique, and another resource of {self.template} has this value."
                 refusal = _taken("value_taken", f"variables.{name}", message)
-                yield Claim(f"unique:{self.template}:{name}:{value}", refusal)
+                yield Claim(unique_claim(self.template, name, value), refusal)
         yield Claim(stack_claim(self.template, self.stack))
 
 

@@ -138,6 +138,8 @@ class Run(Record):
     follows: str | None = None
     # The tasks whose rescued state it has put in place.
     restored: list[str] = []
+    # A dry run or drift check that reads a copy of the state, and not the file in the storage.
+    plans_on_copy: bool = False
     cancel_requested_by: str | None = None
     status_before: Status
     before: BeforeApply | None = None

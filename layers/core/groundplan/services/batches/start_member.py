@@ -26,7 +26,7 @@ def needless(batch: Batch, lineage: Lineage) -> str | None:
         return "It has been deleted."
     if batch.action == "destroy":
         # One that is being provisioned, or was adopted, is refused instead: its ancestors cannot go.
-        unsettled = resource.is_changing or (resource.adopted and resource.applied_at is None)
+        unsettled = resource.is_changing or resource.is_adopted_unapplied
         return None if resource.holds_infrastructure or unsettled else "It holds no infrastructure."
     if resource.state != "provisioned":
         return "It is not provisioned."

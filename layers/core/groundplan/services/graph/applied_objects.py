@@ -17,6 +17,18 @@ def held(platform: Platform, task: str | None) -> list[HeldObject]:
     return _held(platform, task) if task else []
 
 
+def keep(platform: Platform, task: str, objects: list[HeldObject]) -> None:
+    """For a restore, which has no artifacts to work them out from."""
+    by_id = {one.id: one for one in objects}
+    ordered = [
+        one.model_copy(update={"depends_on": [id for id in one.depends_on if id in by_id]})
+        for _, one in sorted(by_id.items())
+    ]
+    platform.artifacts.write(
+        task_artifacts.task_key(task, _HELD), TypeAdapter(list[HeldObject]).dump_json(ordered)
+    )
+
+
 @lru_cache(maxsize=8)
 def _held(platform: Platform, task: str) -> list[HeldObject]:
     shape = TypeAdapter(list[HeldObject])

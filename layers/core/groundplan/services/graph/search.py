@@ -34,6 +34,7 @@ def find(
     if bool(cloud_id) == bool(urn):
         raise Invalid.field("cloud_id", "Give either a cloud_id or a urn.")
     hits = _by_urn(platform, caller, urn) if urn else _by_cloud_id(platform, caller, cloud_id)
+    hits = [hit for hit in hits if hit[1].run]
     page = Page.of({f"{hit[0].resource.id} {digest(hit[1].id)}": hit for hit in hits}, limit, cursor)
     runs = platform.store.many(Run, (one.run for _, one in page.items))
     return page.show(lambda hit: _view(*hit, runs[hit[1].run]))

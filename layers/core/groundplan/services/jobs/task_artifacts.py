@@ -22,6 +22,11 @@ def bundles_prefix(run_id: str) -> str:
     return f"bundles/{run_id}/"
 
 
+def state_copy_key(run_id: str) -> str:
+    """With the bundles, since it holds secrets and must be erased with them."""
+    return f"{bundles_prefix(run_id)}state"
+
+
 def changes_page(platform: Platform, plan: Plan, number: int) -> list[Change]:
     stored = platform.artifacts.read(task_key(plan.task, f"changes/{number}"))
     return TypeAdapter(list[Change]).validate_json(stored or b"[]")

@@ -5,7 +5,6 @@ The manifest itself is not stored. A row is idempotent, so an adoption is resume
 
 import re
 
-from groundplan.adapters.state_backends.contents import contents
 from groundplan.adapters.store import NEWEST_FIRST, retried
 from groundplan.domain.base.errors import Conflict, Faults, Invalid, NotFound, Refusal, Unavailable
 from groundplan.domain.identity.principals import Caller
@@ -24,6 +23,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.resources import create, edit, views
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import start
+from groundplan.services.state import claims
 from groundplan.services.storages import storages
 from groundplan.wire.manifests import Adoption, ManifestRow
 from groundplan.wire.resources import NewResource, ResourceChange
@@ -52,11 +52,8 @@ def adopt(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
 def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
     """Does whatever the row still lacks: the check of its state, its resource, and the first run."""
     template, row, existing = rows.resolve(platform, caller, new)
-    if existing and not template.abstract:
-        same_file = (existing.storage, existing.storage_path) == (row.storage or "default", row.storage_path)
-        same_workspace = (row.workspace or DEFAULT_WORKSPACE) in existing.state_files
-        if not (existing.adopted and same_file and same_workspace):
-            raise Conflict(f"{existing.title} exists already, and was not adopted from this state.")
+    if existing:
+        _require_same(existing, row, new)
     if existing and existing.state != "provision":
         return _result(platform, existing)
     if existing and new.preview:
@@ -117,7 +114,18 @@ def _foreseen(result: Adoption, outlook: rows.Outlook, new: ManifestRow) -> Adop
     return result
 
 
-def _objects_in_state(platform: Platform, row: NewResource) -> int:
+def _require_same(existing: Resource, row: NewResource, new: ManifestRow) -> None:
+    """A namesake may be another team's, and the rows below this one would then land under that team."""
+    # In a preview, the row's parents lack those that are yet to be made.
+    if set(row.parents) != set(existing.parents) or len(row.parents) < len(new.resource.parents):
+        raise Conflict(f"{existing.title} exists already, under other parents. Give the row another name.")
+    same_path = (existing.storage, existing.storage_path) == (row.storage or "default", row.storage_path)
+    same_file = same_path and (row.workspace or DEFAULT_WORKSPACE) in existing.state_files
+    if not existing.abstract and not (existing.adopted and same_file):
+        raise Conflict(f"{existing.title} exists already, and was not adopted from this state.")
+
+
+def _objects_in_state(platform: Platform, row: NewResource) -> int | None:
     storage: Storage = storages.find(platform, row.storage or "default")
     path = row.storage_path
     workspace = row.workspace or DEFAULT_WORKSPACE
@@ -125,16 +133,7 @@ def _objects_in_state(platform: Platform, row: NewResource) -> int:
         raise Invalid.field("storage_path", "Say where the state is.")
     if message := check_path(path) or check_workspace(workspace):
         raise Invalid(message)
-    file = storages.state_file(platform, storage.id, path, workspace)
-    if holder := platform.store.claimant(f"state:{storage.location(path, workspace)}"):
-        raise Conflict(f"The resource {holder} already keeps its state in {file.location}.")
-    if (data := file.read()) is None:
-        raise NotFound(f"There is no state at {file.location}.")
-    if (held := contents(data)) is None:
-        raise Invalid(f"{file.location} is not a state file of Terraform 0.12 or later, or it is encrypted.")
-    if not held.objects:
-        raise Invalid(f"The state at {file.location} holds no object. Create the resource instead.")
-    return held.objects
+    return claims.objects_to_adopt(platform, storage, path, workspace)
 
 
 @retried

@@ -18,7 +18,7 @@ from groundplan.services.integrations import credentials
 from groundplan.services.operations import account_checks, upkeep
 from groundplan.services.operations.checks import Checks, run_checks
 from groundplan.services.platform import Platform
-from groundplan.services.storages import backends
+from groundplan.services.state import door
 from groundplan.wire.operations import Checkup, Finding
 
 _MOST_INTEGRATIONS = 1000
@@ -52,7 +52,7 @@ def _state_role(platform: Platform) -> Finding:
     config = {"bucket": deployment.state_bucket, "region": deployment.region}
     own = Storage(id=DEFAULT, kind="s3", config=config, creator=SYSTEM)
     try:
-        backends.open_state(platform, own, "doctor/absent.tfstate", DEFAULT).exists()
+        door.look(platform, own, "doctor/absent.tfstate", DEFAULT)
     except Refusal as refusal:
         advice = "Undo any change made by hand to the role or the bucket, and check that STS is active here."
         return Finding(check="state role", status="failed", detail=refusal.detail, advice=advice)

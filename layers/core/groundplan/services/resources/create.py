@@ -4,7 +4,7 @@ from datetime import datetime
 
 from groundplan.adapters.store import retried
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid
+from groundplan.domain.base.errors import Conflict, Faults, Invalid
 from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.base.records import Record
 from groundplan.domain.events.event import FieldChange, resource_event
@@ -21,6 +21,7 @@ from groundplan.services.integrations import selection
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views
 from groundplan.services.resources.settings_editor import SettingsEditor, scopes
+from groundplan.services.state import claims
 from groundplan.services.storages import storages
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceView
@@ -54,7 +55,7 @@ def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView
     faults.raise_any()
     _require_provisioned(parents)
     if new.storage_path and resource.storage:
-        _adopt_if_there(platform, caller, resource, resource.storage, new.storage_path)
+        claims.take_over_if_there(platform, caller, resource)
     choose_stack(platform, resource)
     resource.expire_at(new.expires_at, caller.name)
     changes = {"name": FieldChange(after=new.name), **views.settings_changes(Settings(), resource.settings)}
@@ -183,19 +184,6 @@ def _choose_storage(
     resource.storage, resource.workspace = storage.id, resource.settings.workspace
     resource.state_files = {resource.workspace: storage.location(resource.storage_path, resource.workspace)}
     return [storage]
-
-
-def _adopt_if_there(platform: Platform, caller: Caller, resource: Resource, storage: str, path: str) -> None:
-    location = resource.state_files[resource.workspace]
-    # A file that another resource holds is refused by its claim, with the better message.
-    if platform.store.claimant(f"state:{location}") is None:
-        resource.adopted = storages.state_file(platform, storage, path, resource.workspace).exists()
-    if resource.adopted and not caller.has("admin"):
-        raise Forbidden(
-            f"A state already exists at {path}. "
-            "Adopting it needs admin on the organization; or choose another path.",
-            code="adoption_needs_admin",
-        )
 
 
 def check_expiry(resource: Resource, moment: datetime | None, faults: Faults) -> None:

@@ -1,7 +1,7 @@
 """Editing a resource or its draft."""
 
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain.base.errors import Conflict, Faults, FieldError, Invalid
+from groundplan.domain.base.errors import Conflict, Faults, Invalid
 from groundplan.domain.events.event import FieldChange, differences, resource_event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions, names
@@ -14,7 +14,7 @@ from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.services.resources import create, revisions, views
 from groundplan.services.resources.settings_editor import SettingsEditor
-from groundplan.services.storages import storages
+from groundplan.services.state import claims
 from groundplan.services.transitions import RunChange
 from groundplan.wire.resources import ResourceChange, ResourceView, SettingsChange
 
@@ -127,13 +127,7 @@ def _claim_workspace(platform: Platform, resource: Resource, workspace: str) -> 
         raise Invalid.field(
             "workspace", f"A resource can use {_WORKSPACES} workspaces in its life. Go back to one of those."
         )
-    if storages.state_file(platform, resource.storage, resource.storage_path, workspace).exists():
-        message = (
-            f"The workspace {workspace} already has a state at this path, and a move would overwrite it."
-        )
-        raise Conflict(
-            message, code="state_path_taken", errors=[FieldError(field="workspace", message=message)]
-        )
+    claims.require_free(platform, resource, workspace)
     storage = platform.store.must(Storage, resource.storage)
     resource.state_files[workspace] = storage.location(resource.storage_path, workspace)
 

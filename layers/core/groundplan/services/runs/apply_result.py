@@ -21,7 +21,7 @@ from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.resources import staleness, views
 from groundplan.services.runs import orphan_detection, snapshots
-from groundplan.services.state import recovery
+from groundplan.services.state import around_runs, recovery
 from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import Applied, Report
 
@@ -232,7 +232,7 @@ def _begin_to_create(change: RunChange, lineage: Lineage) -> None:
 @contextmanager
 def recording(change: RunChange, report: Report | None) -> Iterator[None]:
     """Around the end of an apply. There is no report when its runner was lost."""
-    run, resource = change.run, change.resource
+    run, resource, job = change.run, change.resource, change.job
     assert run.plan is not None
     apply = Apply(
         id=run.tasks[-1],
@@ -246,5 +246,7 @@ def recording(change: RunChange, report: Report | None) -> Iterator[None]:
     if report is None or not report.untouched:
         apply.orphans = resource.orphans
         resource.objects_task = apply.id
+        if report and report.applied and job and _may_use_storage(job):
+            around_runs.after_apply(change.platform, resource, apply)
         change.transaction.put(apply, resource)
         change.transaction.afterwards(lambda: change.platform.task_queue.send(IndexApply(task=apply.id)))

@@ -68,6 +68,8 @@ def _seek_approval(change: RunChange, lineage: Lineage) -> None:
     if last and run.find_plan().policies:
         in_scope = {policy.name: policy.rego for policy in policies.in_force(platform, lineage.resource)}
         run.guard_policies(in_scope, name_is_known=last.name is not None)
+    if lineage.resource.used_is_guess and (rules.required or not run.find_plan().summary.changes_nothing):
+        run.approval_reason = "A state was restored, and what it was applied with is not known."
     if not run.needs_approval(rules):
         run.skip_approval()
         change.save()

@@ -15,8 +15,8 @@ from groundplan.services import access
 from groundplan.services.integrations import credentials
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.runs import apply_result, plan_result, replaced_objects, snapshots, tasks
-from groundplan.services.state import recovery
+from groundplan.services.runs import apply_result, plan_result, snapshots, tasks
+from groundplan.services.state import around_runs
 from groundplan.services.storages import backends
 from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import (
@@ -103,6 +103,8 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         if run.status == "applying" and (why := snapshots.why_outdated(lineage, run)):
             change.outdate(why)
             return None
+        if run.status != "applying":
+            around_runs.before_plan(platform, run, resource)
         task = tasks.task(platform, run, lineage, version, f"{job.id}-{len(run.tasks)}")
         run.open_task(task.id)
         job.begin_task()
@@ -110,10 +112,6 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         if run.status == "applying":
             _begin_apply(change)
         else:
-            if not run.speculative:
-                recovery.put_in_order(platform, run, resource)
-                replaced_objects.make_room(platform, resource)
-            recovery.prepare(platform, resource, run.snapshot.workspace)
             change.move("planning")
     return task
 
@@ -121,14 +119,9 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
 def _begin_apply(change: RunChange) -> None:
     """Is committed before the runner gets its task, so the record is there even if the runner dies."""
     run, resource = change.run, change.resource
+    state_version = around_runs.before_apply(change.platform, run, resource)
     run.before = resource.begin_apply(run.snapshot)
-    creates = run.plan and (run.plan.summary.add or run.plan.summary.replace)
-    if run.repairs or (creates and (run.before.has_objects or resource.adopted)):
-        run.before.state_version = recovery.file_of(change.platform, resource).current_version()
-    if run.repairs:
-        run.state_version_before = run.before.state_version or recovery.keep_copy(
-            change.platform, run, resource
-        )
+    run.before.state_version = state_version
     if run.repairs.targets and run.phase == "destroy":
         change.move("applying")
     elif run.phase == "destroy":
@@ -142,7 +135,7 @@ def finish(platform: Platform, job: Job, report: Report) -> None:
     run, lineage = _load(platform, job)
     if not run.task_open or run.tasks[-1] != report.task:
         return
-    if run.is_touching and (report.error or report.cancelled or lineage.resource.orphans):
+    if run.is_touching:
         apply_result.count_attempt(platform, job)
     with platform.store.transaction() as transaction:
         change = RunChange(platform, transaction, run, lineage.resource, job=job)
@@ -191,6 +184,8 @@ def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) 
     if (name, writing) == ("source", False):
         version = tasks.version_of(platform, run, platform.store.must(Resource, run.resource))
         return task_artifacts.task_key(version.job, "source") if version else None
+    if (name, writing) == ("state", False) and run.plans_on_copy:
+        return task_artifacts.state_copy_key(run.id)
     if run.status == "planning" and writing:
         if name == "bundle" and not run.read_only:
             return task_artifacts.bundles_prefix(run.id) + task
@@ -216,7 +211,7 @@ def cloud_credentials(platform: Platform, job: Job, request: CredentialsRequest)
         return credentials.provider_credentials(
             platform, run.snapshot.integrations, not run.is_touching, run.id
         )
-    storage, path = recovery.place(platform.store.must(Resource, run.resource))
+    storage, path = platform.store.must(Resource, run.resource).state_place
     return backends.backend_credentials(
         platform, storage, path, run.snapshot.workspace, run.is_touching, run.id
     )

@@ -47,8 +47,9 @@ def last_applied(lineage: Lineage) -> Snapshot:
     Only secrets are taken from today's settings, since the ones that were applied may have expired.
     """
     resource = lineage.resource
-    assert resource.used is not None, "A resource that holds infrastructure has been applied."
-    snapshot = resource.used.model_copy(deep=True)
+    # Objects that came by a restore or as orphans may have no record.
+    snapshot = (resource.used or snapshot_of(lineage, resource.settings)).model_copy(deep=True)
+    snapshot.workspace = resource.workspace
     snapshot.name = resource.name
     snapshot.integration_revisions = lineage.integration_revisions(snapshot.integrations)
     snapshot.revisions = lineage.revisions

@@ -13,9 +13,8 @@ from groundplan.services.integrations import credentials
 from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
 from groundplan.services.policies import policies
-from groundplan.services.state.recovery import place
 from groundplan.services.storages import backends
-from groundplan.wire.jobs import ApplyTask, Engine, PlanTask
+from groundplan.wire.jobs import ApplyTask, Backend, Engine, PlanTask
 
 _PLAN_SECONDS = 2 * 3600
 
@@ -47,7 +46,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "ephemeral": [name for name in snapshot.inputs if version.variables[name].ephemeral],
         "tags": snapshot.tags,
         "integrations": snapshot.integrations,
-        "backend": backends.backend(platform, *place(resource), snapshot.workspace, write=applying),
+        "backend": _backend(platform, run, resource),
         "access": credentials.access(platform, names, read_only=not applying),
         "secrets": [platform.keyring.open(v) for v in earlier if v.secret and v.fingerprint not in current],
     }
@@ -72,6 +71,13 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         policy_context=policies.context(run, resource),
         orphans=[] if run.action == "check_drift" else [o for o in resource.orphans if o.awaits_import],
     )
+
+
+def _backend(platform: Platform, run: Run, resource: Resource) -> Backend:
+    workspace = run.snapshot.workspace
+    if run.plans_on_copy:
+        return Backend(type="local", config={}, workspace=workspace)
+    return backends.backend(platform, *resource.state_place, workspace, write=run.status == "applying")
 
 
 def _require_same_integrations(platform: Platform, snapshot: Snapshot) -> None:

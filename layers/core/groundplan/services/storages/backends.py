@@ -1,7 +1,7 @@
-"""How tofu and the platform reach a state file in a storage. The callers have authorized it."""
+"""How tofu reaches a state file in a storage. The callers have authorized it."""
 
 from groundplan.adapters.clouds.aws import AwsLogin, platform_endpoint, state_role_login
-from groundplan.adapters.state_backends import StateFile, s3
+from groundplan.adapters.state_backends import s3
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.storages import GcsConfig, S3Config, Storage
@@ -16,7 +16,7 @@ def backend(platform: Platform, storage: str, path: str, workspace: str, write: 
     config = found.settings
     if isinstance(config, S3Config):
         endpoint = (
-            credentials.aws_account(platform, _integration_of(platform, found)).endpoint
+            credentials.aws_account(platform, integration_of(platform, found)).endpoint
             if found.integration
             else platform_endpoint(platform.deployment)
         )
@@ -25,11 +25,11 @@ def backend(platform: Platform, storage: str, path: str, workspace: str, write: 
         from groundplan.adapters.state_backends import gcs
 
         return gcs.backend(
-            config, credentials.google_account(platform, _integration_of(platform, found)), path, workspace
+            config, credentials.google_account(platform, integration_of(platform, found)), path, workspace
         )
     from groundplan.adapters.state_backends import azure
 
-    principal = credentials.azure_principal(platform, _integration_of(platform, found))
+    principal = credentials.azure_principal(platform, integration_of(platform, found))
     return azure.backend(config, principal, path, workspace, write)
 
 
@@ -39,32 +39,10 @@ def backend_credentials(
     found = _storage(platform, storage)
     if not isinstance(config := found.settings, S3Config):
         raise Conflict(f'The storage "{storage}" is not in S3.', code="credentials_failed")
-    return _state_login(platform, found, config, config.key(path, workspace), session, write).credentials
+    return state_login(platform, found, config, config.key(path, workspace), session, write).credentials
 
 
-def open_state(platform: Platform, storage: Storage, path: str, workspace: str) -> StateFile:
-    config = storage.settings
-    key = config.key(path, workspace)
-    if isinstance(config, S3Config):
-        return s3.S3StateFile(
-            config,
-            key,
-            lambda: _state_login(platform, storage, config, key, "state", write=True, history=True),
-        )
-    if isinstance(config, GcsConfig):
-        from groundplan.adapters.state_backends.gcs import GcsStateFile
-
-        return GcsStateFile(
-            config, key, credentials.google_account(platform, _integration_of(platform, storage))
-        )
-    from groundplan.adapters.state_backends.azure import AzureStateFile
-
-    return AzureStateFile(
-        config, key, credentials.azure_principal(platform, _integration_of(platform, storage))
-    )
-
-
-def _state_login(
+def state_login(
     platform: Platform,
     storage: Storage,
     config: S3Config,
@@ -77,12 +55,10 @@ def _state_login(
     if storage.integration is None:
         return state_role_login(platform.deployment, session, policy)
     # The policy is what makes a plan read-only here; the read-only role may have no right to the bucket.
-    return credentials.aws_account(platform, _integration_of(platform, storage)).log_in(
-        session, policy=policy
-    )
+    return credentials.aws_account(platform, integration_of(platform, storage)).log_in(session, policy=policy)
 
 
-def _integration_of(platform: Platform, storage: Storage) -> Integration:
+def integration_of(platform: Platform, storage: Storage) -> Integration:
     return credentials.required(platform, [storage.integration or ""])[0]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from groundplan.adapters.state_backends import StateFile
 from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Faults, NotFound
 from groundplan.domain.base.ids import now
@@ -22,7 +21,6 @@ from groundplan.services.integrations import credentials, scopes, selection
 from groundplan.services.integrations.edit import integration_event
 from groundplan.services.integrations.visibility import Visibility
 from groundplan.services.platform import Platform
-from groundplan.services.storages import backends
 from groundplan.wire.storages import NewStorage, StorageChange, StorageView
 
 _OWN = {"description", "scope", "integration"}
@@ -59,10 +57,6 @@ def choose(
         faults.add("storage", f'"{storage.id}" can be used only within {storage.scope}.')
         return None
     return storage
-
-
-def state_file(platform: Platform, storage: str, path: str, workspace: str) -> StateFile:
-    return backends.open_state(platform, find(platform, storage), path, workspace)
 
 
 @retried

@@ -44,7 +44,7 @@ def _clean(platform: Platform, run: Run) -> None:
     """Erases what holds secrets."""
     if run.cleaned:
         return
-    if not run.read_only:
+    if not run.read_only or run.plans_on_copy:
         platform.artifacts.erase(task_artifacts.bundles_prefix(run.id))
     for task in run.restored:
         platform.artifacts.erase(task_artifacts.rescued_state_key(task))
