@@ -15,6 +15,13 @@ def test_an_admin_goes_from_a_resource_to_a_pod_follows_its_log_and_runs_a_comma
         expect(page.get_by_text("2 of 2 ready")).to_be_visible()
         assert serious_violations(page) == []
 
+        page.route("**/cluster", lambda route: route.fulfill(status=409))
+        expect(page.get_by_role("alert")).to_contain_text("has not been up to date since")
+        expect(page.get_by_text("2 of 2 ready")).to_be_hidden()
+        page.unroute("**/cluster")
+        expect(page.get_by_text("2 of 2 ready")).to_be_visible()
+        page.complaints.clear()
+
         press(page, pod["metadata"]["name"])
         expect(page.get_by_text("nothing written yet")).to_be_visible()
         node.write(pod, f"\x1b[32mhello {MARKUP}")

@@ -207,3 +207,77 @@ def test_using_an_output_begins_with_the_one_of_the_same_name(api, page, echo):
     page.get_by_label(f"Parent {echo}").select_option(parent["id"])
     press(page, "Use an output for text")
     assert saved(page, api)["references"] == {"text": {"resource": parent["id"], "output": "text"}}
+
+
+COLLECTIONS = """
+variable "keys" {
+  type      = map(string)
+  sensitive = true
+}
+variable "zones" {
+  type    = list(string)
+  default = ["a"]
+}
+variable "ports" {
+  type    = list(number)
+  default = []
+}
+output "keys" { value = nonsensitive(join(",", keys(var.keys))) }
+"""
+
+
+@pytest.fixture(scope="module")
+def collections(platform):
+    return Api(platform).template(COLLECTIONS)
+
+
+def test_a_stored_secret_map_is_replaced_only_on_request_and_empty_rows_are_left_out(api, page, collections):
+    resource = api.create(collections, variables={"keys": {"a": "1", "b": "2"}, "ports": [80]})
+
+    def save():
+        press(page, "Save")
+        page.wait_for_url(f"**/{resource['id']}")
+
+    page.goto(f"/resources/{resource['id']}/edit")
+    expect(page.locator("[data-variable=keys]")).to_be_visible()
+    assert page.get_by_label("Add to keys").count() == 0
+    press(page, "Replace all of keys")
+    expect(page.locator("[data-variable=keys]")).to_contain_text("replaces the whole secret")
+    for name in ("keys", "zones", "ports", "ports"):
+        press(page, f"Add to {name}")
+    page.get_by_label("ports 3", exact=True).fill("443")
+    save()
+    assert api.read(resource)["variables"] == {"keys": None, "ports": [80, 443]}
+    assert list(api.get(f"resources/{resource['id']}/revisions/1/compare")["changes"]) == ["variables.ports"]
+
+    page.goto(f"/resources/{resource['id']}/edit")
+    press(page, "Replace all of keys")
+    press(page, "Add to keys")
+    page.get_by_label("keys 1", exact=True).fill("3")
+    press(page, "Save")
+    expect(page.locator("[data-variable=keys] .error")).to_have_text("Give it a key.")
+    page.get_by_label("keys 1 key", exact=True).fill("c")
+    save()
+    api.run(resource)
+    assert api.outputs(resource) == {"keys": "c"}
+
+
+def test_each_conflict_shows_the_other_change_and_keeps_both(api, page, echo):
+    resource = api.create(echo, labels=["old", "dropped"])
+    page.goto(f"/resources/{resource['id']}/edit")
+    page.get_by_label("text", exact=True).fill("mine")
+    page.get_by_text("Labels, tags and configs").click()
+    press(page, "Add to resource labels")
+    page.get_by_label("resource labels 3", exact=True).fill("mine")
+    for size in (41, 42):
+        api.edit(resource, variables={"size": size}, labels=["old", "theirs"])
+        press(page, "Save")
+        expect(page.locator("#meanwhile .after").last).to_contain_text(str(size))
+        expect(page.get_by_label("size", exact=True)).to_have_value(str(size))
+    press(page, "Save")
+    page.wait_for_url(f"**/{resource['id']}")
+    edited = api.read(resource)
+    assert (edited["variables"], edited["labels"]) == (
+        {"size": 42, "text": "mine"},
+        ["old", "theirs", "mine"],
+    )
