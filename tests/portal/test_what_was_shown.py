@@ -1,5 +1,7 @@
 """A page says what is so, and its buttons act only on what it showed."""
 
+import json
+
 import pytest
 
 from support.api import unique
@@ -66,7 +68,9 @@ def test_a_repair_and_a_file_take_a_colleagues_draft_only_when_asked(api, portal
     api.post(f"runs/{run['id']}/cancel", {})
     api.wait(run, "cancelled")
 
-    file = f"- {{name: {resource['name']}, template: {resource['template']}, parents: [{team['id']}], labels: [a]}}"
+    file = json.dumps(
+        [{**{name: resource[name] for name in ("name", "template", "parents")}, "labels": ["a"]}]
+    )
     preview = portal("/admin/apply").press("Preview", manifest=file)
     assert f"a draft by {colleague.name}" in preview.links and "Refused: 1" in preview.text
     colleague.edit(resource, variables={"size": 3})
