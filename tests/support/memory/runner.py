@@ -8,6 +8,7 @@ import tarfile
 from collections import Counter
 
 from groundplan.domain.graph.objects import ManagedObject, Orphan, terraform_id
+from groundplan.domain.jobs import Job
 from groundplan.domain.runs.plans import Change, PolicyResult, Summary
 from groundplan.wire import jobs
 from support import toy
@@ -29,6 +30,15 @@ class SimulatedJob:
         self.status = "IN_PROGRESS"
         # Taken, and not yet done.
         self.task = None
+        self._asked_in_vain = False
+
+    @property
+    def is_waiting(self):
+        """It has made its plan, and stays in case an approval comes soon."""
+        if not self._asked_in_vain:
+            return False
+        job = self._platform.services.store.must(Job, self._variables["GROUNDPLAN_JOB"])
+        return job.status == "running" and job.idle_until is not None
 
     def step(self):
         """False if there was nothing to do, because the job waits for an approval."""
@@ -38,7 +48,7 @@ class SimulatedJob:
             had_task = self.task is not None
             reply = self._call("result", self._do(self.task)) if had_task else self._call("task")
             assignment = jobs.Assignment.model_validate(reply)
-            self.task = assignment.task
+            self.task, self._asked_in_vain = assignment.task, assignment.ask_again_in is not None
             if self.task is None and assignment.ask_again_in is None:
                 self.status = "SUCCEEDED"
         except JobOver:
