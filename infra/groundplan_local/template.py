@@ -81,6 +81,9 @@ class Template:
                 return {"Ref": machine, "Arn": machine, "Name": name}
             case "Events::EventBus":
                 return {"Ref": name, "Name": name, "Arn": arn("events", f"event-bus/{name}")}
+            case "Events::Rule":
+                bus = self.resolve(self.resources[id_]["Properties"].get("EventBusName"))
+                return {"Ref": name, "Arn": arn("events", f"rule/{bus}/{name}" if bus else f"rule/{name}")}
             case "CodeBuild::Project":
                 return {"Ref": name, "Arn": arn("codebuild", f"project/{name}")}
             case "ECS::Cluster":

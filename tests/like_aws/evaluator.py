@@ -61,6 +61,17 @@ class Account:
         for _, policy in template.of_type("AWS::SQS::QueuePolicy"):
             for url in policy["Queues"]:
                 self.resource_policies[queues[url]] = policy["PolicyDocument"]
+        for _, permission in template.of_type("AWS::Lambda::Permission"):
+            empty = {"Version": "2012-10-17", "Statement": []}
+            self.resource_policies.setdefault(permission["FunctionName"], empty)["Statement"].append(
+                {
+                    "Effect": "Allow",
+                    "Principal": {"Service": permission["Principal"]},
+                    "Action": permission["Action"],
+                    "Resource": permission["FunctionName"],
+                    "Condition": {"ArnLike": {"aws:SourceArn": permission["SourceArn"]}},
+                }
+            )
 
     def role_of(self, function):
         return self.stack.functions[self.stack.function(function)]["Role"]

@@ -63,8 +63,9 @@ class ExecutionEnvironment:
         self._api = ThreadingHTTPServer(("127.0.0.1", 0), RuntimeApi)
         self._api.events, self._api.outcomes = SimpleQueue(), SimpleQueue()
         threading.Thread(target=self._api.serve_forever, daemon=True).start()
-        self.xray_daemon = socket.socket(type=socket.SOCK_DGRAM)
-        self.xray_daemon.bind(("127.0.0.1", 0))
+        # Tracing is on, as in the stack, and its segments need somewhere to go.
+        self._xray_daemon = socket.socket(type=socket.SOCK_DGRAM)
+        self._xray_daemon.bind(("127.0.0.1", 0))
         path = [task, opt / "python", lambda_runtime_client(version)]
         environment = {
             **DUMMY_AWS,
@@ -76,7 +77,7 @@ class ExecutionEnvironment:
             "AWS_LAMBDA_INITIALIZATION_TYPE": "on-demand",
             "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{self._api.server_port}",
             "AWS_XRAY_CONTEXT_MISSING": "LOG_ERROR",
-            "AWS_XRAY_DAEMON_ADDRESS": f"127.0.0.1:{self.xray_daemon.getsockname()[1]}",
+            "AWS_XRAY_DAEMON_ADDRESS": f"127.0.0.1:{self._xray_daemon.getsockname()[1]}",
             "LAMBDA_TASK_ROOT": str(task),
             "LANG": "en_US.UTF-8",
             "PYTHONPATH": os.pathsep.join(map(str, path)),
@@ -118,7 +119,7 @@ class ExecutionEnvironment:
         self.process.wait()
         self._api.shutdown()
         self._api.server_close()
-        self.xray_daemon.close()
+        self._xray_daemon.close()
 
 
 class BuiltFunction(Function):

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from groundplan_local.protocol import ACCOUNT
+from groundplan_local.protocol import ACCOUNT, arn
 from integrations import emulators
 from integrations.making import READER, ROLE, integration
 from like_aws.evaluator import Account, simulator
@@ -175,8 +175,8 @@ def test_the_runners_own_role_may_make_none_of_the_recorded_calls(seen, account)
 def test_a_target_role_trusts_only_the_platforms_functions_with_the_external_id(seen, account):
     for each in seen.role_template["Resources"].values():
         role = each["Properties"]
-        arn = f"{ROLE.partition(':role')[0]}:role{role['Path']}{role['RoleName']}"
-        account.resource_policies[arn] = role["AssumeRolePolicyDocument"]
+        target = f"{ROLE.partition(':role')[0]}:role{role['Path']}{role['RoleName']}"
+        account.resource_policies[target] = role["AssumeRolePolicyDocument"]
     assert seen.external_ids.keys() == {ROLE, READER}
     assumers = {
         account.stack.functions[call["function"]]["Role"]
@@ -211,7 +211,7 @@ def test_a_target_role_trusts_only_the_platforms_functions_with_the_external_id(
     assert admitted(ROLE, {}) >= set(strangers[:-1])
 
 
-def test_each_service_may_take_its_role_and_use_what_the_stack_connects_it_to(account):
+def test_each_service_may_assume_the_role_that_the_stack_gives_it(account):
     template = account.stack.template
     takers = {
         "AWS::Lambda::Function": ("lambda", "Role"),
@@ -224,20 +224,43 @@ def test_each_service_may_take_its_role_and_use_what_the_stack_connects_it_to(ac
             assert account.allows(f"{service}.amazonaws.com", "sts:AssumeRole", role)
             assert not account.allows("ec2.amazonaws.com", "sts:AssumeRole", role)
 
-    ((_, machine),) = template.of_type("AWS::StepFunctions::StateMachine")
+
+def test_the_state_machine_may_invoke_its_function_and_no_other(account):
+    ((_, machine),) = account.stack.template.of_type("AWS::StepFunctions::StateMachine")
     states = json.loads(machine["DefinitionString"])["States"].values()
     (invoked,) = {state["Parameters"]["FunctionName"] for state in states if state["Type"] == "Task"}
+    other = invoked.replace(account.stack.function("Steps"), account.stack.function("Bootstrap"))
     assert account.allows(machine["RoleArn"], "lambda:InvokeFunction", invoked)
+    assert not account.allows(machine["RoleArn"], "lambda:InvokeFunction", other)
 
-    dead_letters = [
-        (template.reference(f"{id}.Arn"), target["DeadLetterConfig"]["Arn"])
-        for id, rule in template.of_type("AWS::Events::Rule")
-        for target in rule["Targets"]
-        if "DeadLetterConfig" in target
+
+def test_each_rule_may_reach_its_function_and_its_dead_letter_queue(account):
+    template, uses = account.stack.template, []
+    for id, rule in template.of_type("AWS::Events::Rule"):
+        source = template.reference(f"{id}.Arn")
+        for target in rule["Targets"]:
+            uses.append(("lambda:InvokeFunction", target["Arn"], source))
+            if "DeadLetterConfig" in target:
+                uses.append(("sqs:SendMessage", target["DeadLetterConfig"]["Arn"], source))
+    assert {action for action, _, _ in uses} == {"lambda:InvokeFunction", "sqs:SendMessage"}
+    for action, resource, source in uses:
+        foreign = source.replace(ACCOUNT, "999999999999")
+        assert account.allows("events.amazonaws.com", action, resource, {"aws:SourceArn": source})
+        assert not account.allows("events.amazonaws.com", action, resource, {"aws:SourceArn": foreign})
+
+
+def test_the_runner_may_fetch_its_bundle_and_claim_a_job(account):
+    template, runner = account.stack.template, account.variables["GROUNDPLAN_RUNNER_ROLE_ARN"]
+    (bundle,) = [each["Source"]["Location"] for _, each in template.of_type("AWS::CodeBuild::Project")] + [
+        argument.removeprefix("s3://")
+        for _, task in template.of_type("AWS::ECS::TaskDefinition")
+        for container in task["ContainerDefinitions"]
+        for argument in container["Command"]
+        if argument.startswith("s3://")
     ]
-    assert dead_letters
-    for rule, queue in dead_letters:
-        assert account.allows("events.amazonaws.com", "sqs:SendMessage", queue, {"aws:SourceArn": rule})
-        assert not account.allows(
-            "events.amazonaws.com", "sqs:SendMessage", queue, {"aws:SourceArn": f"{rule}2"}
-        )
+    assert account.allows(runner, "s3:GetObject", f"arn:aws:s3:::{bundle}")
+    assert not account.allows(runner, "s3:PutObject", f"arn:aws:s3:::{bundle}")
+    ((api, _),) = template.of_type("AWS::ApiGatewayV2::Api")
+    routes = arn("execute-api", f"{template.reference(api)}/$default/POST/v1")
+    assert account.allows(runner, "execute-api:Invoke", f"{routes}/runner/claim")
+    assert not account.allows(runner, "execute-api:Invoke", f"{routes}/resources")

@@ -48,10 +48,12 @@ def test_a_run_is_planned_judged_and_applied_with_the_bundles_own_programs(api, 
     template = api.template({"main.tf": MODULE, "note": "a file of the module"})
     sweep_until(api.platform, lambda: api.get(f"policies/{policy['name']}")["status"] == "ready")
     run = api.run(api.create(template))
-    assert "Seen." in str(run["plan"]) + str(run.get("policies"))
+    assert [each["outcome"] for each in run["plan"]["policies"]] == ["warn"]
     log = api.logs(run)
     assert re.search(r"run by \S+/groundplan-containers-\S+/bin/tofu", log)
     assert "a file of the module" in log
+    # A runner that misses a program would get it from conda-forge, and say so.
+    assert "from conda-forge" not in (api.platform.data / "platform.log").read_text()
 
 
 def test_a_bundle_that_lacks_a_library_cannot_borrow_it_from_this_machine(api, built):
