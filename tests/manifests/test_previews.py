@@ -102,3 +102,8 @@ def test_yaml_is_not_taken_for_a_csv_because_of_a_text():
 def test_a_row_whose_first_cell_may_be_a_comment_is_not_dropped_unsaid():
     with pytest.raises(Invalid, match="line 3: It starts with"):
         read_manifest("description,name,template\nOurs,a,t\n#1 shop,b,t\n")
+
+
+def test_a_csv_that_lacks_a_column_is_refused_as_a_csv():
+    with pytest.raises(Invalid, match="no header row"):
+        read_manifest('name,description\na,"Notes:\n- one"\n')

@@ -18,6 +18,7 @@ from groundplan.wire.resources import NewResource
 FILE_BYTES = 8 * limits.MB
 _MOST_ROWS = 5000
 _LOOKS_LIKE_YAML = re.compile(r"""^\s*(?:["']?resources["']?\s*:|- |-$|[\[{])""", re.M)
+_LOOKS_LIKE_COLUMNS = re.compile(r"[\w .]+[,;\t|]")
 
 
 class Row(NamedTuple):
@@ -75,7 +76,9 @@ def _is_yaml(text: str) -> bool:
     """A CSV's title or quoted cell may look like YAML, and a line in a YAML text like a CSV's header."""
     if not _LOOKS_LIKE_YAML.search(text):
         return False
-    return not has_header(text) or is_list_of_entries(text, FILE_BYTES)
+    if has_header(text) or _LOOKS_LIKE_COLUMNS.match(text.lstrip()):
+        return is_list_of_entries(text, FILE_BYTES)
+    return True
 
 
 def _resource(line: int, fields: dict[str, Json], faults: Faults) -> NewResource | None:
