@@ -17,6 +17,8 @@ from groundplan_runner.api import Api, Refused
 from groundplan_runner.heartbeat import Heartbeats
 from groundplan_runner.masking import Secrets
 
+WARNINGS = 20
+WARNING_CHARACTERS = 1000
 TAIL_CHARACTERS = 16_000
 LINE_CHARACTERS = 8 * 1024 * 1024
 # How long an interrupted command has to finish what it began, unless it is one that writes state.
@@ -68,6 +70,15 @@ class JobContext:
     def log(self, text: str) -> None:
         """Adds a line, or several."""
         self.heartbeats.log(text if text.endswith("\n") else text + "\n")
+
+    def warn(self, warnings: list[str]) -> list[str]:
+        """Logs them all. Returns them for a report: masked, and few and short enough to store."""
+        for warning in warnings:
+            self.log(f"Warning: {warning}")
+        kept = [self.secrets.mask(warning)[:WARNING_CHARACTERS] for warning in warnings[:WARNINGS]]
+        if len(warnings) > WARNINGS:
+            kept.append(f"The log has {len(warnings) - WARNINGS:,} more warnings.")
+        return kept
 
     def mask(self, secret: Json) -> None:
         self.secrets.add(secret)

@@ -78,6 +78,7 @@ class Runs:
             )
         changes = sorted(proposal.changes, key=lambda change: (change.kind == "output", ORDER[change.action]))
         summary = _summary(changes)
+        warnings = job.warn(proposal.warnings)
         job.log(_described(changes, summary, drift=task.mode == "drift"))
 
         context = {**task.policy_context, "summary": summary.model_dump()}
@@ -102,6 +103,7 @@ class Runs:
             destroyed=[change.address for change in objects if change.action == "destroy"][:NAMED],
             replaced=[change.address for change in objects if change.action == "replace"][:NAMED],
             untagged=proposal.untagged[:NAMED],
+            warnings=warnings,
             changed_outputs=[c.address.removeprefix("output.") for c in changes if c.kind == "output"],
             drifted=len(objects) if task.mode == "drift" else 0,
             object_count=proposal.object_count,
@@ -169,6 +171,7 @@ def _joined(proposals: list[Proposal]) -> Proposal:
         whole.changes += part.changes
         whole.objects += part.objects
         whole.object_count += part.object_count
+        whole.warnings += part.warnings
         whole.untagged += part.untagged
         whole.dropped_imports += part.dropped_imports
         for name, value in part.document.items():

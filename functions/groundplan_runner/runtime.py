@@ -19,6 +19,7 @@ class Proposal:
     document: dict[str, Json] = field(default_factory=dict)
     object_count: int = 0
     untagged: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     dropped_imports: list[str] = field(default_factory=list)
 
 

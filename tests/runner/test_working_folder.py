@@ -1,11 +1,15 @@
 """A module sees the same paths at every run, and at apply the files that its plan left."""
 
 import io
+import json
+import os
 import tarfile
+from hashlib import sha256
 
 import pytest
 
 from groundplan.wire import jobs
+from groundplan_runner import archives
 from runner.stand_in import Platform
 
 PATHS = """
@@ -152,3 +156,47 @@ def test_a_failed_init_gives_opentofus_own_error(stand_in):
     stand_in.shared["backend"].config["bucket"] = "missing"
     error = stand_in.plan().error
     assert "NoSuchBucket" in error and "ended with status" not in error
+
+
+def test_a_bundle_without_times_or_a_home_still_applies_under_its_digest(stand_in, tmp_path):
+    """Release 07d5938 packed bundles as it packs sources, and plans of that release may still be waiting."""
+    stand_in.module("""
+resource "terraform_data" "zip" {
+  input = path.cwd
+  provisioner "local-exec" { command = "python3 -m zipfile -c $HOME/code.zip main.tf" }
+}""")
+    stand_in.plan(tags={"team": "a"})
+    assert stand_in.read("plan.json")["resource_changes"][0]["change"]["after"]["input"] == str(
+        stand_in.folder.resolve()
+        / "work"
+        / f"groundplan-run-{sha256(f'{os.getuid()} {stand_in.key}'.encode()).hexdigest()[:16]}"
+        / "work/source"
+    )
+    stand_in.end_job()
+    with tarfile.open(fileobj=io.BytesIO(stand_in.artifacts["bundle"])) as bundle:
+        bundle.extractall(tmp_path / "unpacked", filter="data")
+    packed = archives.pack(tmp_path / "unpacked", tmp_path / "bundle", ["home", "tmp"])
+    stand_in.artifacts["bundle"] = (tmp_path / "bundle").read_bytes()
+    facts = [packed, stand_in.key, stand_in.shared["source_sha256"], {"team": "a"}, []]
+    assert stand_in.apply(digest="sha256:" + sha256(json.dumps(facts).encode()).hexdigest()).error is None
+
+
+def test_a_file_in_the_working_folder_is_neither_drift_nor_in_the_way_of_a_destroy(stand_in):
+    stand_in.module("""
+resource "local_file" "beside" {
+  filename = "${path.module}/rendered/a.txt"
+  content  = "a"
+}
+resource "local_sensitive_file" "home" {
+  filename = pathexpand("~/.kube/config")
+  content  = "not-for-the-log"
+}
+resource "terraform_data" "reader" { input = local_file.beside.content_md5 }
+""")
+    stand_in.provision()
+    planned = stand_in.plan(mode="drift", will_apply=False).planned
+    assert (planned.drifted, planned.object_count, stand_in.changes) == (0, 3, {})
+    stand_in.plan()
+    assert "does not last" in stand_in.changes["local_file.beside"]["reason"]
+    assert stand_in.apply().error is None
+    assert stand_in.provision(mode="destroy").object_count == 0

@@ -191,9 +191,12 @@ def _show_version(version: VersionView) -> None:
             ("commit", version.commit),
             ("engine", " ".join(filter(None, (version.engine.name, version.engine.version)))),
             ("providers", ", ".join(version.providers)),
+            ("untagged types", ", ".join(version.untagged_types)),
             ("imported", f"{output.moment(version.created_at)} by {version.creator}"),
         ]
     )
     output.block(version.error or "", indent="  ", style="red")
+    for warning in version.warnings:
+        output.say(("Warning: ", "bold yellow"), warning)
     if version.status == "ready":
         show_interface(version.variables, version.outputs)

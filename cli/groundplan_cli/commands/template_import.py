@@ -54,6 +54,9 @@ def import_version(
     reference: Annotated[
         Texts, typer.Option(metavar="NAME=TEMPLATE.OUTPUT", help="Rule: take it from an ancestor's output.")
     ] = None,
+    untagged_type: Annotated[
+        Texts, typer.Option(metavar="TYPE", help="Put no tags on this type, such as aws_s3_object.")
+    ] = None,
     deprecated: Annotated[
         bool, typer.Option("--deprecated", help="Keep it from being the default, as for a trial.")
     ] = False,
@@ -71,6 +74,7 @@ def import_version(
         **given(
             kind=kind,
             integrations=integration,
+            untagged_types=untagged_type,
             lifecycle="deprecated" if deprecated else None,
             engine=given(name=engine, version=engine_version),
             variables=_rules(rules, marks, default, option, reference),
@@ -111,6 +115,8 @@ def import_version(
         output.block(found.error or "", indent="  ", err=True)
         output.result(found)
         raise typer.Exit(ExitCode.FAILED)
+    for warning in found.warnings:
+        output.note(("Warning: ", "bold yellow"), warning)
     counts = f"  variables: {len(found.variables)}, outputs: {len(found.outputs)}"
     output.done(found, "Imported ", (f"{template} {version}", "bold"), (counts, "dim"))
 

@@ -101,6 +101,8 @@ def _show_consequences(plan: PlanFacts) -> None:
     if plan.unaccounted:
         lead = "An apply that was cut off may have made these, and the plan does not know of them: "
         output.say((lead, "bold red"), ", ".join(plan.unaccounted))
+    for warning in plan.warnings:
+        output.say(("Warning: ", "bold yellow"), warning)
     if plan.untagged:
         output.say(("These would miss the tags: ", "yellow"), ", ".join(plan.untagged))
     if plan.reaches:

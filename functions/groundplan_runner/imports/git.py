@@ -54,7 +54,9 @@ def git_environment(task: ImportTask, job: JobContext, installation: str = "") -
 
 class _Checkout:
     def __init__(self, task: ImportTask, job: JobContext, tree: Path) -> None:
-        self._job, self._tree, self._source = job, tree, task.source
+        self._job = job
+        self._tree = tree
+        self._source = task.source
         self._env = git_environment(task, job) | {"LC_ALL": "C", "GIT_LITERAL_PATHSPECS": "1"}
         include = [clean_path(folder) for folder in task.source.include]
         # Empty for the whole tree.

@@ -6,8 +6,10 @@ import shutil
 from pathlib import Path
 
 from groundplan.adapters.files.modules import inspect_module
+from groundplan.adapters.files.modules.blocks import read_blocks
 from groundplan.adapters.tools import toolchain
 from groundplan.adapters.tools.opentofu import explain, show_module
+from groundplan.domain.base.errors import did_you_mean
 from groundplan.domain.specs import GENERATED
 from groundplan.wire.jobs import ImportTask
 from groundplan_runner import archives
@@ -15,6 +17,7 @@ from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.engines import engine_program
 from groundplan_runner.imports import providers
 from groundplan_runner.imports.git import git_environment
+from groundplan_runner.imports.portability import portability_warnings
 from groundplan_runner.imports.tree import Frozen, is_leftover, prune
 
 SECONDS = 20 * 60
@@ -56,8 +59,23 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
     for made in (folder / ".terraform").glob("*"):
         if made.name != "modules" and made.is_dir():
             shutil.rmtree(made)
-    prune(job, tree, lambda name: name != ".terraform" and is_leftover(name), max_bytes=archives.FROZEN_BYTES)
-    return Frozen(schema, providers.locked(lock_file), generator)
+    warnings = portability_warnings(tree, folder, folders)
+    if not generator:
+        warnings += _absent_types(task.untagged_types, folders)
+    warnings += prune(
+        tree, lambda name: name != ".terraform" and is_leftover(name), max_bytes=archives.FROZEN_BYTES
+    )
+    return Frozen(schema, providers.locked(lock_file), generator, warnings=warnings)
+
+
+def _absent_types(untagged_types: list[str], folders: set[Path]) -> list[str]:
+    """A misspelt type would be tagged as before, in silence."""
+    present = {block.labels[0] for one in folders for block in read_blocks(one) if block.kind == "resource"}
+    return [
+        f"`untagged_types` names {kind}, and the module has no such object.{did_you_mean(kind, present)}"
+        for kind in untagged_types
+        if kind not in present
+    ]
 
 
 def _creates_something(folder: Path) -> bool:
@@ -65,7 +83,7 @@ def _creates_something(folder: Path) -> bool:
 
 
 def _module_folders(tree: Path, folder: Path) -> set[Path]:
-    """Of the module and all that it calls. One outside the tree could not be frozen, and is refused."""
+    """The folders of the module and all that it calls. One outside the tree is refused."""
     manifest = folder / ".terraform/modules/modules.json"
     if not manifest.is_file():
         return {folder}

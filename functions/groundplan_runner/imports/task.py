@@ -34,12 +34,13 @@ def run_import(task: ImportTask, job: JobContext) -> Imported:
     else:
         job.download("upload", archive)
         archives.unpack(archive, tree, max_bytes=limits.SOURCE_BYTES)
-    prune(job, tree, is_leftover, max_bytes=limits.SOURCE_BYTES)
+    warnings = prune(tree, is_leftover, max_bytes=limits.SOURCE_BYTES)
     place = _locate(tree, clean_path(source.path))
     try:
         frozen = FREEZERS[task.template_kind](task, job, tree, place)
     except Refusal as refusal:
         raise TaskFailed(refusal.detail) from None
+    warnings = job.warn([*warnings, *frozen.warnings])
     sha256 = archives.pack(tree, archive, max_bytes=archives.FROZEN_BYTES)
     job.upload("source", archive)
     job.log(f"Frozen as {sha256}.")
@@ -51,6 +52,7 @@ def run_import(task: ImportTask, job: JobContext) -> Imported:
         providers=frozen.providers,
         generator=frozen.generator,
         needs_cluster=frozen.needs_cluster,
+        warnings=warnings,
     )
 
 

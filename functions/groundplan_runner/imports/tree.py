@@ -2,13 +2,12 @@
 
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from groundplan.domain.templates.module_schema import ModuleSchema
 from groundplan_runner import archives
-from groundplan_runner.context import JobContext
 
 _STATE = re.compile(r".*\.tfstate(\.d|(\.\d+)?\.backup|\.lock\.info)?", re.S)
 # An init would fetch the modules and providers of these, and no run uses them.
@@ -20,6 +19,7 @@ class Frozen(NamedTuple):
     providers: list[str]
     generator: bool = False
     needs_cluster: bool = False
+    warnings: Sequence[str] = ()
 
 
 def is_leftover(name: str) -> bool:
@@ -27,15 +27,19 @@ def is_leftover(name: str) -> bool:
     return name in (".git", ".terraform") or bool(_STATE.fullmatch(name) or _TEST.fullmatch(name))
 
 
-def prune(job: JobContext, tree: Path, unwanted: Callable[[str], bool], *, max_bytes: int) -> None:
-    """Removes what has an unwanted name, and links that would let a module read the runner's own files."""
+def prune(tree: Path, unwanted: Callable[[str], bool], *, max_bytes: int) -> list[str]:
+    """Removes what has an unwanted name, and links that would let a module read the runner's own files.
+
+    Returns a warning for each such link.
+    """
+    warnings = []
     doomed: list[Path] = []
 
     def leave_out(path: PurePosixPath) -> bool:
         if not unwanted(path.name):
             if not ((tree / path).is_symlink() and archives.leads_outside(tree, tree / path)):
                 return False
-            job.log(f"Left out the link {path}, which leads outside the source.")
+            warnings.append(f"Left out the link {path}, which leads outside the source.")
         doomed.append(tree / path)
         return True
 
@@ -48,3 +52,4 @@ def prune(job: JobContext, tree: Path, unwanted: Callable[[str], bool], *, max_b
             shutil.rmtree(each)
         else:
             each.unlink()
+    return warnings

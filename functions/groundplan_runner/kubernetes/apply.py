@@ -15,6 +15,7 @@ from groundplan_runner.kubernetes.model import Step
 from groundplan_runner.kubernetes.objects import Objects
 from groundplan_runner.specs.attributes import Attributes
 from groundplan_runner.specs.run import SpecRun
+from groundplan_runner.tofu.transient import removes_itself
 
 # Each yields what it waits for, until it is done.
 Work = Iterator[str]
@@ -27,13 +28,17 @@ _NOT_TRIED = "What depends on that was not applied, and no Kubernetes object was
 def outdated(step: Step, live: dict[str, Json] | None) -> str | None:
     """How the object differs from the one that was planned on."""
     if live is None:
-        return "was deleted" if step.action == "change" else None
+        return "was deleted" if step.action == "change" and not _is_transient(step) else None
     if step.action == "add":
         given = manifests.comes_with_its_namespace(step.entry) and not manifests.owner_of(live)
         return None if given else "was created by another owner"
     if live["metadata"]["uid"] != step.uid:
         return "was made anew"
     return "was changed" if manifests.fingerprint(live, step.attributes) != step.fingerprint else None
+
+
+def _is_transient(step: Step) -> bool:
+    return removes_itself(step.attributes)
 
 
 class Applying:
@@ -117,11 +122,14 @@ class Applying:
                 if known or self._objects.kind_of(entry.api_version, entry.kind, fresh=True):
                     break
                 yield "the cluster does not serve its kind yet"
-            if change := outdated(step, self._objects.read(entry)):
+            live = self._objects.read(entry)
+            if change := outdated(step, live):
                 raise TaskFailed(f"It {change} since the plan, and was left as it is. Plan again.")
             if step.action == "replace":
                 yield from self._delete(step)
-            self._write(step, manifest)
+            # A change to an object that has removed itself would create it, which was not approved.
+            if live or step.action != "change":
+                self._write(step, manifest)
         # Also for an object that does not change, or trying again would turn a failed rollout into a success.
         yield from self._await_readiness(step)
 
@@ -134,11 +142,12 @@ class Applying:
         # Listed before the request: if no answer comes, the object may still have been created.
         self.existing[id] = step.entry.managed().model_copy(update={"status": "failed"})
         try:
-            self._objects.apply(step.entry, manifest)
+            written = self._objects.apply(step.entry, manifest)
         except ClusterRefusal as refusal:
             if not existed and refusal.status < 500:
                 del self.existing[id]
             raise
+        self._run.attributes[id] = Attributes(written)
         self.existing[id].status = "applied"
         self._job.log(f"{id}: {_VERBS[step.action]}.")
 
@@ -168,7 +177,7 @@ class Applying:
         try:
             for _ in self._until(seconds):
                 live = self._look(step)
-                if not seconds or (reason := readiness.pending(entry, live)) is None:
+                if live is None or not seconds or (reason := readiness.pending(entry, live)) is None:
                     return
                 yield reason
             raise TaskFailed(f"It did not become ready within {seconds} s: {reason}.")
@@ -178,9 +187,17 @@ class Applying:
             said = readiness.explain(self._objects.cluster, entry, last) if last else ""
             raise TaskFailed(f"{failure}{said}") from None
 
-    def _look(self, step: Step) -> dict[str, Json]:
+    def _look(self, step: Step) -> dict[str, Json] | None:
+        """The object as it is now. None only if it is meant to remove itself, and has."""
         if (live := self._objects.read(step.entry)) is None:
-            self.existing.pop(step.entry.id, None)
+            listed = self.existing.pop(step.entry.id, None)
+            if _is_transient(step):
+                if listed:
+                    self._job.log(
+                        f"{step.entry.id}: The cluster has removed it, as it does once it has ended."
+                    )
+                self._run.attributes.setdefault(step.entry.id, Attributes(step.attributes))
+                return None
             raise TaskFailed("It was deleted outside Groundplan during the run. Plan again.")
         self._run.attributes[step.entry.id] = Attributes(live)
         return live

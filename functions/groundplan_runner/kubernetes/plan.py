@@ -19,6 +19,7 @@ from groundplan_runner.specs.attributes import Attributes
 from groundplan_runner.specs.run import SpecRun
 from groundplan_runner.tofu.plan_json import ResourceChange
 from groundplan_runner.tofu.redaction import has_mark
+from groundplan_runner.tofu.transient import removes_itself
 
 AT_APPLY = "The server can check it only at the apply, because {}."
 _TAKES_ALONG = {
@@ -104,6 +105,11 @@ class Planning:
             self.changes[-1]["change"]["importing"] = {"id": entry.id}
         if step.action != "keep":
             self._unsettled.add(entry.id)
+        if step.action == "add" and removes_itself(manifest):
+            self.reasons.setdefault(
+                entry.id, "The cluster removes it when it is done, so each run creates it."
+            )
+        elif step.action != "keep":
             self.drift.append(self._change(entry, "change" if live else "destroy", after, live))
         shown = after if step.action == "keep" else content_of(after)
         marks = documents.secret_marks(entry, shown, self._run.is_secret)

@@ -161,7 +161,8 @@ class Tofu:
                 names = self.input_lines[line - 1 : line]
                 diagnostic.context = f'variable "{names[0]}"' if names and names[0] else "the variables"
                 return diagnostic
-            diagnostic.file, diagnostic.line = place["filename"], line
+            diagnostic.file = place["filename"]
+            diagnostic.line = line
             diagnostic.span = (place["start"]["byte"], place["end"]["byte"])
             snippet = found.get("snippet") or {}
             declared = re.match(r'\s*((?:variable|output)\s+"?[\w-]+"?)', snippet.get("code", ""))
@@ -180,7 +181,8 @@ def _event(line: str) -> Json:
 
 
 def _worth_logging(command: str, event: Json) -> bool:
-    kind, message = event.get("type"), event["@message"]
+    kind = event.get("type")
+    message = event["@message"]
     if kind == "version":
         return command == "init"
     if kind == "change_summary":

@@ -14,16 +14,22 @@ from groundplan_runner.tofu.commands import Outcome
 from groundplan_runner.tofu.orphans import plan_orphans_destruction
 from groundplan_runner.tofu.plan import Planning, importable_orphans
 from groundplan_runner.tofu.plan_json import PlanJson, prior_resources
+from groundplan_runner.tofu.plan_time_values import plan_time_warnings
 from groundplan_runner.tofu.redaction import redacted
 from groundplan_runner.tofu.state import State, check_outputs
+from groundplan_runner.tofu.tag_limits import refused_tags
+from groundplan_runner.tofu.transient import drop_vanished
+from groundplan_runner.tofu.untagged_types import leave_untagged
 from groundplan_runner.working_folder import WorkingFolder
 
+TRANSIENT = "It does not last from one run to the next, so it is created again."
 SAVED_LATE = "The state was saved at a second attempt, so nothing is lost and the run can be retried."
 
 
 class TofuRuntime:
     def __init__(self, job: JobContext, folder: WorkingFolder, unlisted: str = "") -> None:
         self._job = job
+        self._root = folder.root
         self._module = folder.module
         self._unlisted = unlisted
         # The plan that was made, and the state after the apply. Both hold secrets.
@@ -45,6 +51,7 @@ class TofuRuntime:
         overrides = setup.Overrides(task, self._module)
         planning = Planning(tofu, task, overrides, self._plan)
         tofu.init()
+        leave_untagged(tofu, task)
         plan = planning.plan()
         self.unredacted = plan
         _leave_out(plan, self._unlisted)
@@ -58,6 +65,7 @@ class TofuRuntime:
         if task.mode == "normal":
             check_outputs({name: one.get("after") for name, one in plan.get("output_changes", {}).items()})
         object_count = _object_count(plan)
+        vanished = drop_vanished(plan, self._module, self._root)
 
         missing = _outside_state(importable_orphans(task), plan)
         found = [one for one in plan.get("resource_changes", []) if "importing" in one["change"]]
@@ -69,12 +77,16 @@ class TofuRuntime:
         shown = (
             changes.drifted_changes(document) if task.mode == "drift" else changes.planned_changes(document)
         )
+        for change in shown:
+            if change.address in vanished:
+                change.reason = TRANSIENT
         return Proposal(
             changes=shown,
             objects=graph.planned_objects(document, self._job.secrets),
             document=dict(document),
             object_count=object_count,
-            untagged=tags.untagged(plan, task.tags),
+            untagged=tags.untagged(plan, task.tags, task.untagged_types),
+            warnings=self._warnings(plan, document, task),
             dropped_imports=sorted(missing.keys() - {one["address"] for one in found}),
         )
 
@@ -112,6 +124,15 @@ class TofuRuntime:
         if outcome.code and applying.saved_late:
             raise TaskFailed(f"{SAVED_LATE}\n\n{outcome.message}", logged=True)
         outcome.check()
+
+    def _warnings(self, plan: PlanJson, document: PlanJson, task: PlanTask) -> list[str]:
+        """What may go wrong at the apply, though the plan succeeded."""
+        if task.mode == "drift":
+            return []
+        return [
+            *refused_tags(document, task.tags, task.untagged_types),
+            *plan_time_warnings(plan, self._module, self._root, task.access.aws_read_only_role),
+        ]
 
     def _redact(self, plan: PlanJson, task: PlanTask) -> PlanJson:
         """The secrets that only the plan shows go into the bundle, for a later job to mask too."""

@@ -16,6 +16,8 @@ from groundplan_runner.engines import engine_program
 from groundplan_runner.environment import environment, mask_credential, write_private
 from groundplan_runner.tofu import addresses, tags
 from groundplan_runner.tofu.commands import Diagnostic, Tofu
+from groundplan_runner.tofu.module_files import override_path, write_override
+from groundplan_runner.tofu.provider_profiles import use_integration
 
 LOCK_FILE = ".terraform.lock.hcl"
 # Left by a run on someone's laptop, and committed by mistake.
@@ -34,7 +36,7 @@ def prepare(job: JobContext, task: RunTask, module: Path, variables: dict[str, J
             continue
         if env.setdefault(name, secret) != secret:
             raise TaskFailed(f"The storage and an integration give {name} different values. Remove one.")
-    env = with_aws_profiles(job, task, env) | tags.aws_environment(task.tags)
+    env = with_aws_profiles(job, task, env) | tags.aws_environment(task)
     env["TF_WORKSPACE"] = task.backend.workspace
     inputs = job.folder / "groundplan-inputs.tfvars.json"
     _write_inputs(inputs, variables)
@@ -61,12 +63,13 @@ def locked_providers(module: Path) -> list[str]:
 
 
 class Overrides:
-    """The override file. tofu merges such files in the order of their names, so this one sorts last."""
+    """The root module's override file: its backend, its secret variables and outputs, and Google's labels."""
 
     def __init__(self, task: RunTask, module: Path) -> None:
         self._module = module
-        last = max((path.name for path in module.glob("*override.t*")), default="")
-        self.path = module / f"{last + '_' if last > 'zz' else ''}zz_groundplan_override.tf.json"
+        if task.access.aws_region:
+            use_integration(module)
+        self.path = override_path(module)
         self._content: dict[str, Json] = {}
         if secret := [name for name in task.sensitive if name in task.variables]:
             self._content["variable"] = {name: {"sensitive": True} for name in secret}
@@ -109,7 +112,7 @@ class Overrides:
         return found[1] if found else None
 
     def _write(self) -> None:
-        write_private(self.path, json.dumps(self._content, indent=2, ensure_ascii=False))
+        write_override(self.path, self._content)
 
 
 def _own_azure_identity(task: RunTask) -> dict[str, str]:

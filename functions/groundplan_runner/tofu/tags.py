@@ -1,13 +1,22 @@
 """Puts a resource's tags on its objects without a change to the module, and finds those that miss them."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import plane_of
+from groundplan.wire.jobs import RunTask
+from groundplan_runner.tofu.plan_json import PlanJson, ResourceChange
 
 
-def aws_environment(tags: dict[str, str]) -> dict[str, str]:
+def uses_default_tags(task: RunTask) -> bool:
+    """See untagged_types.py for how AWS objects get their tags otherwise."""
+    return not any(kind.startswith("aws_") for kind in task.untagged_types)
+
+
+def aws_environment(task: RunTask) -> dict[str, str]:
+    tags = task.tags if uses_default_tags(task) else {}
     usable = {key: value for key, value in tags.items() if "=" not in key and "\0" not in key + value}
     return {f"TF_AWS_DEFAULT_TAGS_{key}": value for key, value in usable.items()}
 
@@ -38,18 +47,22 @@ def google_providers(tags: dict[str, str], locked: list[str], module: Path) -> d
     return {name: {"default_labels": google_labels(tags)} for name in names}
 
 
-def untagged(plan: Json, tags: dict[str, str]) -> list[str]:
+def untagged(plan: PlanJson, tags: dict[str, str], exempt: Collection[str] = ()) -> list[str]:
+    """The addresses of the objects that can have tags, would miss one, and are not of an exempt type."""
     changes = plan.get("resource_changes", []) if tags else []
-    return [one["address"] for one in changes if one["mode"] == "managed" and _misses(one, tags)]
+    managed = (one for one in changes if one["mode"] == "managed" and one["type"] not in exempt)
+    return [one["address"] for one in managed if _misses(one, tags)]
 
 
-def _misses(resource: Json, tags: dict[str, str]) -> bool:
-    after, unknown = resource["change"].get("after") or {}, resource["change"].get("after_unknown") or {}
+def _misses(resource: ResourceChange, tags: dict[str, str]) -> bool:
+    after = resource["change"].get("after") or {}
+    unknown = resource["change"].get("after_unknown") or {}
     plane = plane_of(resource["provider_name"])
     if plane in ("custom", "kubernetes"):
         return False
     if plane == "google":
-        names, tags = ["terraform_labels"], google_labels(tags)
+        names = ["terraform_labels"]
+        tags = google_labels(tags)
     else:
         names = ["tags_all", "tags", *(["tag"] if plane == "aws" else [])]
     name = next((name for name in names if name in after or name in unknown), None)

@@ -84,6 +84,8 @@ class Access(Model):
     aws_region: str | None = None
     # Set when that AWS is the simulated one.
     aws_endpoint: str | None = None
+    # Set when that integration gives plans a role of their own.
+    aws_read_only_role: bool = False
     kubeconfig: str | None = None
     # For a Spec without a kubeconfig: the cluster to sign in to as `provider`, or why there is none.
     eks: EksCluster | None = None
@@ -126,6 +128,7 @@ class ImportTask(Model):
     engine: Engine = Engine()
     access: Access = Access()
     allow_file_urls: bool = False
+    untagged_types: list[str] = []
 
 
 class RunTask(Model):
@@ -143,6 +146,8 @@ class RunTask(Model):
     sensitive: list[str] = []
     ephemeral: list[str] = []
     tags: dict[str, str] = {}
+    # Types of object that get none of the tags.
+    untagged_types: list[str] = []
     integrations: list[str] = []
     backend: Backend
     access: Access = Access()
@@ -169,7 +174,7 @@ class PlanTask(RunTask):
 
 
 class ApplyTask(RunTask):
-    """Reads `bundle`, unless this job planned it, and verifies it against `digest` either way.
+    """Unpacks `bundle`, or its own copy if this job planned it, after verifying it against `digest`.
 
     Writes `objects` (a JSON list of ManagedObject), also after a failure, and `errored.tfstate` when state
     could not be saved.
@@ -231,6 +236,7 @@ class Imported(Model):
     providers: list[str] = []
     generator: bool = False
     needs_cluster: bool = False
+    warnings: list[str] = []
 
 
 class Planned(Model):
@@ -242,6 +248,8 @@ class Planned(Model):
     destroyed: list[str] = []
     replaced: list[str] = []
     untagged: list[str] = []
+    # For people, and masked.
+    warnings: list[str] = []
     changed_outputs: list[str] = []
     # In drift mode, how many objects differ from what was applied.
     drifted: int = 0

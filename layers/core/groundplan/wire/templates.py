@@ -1,6 +1,7 @@
 """Templates, versions and uploads."""
 
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import Field
 
@@ -17,6 +18,8 @@ from groundplan.domain.templates.template import (
     VersionStatus,
 )
 from groundplan.wire.common import Label, Markdown, Slug
+
+TaggedType = Annotated[str, Field(pattern=r"^(aws|azurerm)_[a-z0-9_]+$", max_length=100)]
 
 
 class NewTemplate(Body):
@@ -64,6 +67,11 @@ class NewVersion(Body):
         default=[], max_length=limits.INTEGRATIONS, description="Git and registry credentials for its code."
     )
     engine: EngineSpec = Field(default_factory=EngineSpec)
+    untagged_types: list[TaggedType] = Field(
+        default=[],
+        max_length=100,
+        description="AWS or Azure types, such as `aws_s3_object`, that get none of a resource's tags.",
+    )
     lifecycle: Lifecycle = Field(
         default="active", description="`deprecated` keeps it from being the default."
     )
@@ -93,6 +101,10 @@ class VersionSummary(Model):
     engine: EngineSpec
     integrations: list[str]
     providers: list[str]
+    untagged_types: list[str] = []
+    warnings: list[str] = Field(
+        default=[], description="What in the source will not work here as it is written."
+    )
     creator: str
     created_at: datetime
 

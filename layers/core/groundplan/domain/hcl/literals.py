@@ -113,6 +113,13 @@ class Reader:
         except HclError as error:
             self.fail(str(error), start)
 
+    def expression(self) -> str:
+        """The text of an argument's expression, which ends with its line."""
+        self.peek()
+        start = self.at
+        self._skip(0, ends_with_line=True)
+        return self.text[start : self.at]
+
     def _literal(self, depth: int) -> Json:
         first = self.peek()
         if first == '"':

@@ -76,6 +76,7 @@ class PlanFacts(Model):
     destroyed: list[str] = Field(default=[], description="The first 100 addresses.")
     replaced: list[str] = Field(default=[], description="The first 100 addresses.")
     untagged: list[str] = Field(default=[], description="Taggable objects that would miss the tags.")
+    warnings: list[str] = Field(default=[], description="What may go wrong at the apply.")
     unaccounted: list[str] = Field(
         default=[], description="The first 100 orphans that the plan leaves out, though they may exist."
     )

@@ -112,6 +112,7 @@ class Version(Record):
     engine: EngineSpec = Field(default_factory=EngineSpec)
     integrations: list[str] = []
     rules: dict[str, Rules] = {}
+    untagged_types: list[str] = []
     status: VersionStatus = "importing"
     lifecycle: Lifecycle = "active"
     error: str | None = None
@@ -121,6 +122,7 @@ class Version(Record):
     path: str = "."
     module: ModuleSchema = Field(default_factory=ModuleSchema)
     providers: list[str] = []
+    warnings: list[str] = []
     generator: bool = False
     # A Spec with Kubernetes resources. What a generator needs is known only when it runs.
     needs_cluster: bool = False

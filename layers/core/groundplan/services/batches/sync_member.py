@@ -48,6 +48,7 @@ def _group(platform: Platform, run: Run, plan: Plan) -> str:
     parts.append(run.approval_reason)
     loses_objects = plan.summary.destroy or plan.summary.replace
     parts.append(bool(loses_objects and platform.store.must(Resource, run.resource).protected))
+    parts += plan.warnings
     for number in range(len(plan.pages)):
         changes = task_artifacts.changes_page(platform, plan, number)
         parts.append(digest([essence(each, plan.digest) for each in changes]))

@@ -69,6 +69,7 @@ def _aws(platform: Platform, integration: Integration, given: Access) -> None:
     account = aws_account(platform, integration)
     given.aws_region = account.config.region
     given.aws_endpoint = account.endpoint
+    given.aws_read_only_role = account.config.read_only_role_arn not in (None, account.config.role_arn)
 
 
 def _azure(platform: Platform, integration: Integration, given: Access) -> None:

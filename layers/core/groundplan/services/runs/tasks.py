@@ -45,6 +45,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "sensitive": [name for name, item in snapshot.inputs.items() if item.sensitive],
         "ephemeral": [name for name in snapshot.inputs if version.variables[name].ephemeral],
         "tags": snapshot.tags,
+        "untagged_types": version.untagged_types,
         "integrations": snapshot.integrations,
         "backend": _backend(platform, run, resource),
         "access": credentials.access(platform, names, read_only=not applying),

@@ -44,6 +44,7 @@ def assignment(platform: Platform, job: Job) -> Assignment:
         engine=Engine(**version.engine.model_dump()),
         access=access,
         allow_file_urls=platform.deployment.local,
+        untagged_types=version.untagged_types,
     )
     return Assignment(task=task)
 
@@ -80,6 +81,7 @@ def _record_import(platform: Platform, version: Version, imported: Imported) -> 
     version.path = imported.path
     version.module = imported.module
     version.providers = imported.providers
+    version.warnings = imported.warnings
     version.generator = imported.generator
     version.needs_cluster = imported.needs_cluster
     faults = Faults()

@@ -41,6 +41,7 @@ def _described(version: Version) -> dict[str, Json]:
     return {
         "commit": version.commit,
         "engine": version.engine.model_dump(),
+        "untagged_types": sorted(version.untagged_types),
         "providers": sorted(version.providers),
         **{f"variables.{name}": each.model_dump(exclude=wording) for name, each in version.variables.items()},
         **{

@@ -114,7 +114,9 @@ def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> Ve
     with platform.store.transaction() as transaction:
         id = version_id(name, new.version)
         version = Version(
-            **new.model_dump(include={"kind", "source", "engine", "integrations", "lifecycle"}),
+            **new.model_dump(
+                include={"kind", "source", "engine", "integrations", "lifecycle", "untagged_types"}
+            ),
             id=id,
             template=name,
             label=new.version,

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hcl2.api import parses_to_tree
-
+from groundplan.adapters.files.modules.blocks import json_pairs
 from groundplan.adapters.files.text import decode_text
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
@@ -55,6 +54,9 @@ def _hcl_blocks(text: str) -> Iterator[tuple[str, Declaration]]:
 
 
 def _declaration(text: str) -> Declaration:
+    # Imported here because it is slow to load, and a run uses this package without it.
+    from hcl2.api import parses_to_tree
+
     try:
         body = parses_to_tree(text + "\n").children[0]
     except Exception:
@@ -87,21 +89,14 @@ def _json_blocks(text: str) -> Iterator[tuple[str, Declaration]]:
     except (ValueError, RecursionError):
         return
     for group in _values(document, "variable"):
-        for name, body in _pairs(group):
-            arguments = {key: str(value) for key, value in _pairs(body) if key == "type"}
-            arguments |= {key: json.dumps(value) for key, value in _pairs(body) if key == "nullable"}
+        for name, body in json_pairs(group):
+            arguments = {key: str(value) for key, value in json_pairs(body) if key == "type"}
+            arguments |= {key: json.dumps(value) for key, value in json_pairs(body) if key == "nullable"}
             conditions = [
                 str(each) for rule in _values(body, "validation") for each in _values(rule, "condition")
             ]
             yield name, Declaration(arguments, [each[2:-1] for each in conditions if each.startswith("${")])
 
 
-def _pairs(node: Json) -> list[tuple[str, Json]]:
-    """Where HCL's JSON expects an object, a list of objects does as well."""
-    if isinstance(node, list):
-        return [pair for item in node for pair in _pairs(item)]
-    return list(node) if isinstance(node, tuple) else []
-
-
 def _values(node: Json, key: str) -> list[Json]:
-    return [value for name, value in _pairs(node) if name == key]
+    return [value for name, value in json_pairs(node) if name == key]
