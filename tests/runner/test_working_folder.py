@@ -131,7 +131,8 @@ def test_a_dry_run_waits_for_a_running_apply_and_can_be_cancelled_meanwhile(stan
     stand_in.module(HELD)
     stand_in.plan(variables=gate.variables)
     stand_in.start_apply()
-    gate.reached()
+    stand_in.wait_until(lambda: (gate.folder / "reached").exists() or not stand_in.reports.empty())
+    assert stand_in.reports.empty(), stand_in.log
     other = beside()
 
     def start_dry_run(id):
