@@ -18,6 +18,7 @@ os.environ["GROUNDPLAN_LINGER_SECONDS"] = "0"
 # Handed out first, so that no worker is left alone with one of them at the end.
 LONGEST = (
     "runs/test_whole_life.py",
+    "runs/test_late_failures.py",
     "identity/test_access_matrix.py",
     "cli/test_demo.py",
     "recovery/test_cloud.py",

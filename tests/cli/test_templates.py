@@ -1,4 +1,5 @@
 from support.api import ECHO, unique
+from support.plain_forms import portal_of
 
 
 def test_a_folder_is_published_with_rules_from_a_file_and_flags(gp, tmp_path):
@@ -21,6 +22,23 @@ def test_a_folder_is_published_with_rules_from_a_file_and_flags(gp, tmp_path):
     gp(f"template delete {name} 1.0")
     gp(f"template delete {name}")
     gp(f"template show {name}", code=6)
+
+
+def test_an_imports_warnings_and_untagged_types_are_shown_and_offered_for_the_next(gp, api, tmp_path):
+    name = unique()
+    (tmp_path / "main.tf").write_text(ECHO + 'terraform {\n  backend "s3" {}\n}\n')
+    imported = gp(f"template import {name} 1 --untagged-type aws_s3_object", tmp_path)
+    portal = portal_of(api)
+    for text in (
+        imported.err,
+        gp(f"template show {name} 1").out,
+        portal(f"/admin/templates/{name}/versions/1").text,
+    ):
+        assert "main.tf: Runs ignore the `backend` block" in text and "aws_s3_object" in text
+
+    upload = {"from": "upload", "source.upload": api.upload(ECHO)}
+    portal(f"/admin/templates/{name}/import").press("Import", upload, version="2")
+    assert api.imported(name, "2")["untagged_types"] == ["aws_s3_object"]
 
 
 def test_a_failed_import_gives_its_cause_and_exit_code_1(gp, tmp_path):

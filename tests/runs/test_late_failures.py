@@ -2,7 +2,9 @@
 
 import pytest
 
+from groundplan_cli import main as cli
 from support.api import fields, unique
+from support.plain_forms import portal_of
 
 TAGGED = {
     "main.tf": """
@@ -51,7 +53,7 @@ def tags_of(listed):
 
 
 @pytest.mark.long
-def test_a_plan_warns_of_tags_and_tokens_and_a_version_can_leave_a_type_untagged(api):
+def test_a_plan_warns_of_tags_and_tokens_and_a_version_can_leave_a_type_untagged(api, capsys, monkeypatch):
     name = unique("b")
     template = api.template(TAGGED)
     resource = tagged(api, template, variables={"name": name})
@@ -59,6 +61,11 @@ def test_a_plan_warns_of_tags_and_tokens_and_a_version_can_leave_a_type_untagged
     too_many, token = run["plan"]["warnings"]
     assert "module.inner.aws_s3_object.this: it would have 12 tags" in too_many
     assert 'ephemeral "aws_eks_cluster_auth"' in token
+    assert too_many in portal_of(api)(f"/runs/{run['id']}").text
+    monkeypatch.setenv("GROUNDPLAN_URL", api.platform.url)
+    monkeypatch.setenv("GROUNDPLAN_TOKEN", api.token)
+    assert cli.run(["plan", run["id"]]) == 0
+    assert "Warning: data.aws_eks_cluster_auth.this" in capsys.readouterr().out
     api.post(f"runs/{run['id']}/reject")
 
     version = api.version(template, TAGGED, "2", untagged_types=["aws_s3_object"])

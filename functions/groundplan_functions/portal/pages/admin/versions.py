@@ -56,6 +56,7 @@ def create(request: Request, name: str) -> Reply:
         "version": text(sent, "version"),
         "source": {**source, "include": listed(sent, "source.include")},
         "engine": engine,
+        "untagged_types": listed(sent, "untagged_types"),
         "integrations": chosen(sent, "integrations"),
         "lifecycle": "deprecated" if sent["trial"] else "active",
         "variables": _rules_of(versions.find(platform(), name, sent["rules"])) if sent["rules"] else {},
