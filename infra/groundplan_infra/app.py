@@ -44,6 +44,7 @@ def configured_stack(name: str, settings: Settings, folder: Path, *, bundling: b
         sign_in=_issuer(settings.sign_in) if settings.sign_in else "cognito",
         mail_from=settings.mail_from,
         audit_days=settings.audit_days,
+        plan_and_log_days=settings.plan_and_log_days,
         log_retention=RetentionDays[LOG_DAYS[settings.log_days]],
     )
     if settings.alarm_email:

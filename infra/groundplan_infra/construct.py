@@ -45,6 +45,7 @@ class Groundplan(Construct):
         mail_from: str | None = None,
         audit_days: int | None = None,
         log_retention: RetentionDays = RetentionDays.THREE_MONTHS,
+        plan_and_log_days: int | None = None,
     ) -> None:
         super().__init__(scope, id)
         _require(re.fullmatch(NAME, name), "name takes up to 32 lower-case letters, digits and hyphens.")
@@ -52,6 +53,7 @@ class Groundplan(Construct):
         _require(vpc or runner != "fargate", "The Fargate runner needs a vpc.")
         _require(vpc or not subnets, "subnets needs a vpc.")
         _require(max_jobs >= 1, "max_jobs must be at least 1.")
+        _require(plan_and_log_days is None or plan_and_log_days >= 1, "plan_and_log_days must be at least 1.")
         _require(bool(domain) == bool(certificate), "Give both domain and certificate, or neither.")
 
         assets = Assets(self, "Assets")
@@ -107,6 +109,7 @@ class Groundplan(Construct):
             "GROUNDPLAN_STATE_ROLE_ARN": roles.for_state(grants.state_role(data)).role_arn,
             "GROUNDPLAN_ROLE_PATH": roles.path,
             "GROUNDPLAN_MAX_JOBS": str(max_jobs),
+            "GROUNDPLAN_PLAN_AND_LOG_DAYS": str(plan_and_log_days) if plan_and_log_days else None,
             "GROUNDPLAN_MAIL_FROM": mail_from,
             "GROUNDPLAN_OIDC": self._as_json(issuer) if issuer else None,
             **jobs.environment,

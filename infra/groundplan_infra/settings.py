@@ -74,6 +74,7 @@ class Settings(Section):
     alarm_email: Mail | None = None
     audit_days: int | None = Field(None, ge=1, le=36_500, strict=True)
     log_days: int = 90
+    plan_and_log_days: int | None = Field(None, ge=1, le=36_500, strict=True)
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

@@ -33,6 +33,7 @@ VARIANTS = {
         "alarm_email": "on-call@example.com",
         "audit_days": 400,
         "log_days": 30,
+        "plan_and_log_days": 180,
     },
 }
 

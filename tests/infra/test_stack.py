@@ -198,6 +198,8 @@ def test_each_setting_reaches_the_stack(templates, variants):
     assert json.loads(settings["GROUNDPLAN_OIDC"]) == given["sign_in"] | {"groups_claim": "groups"}
     assert settings["GROUNDPLAN_PUBLIC_URL"] == "https://infra.example.com" != settings["GROUNDPLAN_API_URL"]
     assert (settings["GROUNDPLAN_MAX_JOBS"], settings["GROUNDPLAN_MAIL_FROM"]) == ("3", "infra@example.com")
+    assert settings["GROUNDPLAN_PLAN_AND_LOG_DAYS"] == "180"
+    assert "GROUNDPLAN_PLAN_AND_LOG_DAYS" not in environment(templates["plain"])
     audit = template["Resources"][settings["GROUNDPLAN_AUDIT_BUCKET"].strip("<>")]["Properties"]
     assert audit["ObjectLockConfiguration"]["Rule"]["DefaultRetention"] == {"Days": 400, "Mode": "COMPLIANCE"}
     for writer in (*roles(template, "Publish"), *roles(template, "Work")):
@@ -244,6 +246,7 @@ def test_the_construct_fits_twice_in_a_users_own_app(cdk, tmp_path):
         ({"name": "Not/Valid"}, "lower-case"),
         ({"sign_in": "okta"}, "an Issuer"),
         ({"max_jobs": 0}, "at least 1"),
+        ({"plan_and_log_days": 0}, "at least 1"),
     ],
 )
 def test_the_construct_names_a_wrong_argument(cdk, tmp_path, arguments, cause):

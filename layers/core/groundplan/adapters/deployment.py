@@ -33,6 +33,8 @@ class Deployment(Model):
     # How long a cancelled apply has to save its state before its job is stopped.
     cancel_seconds: float = 600
     linger_seconds: float | None = None
+    # How long after its run's end a log or a plan is erased. None keeps them.
+    plan_and_log_days: float | None = None
     mail_from: str = ""
     oidc: str = ""
     audit_bucket: str = ""

@@ -18,6 +18,8 @@ class Pulse(Record):
 
     id: str = SWEEP
     at: datetime = Field(default_factory=now)
+    # The position in the audit log up to which expired logs and plans have been erased.
+    retention_reached: str = ""
 
 
 class Arrival(Record):

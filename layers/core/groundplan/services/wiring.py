@@ -30,7 +30,7 @@ from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
 from groundplan.services.resources import staleness
-from groundplan.services.runs import drift_checks, expiry, run_job, votes
+from groundplan.services.runs import drift_checks, expiry, retention, run_job, votes
 from groundplan.services.templates import import_job
 from groundplan.services.workflow import batch_step, run_step, step
 from groundplan.services.workflow.job_step import JobStep
@@ -75,6 +75,7 @@ SCHEDULED_JOBS: list[Callable[[Platform, Deadline], None]] = [
     partial(step.sweep, drivers=DRIVERS),
     expiry.start_due,
     drift_checks.start_due,
+    retention.erase_expired,
 ]
 
 

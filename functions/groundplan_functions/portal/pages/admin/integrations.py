@@ -127,7 +127,8 @@ def check(request: Request, name: str) -> Reply:
 
 @pages.get("/admin/integrations/<name>/role-template")
 def role_template(request: Request, name: str) -> Reply:
-    made = integration_queries.role_template(platform(), request.caller, name)
+    read_secrets = request.query["read_secrets"] == "true"
+    made = integration_queries.role_template(platform(), request.caller, name, read_secrets)
     headers = {"Content-Disposition": f'attachment; filename="groundplan-{name}.json"'}
     return Reply(json.dumps(made.template, indent=2), content_type="application/json", headers=headers)
 

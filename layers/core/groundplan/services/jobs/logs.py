@@ -17,6 +17,14 @@ def append(platform: Platform, task: str, index: int, text: str) -> None:
     platform.artifacts.write(_chunk_key(task, index), text.encode(errors="replace"))
 
 
+def expire(platform: Platform, tasks: list[str], note: str) -> None:
+    """Leaves the note as the whole log."""
+    for task in tasks:
+        platform.artifacts.erase(task_artifacts.task_key(task, "log/"))
+    if tasks:
+        append(platform, tasks[0], 0, note)
+
+
 def read(platform: Platform, tasks: list[str], ended: bool, cursor: str | None) -> LogPage:
     """`tasks` and `ended` must have been read before this call, so that no chunk can be passed over."""
     try:

@@ -12,7 +12,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import PolicyResult
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
-from groundplan.services.jobs import queue, task_artifacts
+from groundplan.services.jobs import expired_plans, queue, task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.policies import policies
 from groundplan.wire.jobs import (
@@ -34,7 +34,7 @@ def start(platform: Platform, caller: Caller, new: NewPolicyTest) -> PolicyTestV
     if new.run is not None:
         run, lineage = access.run(platform, caller, new.run)
         lineage.require(caller, "write", "try a policy on its runs")
-        run.find_plan()
+        expired_plans.require_kept(platform, run.find_plan())
     rego = new.rego or ""
     if new.policy:
         rego = policies.find(platform, caller, new.policy).rego

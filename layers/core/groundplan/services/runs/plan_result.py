@@ -9,6 +9,7 @@ from groundplan.domain.events.types import EventType
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.plans import Plan, Reached
 from groundplan.services import access
+from groundplan.services.integrations import role_advice
 from groundplan.services.policies import policies
 from groundplan.services.resources import staleness
 from groundplan.services.runs import snapshots
@@ -21,7 +22,8 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
     platform, run, resource = change.platform, change.run, change.resource
     planned = report.planned
     if report.error or planned is None:
-        change.end("error", report.error or "The runner was stopped before the plan was made.")
+        error = report.error or "The runner was stopped before the plan was made."
+        change.end("error", role_advice.with_advice(platform, error, run.snapshot.integrations))
         return
     reached: list[Reached] = []
     if run.phase == "create" and run.action != "check_drift":

@@ -13,7 +13,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Change, PlanFacts
 from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Run
 from groundplan.services import access
-from groundplan.services.jobs import logs, task_artifacts
+from groundplan.services.jobs import expired_plans, logs, task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.runs import votes
 from groundplan.wire.common import LogPage
@@ -94,6 +94,8 @@ def changes(
     if number == len(ends):
         return Items(items=[], next=None)
     found = task_artifacts.changes_page(platform, plan, number)[start - ends[number] :][:limit]
+    if not found:
+        expired_plans.require_kept(platform, plan)
     positions = [f"{plan.task} {start + index + 1}" for index in range(len(found))]
     following = to_cursor(positions[-1]) if found and start + len(found) < ends[-1] else None
     return Page(found, positions, following).show(lambda change: change)
