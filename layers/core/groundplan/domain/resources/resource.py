@@ -169,8 +169,10 @@ class Resource(Record):
     KIND = "resource"
 
     name: str
-    # The name in its objects' URNs: `name`, with a suffix if another version of the template has that.
+    # The name in its objects' URNs: `name`, unless that could repeat another resource's URN.
     stack: str
+    # The part of `stack` before its first colon, which it claims too. Older records have none.
+    stack_root: str | None = None
     description: str = ""
     template: str
     abstract: bool = False
@@ -556,6 +558,8 @@ class Resource(Record):
                 refusal = _taken("value_taken", f"variables.{name}", message)
                 yield Claim(unique_claim(self.template, name, value), refusal)
         yield Claim(stack_claim(self.template, self.stack))
+        if self.stack_root is not None:
+            yield Claim(stack_claim(self.template, self.stack_root))
 
 
 def _taken(code: str, field: str, message: str) -> Conflict:

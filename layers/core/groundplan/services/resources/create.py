@@ -194,5 +194,13 @@ def check_expiry(resource: Resource, moment: datetime | None, faults: Faults) ->
 
 
 def choose_stack(platform: Platform, resource: Resource) -> None:
-    holder = platform.store.claimant(stack_claim(resource.template, resource.name))
-    resource.stack = resource.name if holder in (None, resource.id) else f"{resource.name}-{resource.id[-8:]}"
+    """Colons divide a URN's parts, so no two stacks of a template may be the same up to their first colon."""
+    name = resource.name
+    root = name.partition(":")[0]
+    holders = {platform.store.claimant(stack_claim(resource.template, each)) for each in {name, root}}
+    if holders <= {None, resource.id}:
+        resource.stack = name
+        resource.stack_root = root if root != name else None
+    else:
+        resource.stack = f"{name.replace(':', '-')}-{resource.id[-8:]}"
+        resource.stack_root = None
