@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -42,6 +44,9 @@ def test_a_large_graph_unfolds_and_hover_shows_an_object_with_its_markup_as_text
     about = page.locator(".about:visible")
     for text in ("terraform_data", "custom", "applied", node["urn"], "Cloud id"):
         expect(about).to_contain_text(text)
+    expect(about).to_contain_text(re.compile(r"Depends on\s*terraform_data base"))
+    page.locator(".node", has_text="base").hover()
+    expect(about).to_contain_text(re.compile(r"Needed by.*and 65 more", re.DOTALL))
     assert page.locator("main img").count() == 0
 
     box.click()

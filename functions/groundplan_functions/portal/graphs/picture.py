@@ -1,6 +1,6 @@
 """What graph/picture.html draws."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -48,6 +48,9 @@ class Box:
 class Picture:
     boxes: list[Box]
     lines: list[tuple[int, int, str, str]]
+    # By box: the boxes that it depends on, and those that depend on it, whether or not a line is drawn.
+    needs: dict[int, list[Box]]
+    needed_by: dict[int, list[Box]]
     layout: Layout
     legend: list[tuple[Mark, int]]
 
@@ -77,7 +80,13 @@ def picture(request: Request, parts: Iterable[Part], of_plan: bool = False) -> P
         else:
             boxes.append(Box(x, y, box.type, box.name, counts[0][0], counts, box))
     lines = [(*pair, kinds[pair], path) for pair, path in layout.paths.items()]
-    return Picture(boxes, lines, layout, _counted(nodes, of_plan))
+    needs: dict[int, list[Box]] = defaultdict(list)
+    needed_by: dict[int, list[Box]] = defaultdict(list)
+    for (source, target), kind in kinds.items():
+        if kind != "holds":
+            needs[source].append(boxes[target])
+            needed_by[target].append(boxes[source])
+    return Picture(boxes, lines, needs, needed_by, layout, _counted(nodes, of_plan))
 
 
 def _counted(nodes: list[Node], of_plan: bool) -> list[tuple[Mark, int]]:
