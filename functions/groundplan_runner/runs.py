@@ -130,13 +130,16 @@ class Runs:
 
 def _apply_each_runtime(task: ApplyTask, job: JobContext, folder: WorkingFolder, report: Report) -> None:
     objects: list[ManagedObject] = []
-    waiting = list(enumerate(_surveyed(task, job, folder)))
+    surveyed = _surveyed(task, job, folder)
+    waiting = list(enumerate(surveyed))
     if task.destroy:
         waiting.reverse()
     try:
         while waiting:
             _, runtime = waiting.pop(0)
             runtime.apply(task, report, objects)
+        for runtime in surveyed:
+            runtime.finish(task, report, objects)
     finally:
         if report.applied:
             if waiting and (folder.saved / BEFORE).exists():

@@ -37,3 +37,6 @@ class Runtime(Protocol):
 
         Clears `report.untouched` unless it is sure that it changed nothing.
         """
+
+    def finish(self, task: ApplyTask, report: Report, objects: list[ManagedObject]) -> None:
+        """Does what had to wait until every runtime has applied its part, and updates `objects`."""

@@ -20,6 +20,16 @@ def until(portal, path, words):
     return eventually(look, words)
 
 
+def test_a_destroy_without_a_refresh_asks_for_the_name_and_tells_its_approvers(api, portal, echo):
+    resource = api.provisioned(echo)
+    form = portal(f"/resources/{resource['id']}").follow("Repair…")
+    unconfirmed = form.press("Plan it", reason="Gone", no_refresh="true", action="destroy")
+    assert list(unconfirmed.errors) == ["name"]
+    run = api.wait(run_of(unconfirmed.press("Plan it", name=resource["name"])), "approval_pending")
+    assert (run["action"], run["repairs"]["refresh"]) == ("destroy", False)
+    assert "Skip the refresh" in portal(f"/runs/{run['id']}").text
+
+
 def test_a_resource_is_repaired_tried_restored_and_released(api, portal, echo):
     resource = api.provisioned(echo)
     here, state = f"/resources/{resource['id']}", f"resources/{resource['id']}/state"

@@ -1,11 +1,23 @@
 """What several of these tests do."""
 
 import json
+import os
+import subprocess
+import sys
 import uuid
 from datetime import UTC, datetime
 
 from support.failures import kill_runner
 from support.platform import eventually
+
+
+def groundplan(api, *arguments):
+    env = {**os.environ, "GROUNDPLAN_URL": api.platform.url, "GROUNDPLAN_TOKEN": api.token}
+    done = subprocess.run(
+        [sys.executable, "-m", "groundplan_cli", *arguments], env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def held_at_the_gate(api, resource, gate, action="provision", begun="terraform_data.second"):

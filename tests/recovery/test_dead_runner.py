@@ -1,8 +1,6 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 
 import psutil
@@ -10,6 +8,7 @@ import pytest
 
 from recovery.scenes import (
     events,
+    groundplan,
     held_at_the_gate,
     killed_at_the_gate,
     lock_of,
@@ -24,15 +23,6 @@ from support.lifecycle import counts, stands
 from support.platform import eventually
 
 FIRST, SECOND, THIRD = (f"terraform_data.{name}" for name in ("first", "second", "third"))
-
-
-def groundplan(api, *arguments):
-    env = {**os.environ, "GROUNDPLAN_URL": api.platform.url, "GROUNDPLAN_TOKEN": api.token}
-    done = subprocess.run(
-        [sys.executable, "-m", "groundplan_cli", *arguments], env=env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_a_runner_killed_while_planning_ends_the_run_and_changes_nothing(api, tmp_path):

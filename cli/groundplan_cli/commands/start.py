@@ -26,6 +26,9 @@ Import = Annotated[
     Texts, typer.Option("--import", metavar="ADDRESS=ID", help="Repair: manage an object that exists.")
 ]
 Move = Annotated[Texts, typer.Option(metavar="FROM=TO", help="Repair: give an object a new address.")]
+NoRefresh = Annotated[
+    bool, typer.Option("--no-refresh", help="Repair: plan from the state, without reading the objects again.")
+]
 
 # The key of an address may itself hold an equals sign.
 _ASSIGNMENT = re.compile(r'((?:"(?:[^"\\]|\\.)*"|[^="])+)=(.+)', re.S)
@@ -44,6 +47,7 @@ def provision(
     forget: Forget = None,
     imports: Import = None,
     move: Move = None,
+    no_refresh: NoRefresh = False,
     reason: Reason = None,
     revision: AtRevision = None,
     take_draft: TakeDraft = False,
@@ -58,7 +62,9 @@ def provision(
     """
     client, manner = Client(), Manner.of(yes, wait, detach, brief)
     found = client.resources.find(resource)
-    request = NewRun(action="provision", **_repairs(replace, target, forget, imports, move, reason))
+    request = NewRun(
+        action="provision", **_repairs(replace, target, forget, imports, move, no_refresh, reason)
+    )
     variables = values.Variables(var, var_file, secret, secret_file, secret_env)
     _save(client, found, request, _edits(client, found, version, variables), revision, take_draft)
     finish(client, _start(client, found, request), manner)
@@ -77,6 +83,7 @@ def update(
     forget: Forget = None,
     imports: Import = None,
     move: Move = None,
+    no_refresh: NoRefresh = False,
     reason: Reason = None,
     revision: AtRevision = None,
     take_draft: TakeDraft = False,
@@ -93,7 +100,7 @@ def update(
     """
     client, manner = Client(), Manner.of(yes, wait, detach, brief)
     found = client.resources.find(resource)
-    repairs = _repairs(replace, target, forget, imports, move, None)
+    repairs = _repairs(replace, target, forget, imports, move, no_refresh, None)
     request = NewRun(action="update", **repairs, **given(reason=reason))
     edits = _edits(client, found, version, values.Variables(var, var_file, secret, secret_file, secret_env))
     if cascade and revision is not None:
@@ -144,6 +151,7 @@ def dry_run(
     forget: Forget = None,
     imports: Import = None,
     move: Move = None,
+    no_refresh: NoRefresh = False,
     reason: Reason = None,
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 9 if there are changes.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the plan for a pull request.")] = False,
@@ -156,7 +164,7 @@ def dry_run(
     """
     client, manner = Client(), Manner(detach=detach, brief=brief)
     found = client.resources.find(resource)
-    fields = _repairs(replace, target, forget, imports, move, reason)
+    fields = _repairs(replace, target, forget, imports, move, no_refresh, reason)
     fields |= _edits(client, found, version, values.Variables(var, var_file, secret, secret_file, secret_env))
     if markdown:
         # Even without temporary values, a pull request's plan must not wait for a run or hold one up.
@@ -203,6 +211,7 @@ def recreate(
 def destroy(
     resource: ResourceName,
     target: Target = None,
+    no_refresh: NoRefresh = False,
     reason: Reason = None,
     cascade: cascades.DestroyBelow = False,
     preview: cascades.Preview = False,
@@ -213,11 +222,12 @@ def destroy(
 ) -> None:
     """Destroy a resource's infrastructure. The resource stays, to be provisioned again or deleted."""
     manner = Manner.of(yes, wait, detach, brief)
-    cascades.require_fitting(cascade, preview, target)
+    cascades.require_fitting(cascade, preview, target or no_refresh)
     if cascade:
         client = Client()
         cascades.run(client, "destroy", client.resources.find(resource).id, reason, preview, manner)
-    _tear_down(resource, NewRun(action="destroy", **given(targets=target, reason=reason)), manner)
+    repairs = _repairs(None, target, None, None, None, no_refresh, reason)
+    _tear_down(resource, NewRun(action="destroy", **repairs), manner)
 
 
 def _tear_down(resource: str, request: NewRun, manner: Manner) -> None:
@@ -245,9 +255,15 @@ def _edits(
 
 
 def _repairs(
-    replace: Texts, targets: Texts, forget: Texts, imports: Texts, moves: Texts, reason: str | None
+    replace: Texts,
+    targets: Texts,
+    forget: Texts,
+    imports: Texts,
+    moves: Texts,
+    no_refresh: bool,
+    reason: str | None,
 ) -> dict[str, Json]:
-    return given(
+    return ({"refresh": False} if no_refresh else {}) | given(
         replace=replace,
         targets=targets,
         forget=forget,

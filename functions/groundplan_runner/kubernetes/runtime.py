@@ -80,6 +80,9 @@ class KubernetesRuntime:
             finally:
                 objects += applying.existing.values()
 
+    def finish(self, task: ApplyTask, report: Report, objects: list[ManagedObject]) -> None:
+        """Being last, it has pruned its objects in `apply`."""
+
     def _survey_for_plan(self, task: PlanTask) -> None:
         run = self._run
         repairs = task.repairs
@@ -108,6 +111,7 @@ class KubernetesRuntime:
             self._objects = Objects(self._job, connect(self._job, task))
             self._survey = survey_cluster(self._job, self._objects, resources, held)
             held.server = self._objects.server
+            run.has_later_work = True
         # What is to be pruned stays listed until a later plan finds it gone.
         held.entries = [entry for _, entry in self._survey.wanted] + self._survey.unwanted
         run.inventory.runtimes[NAME] = held.model_dump(exclude_defaults=True)

@@ -36,6 +36,8 @@ class Compiler:
                 module.setdefault("import", []).append({"to": one.address, "id": literal(one.import_id)})
         for name, output in self._run.outputs.items():
             block = {"value": self._expression(output.value), "sensitive": output.sensitive}
+            # A plan with targets updates only the outputs that depend on one of them.
+            block["depends_on"] = [INVENTORY]
             module.setdefault("output", {})[name] = block
         return module
 

@@ -23,6 +23,8 @@ class SpecRun:
     inventory: Inventory = field(default_factory=Inventory)
     # The addresses that a runtime other than Terraform's answers for, in a repair too.
     claimed: set[str] = field(default_factory=set)
+    # Whether a runtime applies anything after Terraform's, whose dropped resources must then wait for it.
+    has_later_work: bool = False
     # By id, of the resources that have been planned or applied so far.
     attributes: dict[str, Attributes] = field(default_factory=dict)
     # The secrets that went into the Spec, which itself has no way to mark them.

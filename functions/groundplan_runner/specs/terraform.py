@@ -39,6 +39,7 @@ class TerraformRuntime:
         self._run = run
         self._tofu = TofuRuntime(run.job, run.folder, unlisted=INVENTORY)
         self._saved = run.folder.saved / "spec.json"
+        self._held: list[ManagedObject] = []
 
     def survey(self, task: PlanTask | ApplyTask) -> None:
         if isinstance(task, ApplyTask):
@@ -60,7 +61,7 @@ class TerraformRuntime:
         self._write_module(task)
         self._saved.write_text(_Saved(ids=run.inventory.ids, secrets=run.secrets).model_dump_json(), "utf-8")
         own = _without_variables(task).model_copy(update={"repairs": self._repairs(task.repairs)})
-        proposal = self._tofu.plan(own)
+        proposal = self._tofu.plan(own, defer_dropped=run.has_later_work and task.mode == "normal")
         for resource in self._tofu.unredacted.get("resource_changes", []):
             change = resource["change"]
             id = run.inventory.ids.get(resource["address"])
@@ -77,7 +78,8 @@ class TerraformRuntime:
         try:
             self._tofu.apply(task.model_copy(update={"ephemeral": []}), report, made)
         finally:
-            objects += _renamed(made, ids)
+            self._held = _renamed(made, ids)
+            objects += self._held
             if task.destroy and not (made or self._tofu.state):
                 # The other runtimes have reported, but what is left in state is not known.
                 report.applied = None
@@ -86,6 +88,15 @@ class TerraformRuntime:
         for address, values in self._tofu.state.attributes():
             if address in ids:
                 self._run.attributes[ids[address]] = Attributes(values)
+
+    def finish(self, task: ApplyTask, report: Report, objects: list[ManagedObject]) -> None:
+        left = list(self._held)
+        try:
+            self._tofu.finish(task, report, left)
+        finally:
+            ids = _Saved.model_validate_json(self._saved.read_bytes()).ids
+            own = {one.id for one in self._held}
+            objects[:] = [*_renamed(left, ids), *(one for one in objects if one.id not in own)]
 
     def _read_spec(self, task: PlanTask) -> None:
         if task.template_kind == "generator":
@@ -127,6 +138,7 @@ class TerraformRuntime:
             forget=own(repairs.forget),
             imports={address: id for one, id in repairs.imports.items() for address in own([one])},
             moves={addresses.get(old, old): addresses.get(new, new) for old, new in repairs.moves.items()},
+            refresh=repairs.refresh,
         )
 
 

@@ -10,6 +10,7 @@ from groundplan_runner.context import TaskFailed
 INVENTORY = "terraform_data.groundplan_inventory"
 
 _ANY_KEY = re.compile(r'\[(?:[0-9]+|"(?:[^"\\]|\\.)*")\]')
+_STEP = re.compile(rf"[^.\[]+(?:{_ANY_KEY.pattern})*")
 
 
 def checked(text: str) -> str:
@@ -20,6 +21,11 @@ def checked(text: str) -> str:
 
 def without_keys(address: str) -> str:
     return _ANY_KEY.sub("", address)
+
+
+def steps(address: str) -> list[str]:
+    """Splits at the dots that are outside keys. Each step keeps its key."""
+    return _STEP.findall(address)
 
 
 def covers(outer: str, address: str) -> bool:

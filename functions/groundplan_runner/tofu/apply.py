@@ -13,12 +13,14 @@ from pathlib import Path
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json
-from groundplan.domain.graph.objects import ManagedObject, Orphan
+from groundplan.domain.graph.objects import ManagedObject
 from groundplan.domain.state.contents import Contents
 from groundplan.wire.jobs import Applied, Report
 from groundplan_runner.api import JobOver
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.tofu.commands import Outcome, Tofu
+from groundplan_runner.tofu.creations import Creations
+from groundplan_runner.tofu.dependencies import Dependencies
 from groundplan_runner.tofu.setup import LOCK_FILE
 from groundplan_runner.tofu.state import State
 
@@ -31,7 +33,7 @@ class Applying:
         self._tofu = tofu
         self._job = tofu.job
         self._report = report
-        self._created: dict[str, Orphan] = {}
+        self._creations = Creations(self._job)
         self._failed: set[str] = set()
         self.saved_late = False
         self.state: State | None = None
@@ -44,6 +46,7 @@ class Applying:
         if any(self._tofu.input_lines):
             options.append(self._tofu.var_file)
         outcome = self._tofu.stream("apply", *options, str(saved), on_event=self._follow, writes_state=True)
+        self._creations.settle(outcome)
         if not outcome.code or (self._tofu.module / ERRORED).exists():
             self._report.untouched = False
         return outcome
@@ -64,16 +67,11 @@ class Applying:
             )
         state = State(content, self._job.secrets)
         self.state = state
-        objects += state.objects(self._failed)
+        objects += state.objects(self._failed, Dependencies(self._tofu.module))
         applied = self._report.applied or Applied()
         self._report.applied = applied
-        ids = state.ids()
-        applied.orphans += [
-            orphan
-            for orphan in self._created.values()
-            if orphan.address not in ids or (orphan.id and orphan.id not in ids[orphan.address])
-        ]
-        applied.outputs |= state.outputs()
+        applied.orphans += self._creations.outside(state)
+        applied.outputs = state.outputs()
         if len(content) > limits.STATE_BYTES:
             limit = limits.STATE_BYTES // limits.MB
             raise TaskFailed(
@@ -84,20 +82,9 @@ class Applying:
         kind = event.get("type")
         if kind in ("planned_change", "change_summary") or "hook" in event:
             self._report.untouched = False
-        if kind not in ("apply_start", "apply_complete", "apply_errored"):
-            return
-        hook = event["hook"]
-        address = hook["resource"]["addr"]
         if kind == "apply_errored":
-            self._failed.add(address)
-            # A provider that fails puts what it made into state; one that is interrupted may not know of it.
-            if not self._job.cancelled:
-                self._created.pop(address, None)
-        elif hook.get("action") == "create":
-            id = hook.get("id_value") if kind == "apply_complete" else None
-            usable = id and not self._job.secrets.found_in(id) and id != "(sensitive value)"
-            self._created[address] = Orphan(address=address, id=id if usable else None)
-            self._job.heartbeats.created(self._created[address])
+            self._failed.add(event["hook"]["resource"]["addr"])
+        self._creations.follow(event)
 
     def _rescue(self) -> bytes | None:
         """Pushes a state that tofu failed to save. If that fails too, hands it over and returns it."""

@@ -1,15 +1,15 @@
 """Managed objects with their dependencies, from a state or a plan."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of, terraform_id
 from groundplan_runner.masking import Secrets
-from groundplan_runner.tofu.addresses import key_of, without_keys
+from groundplan_runner.tofu.addresses import key_of, steps, without_keys
 from groundplan_runner.tofu.changes import action_of, address_of
-from groundplan_runner.tofu.plan_json import DeclaredModule, Instance, PlanJson, prior_resources
+from groundplan_runner.tofu.dependencies import Dependencies
+from groundplan_runner.tofu.plan_json import Instance, PlanJson, prior_resources
 from groundplan_runner.tofu.redaction import Hidden, texts
 
 # Thousands of objects that each depend on thousands would make a graph that nobody can store or read.
@@ -22,7 +22,7 @@ class Node:
     object: ManagedObject
     key: str
     attributes: dict[str, Json]
-    # Addresses without keys: tofu records dependencies between blocks, not between their instances.
+    # The blocks that it depends on. An address has a key only where the module writes one out.
     blocks: list[str] = field(default_factory=list)
 
 
@@ -70,16 +70,16 @@ def linked(nodes: list[Node]) -> list[ManagedObject]:
         blocks[without_keys(node.object.address)].add(node)
     for node in nodes:
         mentioned = set(texts(node.attributes)) if node.blocks else set()
-        found = [
-            one for name in node.blocks if name in blocks for one in blocks[name].used_by(node, mentioned)
-        ]
+        found = []
+        for address in node.blocks:
+            if block := blocks.get(without_keys(address)):
+                found += block.at(address, node) if "[" in address else block.used_by(node, mentioned)
         node.object.depends_on = sorted({one.object.id for one in found if one is not node})[:EDGES]
     return [node.object for node in nodes]
 
 
-def planned_objects(document: PlanJson, secrets: Secrets) -> list[ManagedObject]:
+def planned_objects(document: PlanJson, dependencies: Dependencies, secrets: Secrets) -> list[ManagedObject]:
     prior = {resource["address"]: resource for resource in prior_resources(document)}
-    references = _References(document["configuration"].get("root_module", {}))
     nodes = []
     for resource in document["resource_changes"]:
         if resource["mode"] != "managed":
@@ -98,77 +98,65 @@ def planned_objects(document: PlanJson, secrets: Secrets) -> list[ManagedObject]
         else:
             node.object.status = "applied"
         recorded = before.get("depends_on", []) if before else []
-        node.blocks = [*recorded, *references.of(without_keys(resource["address"]))]
+        declared = dependencies.of(resource["address"])
+        node.blocks = recorded if declared is None else declared
         nodes.append(node)
     return linked(nodes)
 
 
 class _Block:
+    """The instances of one `resource` block. tofu knows dependencies only between blocks."""
+
     def __init__(self) -> None:
         self._all: list[Node] = []
         self._by_id: dict[str, list[Node]] = defaultdict(list)
         self._by_module: dict[str, list[Node]] = defaultdict(list)
-        self._by_key: dict[tuple[str, str], Node] = {}
+        self._by_keys: dict[tuple[str, ...], list[Node]] = defaultdict(list)
+        self._by_keyed_step: dict[tuple[int, str], list[Node]] = defaultdict(list)
 
     def add(self, node: Node) -> None:
         self._all.append(node)
         self._by_module[node.object.module].append(node)
-        self._by_key[node.object.module, node.key] = node
+        self._by_keys[_keys(node)].append(node)
+        for step in _keyed_steps(node.object.address):
+            self._by_keyed_step[step].append(node)
         for name in ("id", "arn"):
             if isinstance(value := node.attributes.get(name), str):
                 self._by_id[value].append(node)
 
+    def at(self, address: str, node: Node) -> list[Node]:
+        """The instances that have every key of the address. Those in the object's own module come alone."""
+        wanted = _keyed_steps(address)
+        fewest = min((self._by_keyed_step.get(step, []) for step in wanted), key=len)
+        candidates = min(fewest, self._by_module.get(node.object.module, fewest), key=len)
+        found = [one for one in candidates if wanted <= _keyed_steps(one.object.address)]
+        beside = [one for one in found if one.object.module == node.object.module]
+        return (beside or found)[:EDGES_TO_A_BLOCK]
+
     def used_by(self, node: Node, mentioned: set[str]) -> list[Node]:
-        """The instances whose id the object holds; failing that the one with its key; failing that all."""
+        """The instances whose id the object holds; failing that the one with its keys; failing that all."""
         holders = (self._by_id.get(text, []) for text in mentioned)
         if named := [found[0] for found in holders if len(found) == 1]:
             return named
-        if twin := self._by_key.get((node.object.module, node.key)):
-            return [twin]
+        if twins := self._by_keys.get(_keys(node)):
+            return twins
         return self._by_module.get(node.object.module, self._all)[:EDGES_TO_A_BLOCK]
 
 
-class _References:
-    """What blocks refer to, through modules' variables and outputs. The JSON plan leaves out locals."""
-
-    def __init__(self, root: DeclaredModule) -> None:
-        self._edges: dict[str, set[str]] = {}
-        self._blocks: set[str] = set()
-        self._found: dict[str, list[str]] = {}
-        self._read(root, "")
-
-    def of(self, block: str) -> list[str]:
-        if block not in self._found:
-            seen: set[str] = set()
-            waiting = [block]
-            while waiting:
-                fresh = self._edges.get(waiting.pop(), set()) - seen
-                seen |= fresh
-                waiting += fresh - self._blocks
-            self._found[block] = sorted(seen & self._blocks)
-        return self._found[block]
-
-    def _read(self, module: DeclaredModule, prefix: str) -> None:
-        for resource in module.get("resources", []):
-            self._edges[prefix + resource["address"]] = set(_targets(resource, prefix))
-            if resource["mode"] == "managed":
-                self._blocks.add(prefix + resource["address"])
-        for name, output in module.get("outputs", {}).items():
-            self._edges[prefix + name] = set(_targets(output, prefix))
-        for name, call in module.get("module_calls", {}).items():
-            inner = f"{prefix}module.{name}."
-            for variable, expression in call.get("expressions", {}).items():
-                self._edges[f"{inner}var.{variable}"] = set(_targets(expression, prefix))
-            self._read(call.get("module", {}), inner)
+def _keyed_steps(address: str) -> set[tuple[int, str]]:
+    """The steps of an address that have a key, each with its position."""
+    return {(at, step) for at, step in enumerate(steps(address.partition(" (deposed ")[0])) if "[" in step}
 
 
-def _targets(node: Json, prefix: str) -> Iterator[str]:
-    if isinstance(node, list):
-        for item in node:
-            yield from _targets(item, prefix)
-    elif isinstance(node, dict):
-        for name, item in node.items():
-            if name in ("references", "depends_on") and isinstance(item, list):
-                yield from (prefix + without_keys(one) for one in item if isinstance(one, str))
-            else:
-                yield from _targets(item, prefix)
+def _keys(node: Node) -> tuple[str, ...]:
+    """Those of its modules, and then its own."""
+    return tuple(step.partition("[")[2] for _, step in sorted(_keyed_steps(node.object.address)))
+
+
+def applied_blocks(address: str, recorded: list[str], dependencies: Dependencies) -> list[str]:
+    """The state also records what an object's dependencies depend on. Its block says which are its own."""
+    declared = dependencies.of(address)
+    if declared is None:
+        return recorded
+    applied = set(recorded)
+    return [one for one in declared if without_keys(one) in applied]

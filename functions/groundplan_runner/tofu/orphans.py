@@ -5,17 +5,20 @@ scratch state in the bundle, and have a saved plan of their own, which is applie
 """
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
-from groundplan.domain.runs.repairs import is_address
+from groundplan.domain.runs.repairs import Repairs, is_address
+from groundplan.wire.jobs import PlanTask
+from groundplan_runner.context import TaskFailed
 from groundplan_runner.tofu.commands import Tofu
-from groundplan_runner.tofu.plan import show
+from groundplan_runner.tofu.plan import REPAIRS_FILE, Planning, show
 from groundplan_runner.tofu.plan_json import ResourceChange
 from groundplan_runner.tofu.setup import Overrides
 
 
 def plan_orphans_destruction(
-    tofu: Tofu, overrides: Overrides, orphans: dict[str, str], saved: Path
+    tofu: Tofu, task: PlanTask, overrides: Overrides, orphans: dict[str, str], saved: Path
 ) -> list[ResourceChange]:
     """Returns the saved plan's unredacted changes, and leaves the module on its real backend again.
 
@@ -29,6 +32,7 @@ def plan_orphans_destruction(
     try:
         overrides.use_backend("local", {"path": f"{scratch}/state", "workspace_dir": scratch})
         tofu.init()
+        orphans = _verified(tofu, task, overrides, orphans)
         imported = [address for address, id in orphans.items() if _import(tofu, address, id)]
         if imported:
             options = ["-json", "-input=false", "-destroy", tofu.var_file, f"-out={saved}"]
@@ -40,6 +44,30 @@ def plan_orphans_destruction(
     finally:
         backend.write_bytes(kept_backend)
         overrides.path.write_bytes(kept_overrides)
+
+
+def _verified(tofu: Tofu, task: PlanTask, overrides: Overrides, orphans: dict[str, str]) -> dict[str, str]:
+    """Those that an admin identified, and those that an ordinary plan would import.
+
+    The id of any other may lead to an object that is not this resource's to destroy.
+    """
+    identified = {(each.address, each.id) for each in task.orphans if each.identified}
+    reported = {a: id for a, id in orphans.items() if (a, id) not in identified and is_address(a)}
+    verified = {address: id for address, id in orphans.items() if (address, id) in identified}
+    if not reported:
+        return verified
+    trial = task.model_copy(update={"mode": "normal", "repairs": Repairs(targets=list(reported))})
+    (tofu.module / REPAIRS_FILE).unlink(missing_ok=True)
+    planning = Planning(replace(tofu, quiet=True), trial, overrides, tofu.job.folder / "orphans.plan")
+    try:
+        changes = planning.plan_importing(reported).get("resource_changes", [])
+    except TaskFailed:
+        tofu.job.log("The orphans could not be checked, so this plan leaves them out.")
+        return verified
+    finally:
+        (tofu.module / REPAIRS_FILE).unlink(missing_ok=True)
+    imported = {one["address"] for one in changes if "importing" in one["change"]}
+    return verified | {address: id for address, id in reported.items() if address in imported}
 
 
 def _import(tofu: Tofu, address: str, id: str) -> bool:

@@ -12,12 +12,23 @@ from groundplan_runner.context import TaskFailed
 from groundplan_runner.environment import write_private
 from groundplan_runner.tofu.addresses import checked, covers, quoted, without_keys
 from groundplan_runner.tofu.commands import Diagnostic, Outcome, Tofu
-from groundplan_runner.tofu.plan_json import PlanJson, ResourceChange, ResourceValues, prior_resources
+from groundplan_runner.tofu.orphan_imports import mismatch
+from groundplan_runner.tofu.plan_json import (
+    PlanJson,
+    ResourceChange,
+    ResourceValues,
+    ValueChange,
+    prior_resources,
+)
 from groundplan_runner.tofu.setup import Overrides
 
 REPAIRS_FILE = "groundplan_repairs.tf"
 # A JSON plan holds each object up to four times, with its marks.
 PLAN_BYTES = 6 * limits.STATE_BYTES
+WITHOUT_REFRESH = (
+    "A destroy first reads every object and data source again. If this failed on something that is gone, "
+    "an admin can destroy with the repair `refresh: false`: `groundplan destroy --no-refresh --reason TEXT`."
+)
 
 
 def importable_orphans(task: PlanTask) -> dict[str, str]:
@@ -80,18 +91,58 @@ class Planning:
         # Those objects are kept out of the plan, and taken out of state after it is applied.
         self.excluded = [a for a in repairs.forget if task.mode == "destroy" or a != without_keys(a)]
         self._lines: list[str] = []
+        self._targets = repairs.targets
+        # The orphans that the latest plan was asked to import.
+        self._orphans: dict[str, str] = {}
 
     def plan(self) -> PlanJson:
         """The unredacted JSON of the plan that was saved."""
-        orphans = {} if self._task.mode == "destroy" else importable_orphans(self._task)
-        outcome = self._attempt({address: id for address, id in orphans.items() if is_address(address)})
-        for error in outcome.errors:
-            self._tofu.job.log(f"Error: {error}")
-        outcome.check()
-        plan = show(self._tofu, self._saved)
+        plan = self.plan_importing({} if self._task.mode == "destroy" else importable_orphans(self._task))
         self._check_addresses(plan)
         self._add_excluded(plan)
         return plan
+
+    def plan_importing(self, orphans: dict[str, str]) -> PlanJson:
+        """Saves a plan that imports those of the orphans whose ids lead to the very objects."""
+        orphans = {address: id for address, id in orphans.items() if is_address(address)}
+        reported = {each.address for each in self._task.orphans if not each.identified} & orphans.keys()
+        creations = self._creations() if reported else {}
+        while True:
+            plan = self._read(self._attempt(orphans))
+            orphans = dict(self._orphans)
+            for one in plan.get("resource_changes", []):
+                address, change = one["address"], one["change"]
+                if address not in reported or address not in orphans or "importing" not in change:
+                    continue
+                if reason := mismatch(orphans[address], one, creations.get(address, change)):
+                    self._tofu.job.log(f"Planning again without the import of {address}: {reason}.")
+                    del orphans[address]
+            if orphans == self._orphans:
+                return plan
+
+    def narrowed(self, targets: list[str]) -> PlanJson:
+        """Saves, in place of the last plan, its part for these addresses."""
+        self._targets = targets
+        plan = self._read(self._run(self._orphans))
+        self._add_excluded(plan)
+        return plan
+
+    def _creations(self) -> dict[str, ValueChange]:
+        """What the module would make if nothing were imported. `ignore_changes` hides none of that."""
+        if self._run({}).code:
+            return {}
+        changes = show(self._tofu, self._saved).get("resource_changes", [])
+        return {one["address"]: one["change"] for one in changes if one["change"]["actions"] == ["create"]}
+
+    def _read(self, outcome: Outcome) -> PlanJson:
+        for error in outcome.errors:
+            self._tofu.job.log(f"Error: {error}")
+        in_module = any(error.address or error.file for error in outcome.errors)
+        if outcome.code and in_module and self._task.mode == "destroy" and self._repairs.refresh:
+            self._tofu.job.log(WITHOUT_REFRESH)
+            raise TaskFailed(f"{outcome.message}\n\n{WITHOUT_REFRESH}", logged=True)
+        outcome.check()
+        return show(self._tofu, self._saved)
 
     def _attempt(self, orphans: dict[str, str]) -> Outcome:
         """Leaves out the orphans that cannot be imported, so that none ever blocks a plan."""
@@ -123,6 +174,7 @@ class Planning:
         return self._run(kept) if outcome.code else outcome
 
     def _run(self, orphans: dict[str, str]) -> Outcome:
+        self._orphans = orphans
         while True:
             self._write_repairs(orphans)
             outcome = self._tofu.stream("plan", *self._options(), log_errors=False)
@@ -143,8 +195,9 @@ class Planning:
         options = ["-json", "-input=false", "-lock=false", self._tofu.var_file, f"-out={self._saved}"]
         options += ["-destroy"] if self._task.mode == "destroy" else []
         options += [f"-replace={address}" for address in self._repairs.replace]
-        options += [f"-target={address}" for address in self._repairs.targets]
-        if self.excluded and not self._repairs.targets:
+        options += [] if self._repairs.refresh else ["-refresh=false"]
+        options += [f"-target={address}" for address in self._targets]
+        if self.excluded and not self._targets:
             if not self._tofu.is_opentofu:
                 raise TaskFailed(
                     f"Terraform cannot forget {self.excluded[0]}: it forgets only whole blocks that the "
@@ -218,7 +271,7 @@ class Planning:
                 if address in planned:
                     raise TaskFailed(f"Cannot forget {address}, because the run's targets include it.")
                 changes.append(_forgetting(resource))
-            elif address not in planned and not self._repairs.targets:
+            elif address not in planned and not self._targets:
                 left.append(address)
         if left and self._task.mode == "destroy":
             raise TaskFailed(f"What is forgotten depends on {', '.join(left[:20])}. Forget those too.")

@@ -1,6 +1,8 @@
 """Plans and applies a module."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import ManagedObject
@@ -10,7 +12,9 @@ from groundplan_runner.runtime import Proposal
 from groundplan_runner.tofu import changes, graph, setup, tags
 from groundplan_runner.tofu.addresses import INVENTORY
 from groundplan_runner.tofu.apply import Applying
-from groundplan_runner.tofu.commands import Outcome
+from groundplan_runner.tofu.commands import Outcome, Tofu
+from groundplan_runner.tofu.deferred import DeferredDestruction
+from groundplan_runner.tofu.dependencies import Dependencies
 from groundplan_runner.tofu.orphans import plan_orphans_destruction
 from groundplan_runner.tofu.plan import Planning, importable_orphans
 from groundplan_runner.tofu.plan_json import PlanJson, prior_resources
@@ -40,11 +44,14 @@ class TofuRuntime:
         self._forget = folder.saved / "tofu-forget.json"
         self._inputs = folder.saved / "tofu-inputs.json"
         self._secrets = folder.saved / "tofu-secrets.json"
+        self._deferred = DeferredDestruction(folder.saved / "tofu-deferred.json")
+        self._tofu: Tofu | None = None
 
     def survey(self, task: PlanTask | ApplyTask) -> None:
         """tofu itself refuses a plan that is outdated."""
 
-    def plan(self, task: PlanTask) -> Proposal:
+    def plan(self, task: PlanTask, *, defer_dropped: bool = False) -> Proposal:
+        """With `defer_dropped`, what the module no longer has is destroyed by `finish`, not by `apply`."""
         setup.clear_strays(self._module)
         tofu = setup.prepare(self._job, task, self._module, task.variables)
         tofu.unlisted = self._unlisted
@@ -53,6 +60,8 @@ class TofuRuntime:
         tofu.init()
         leave_untagged(tofu, task)
         plan = planning.plan()
+        if defer_dropped:
+            plan = self._deferred.split_off(self._job, planning, plan, refresh=task.repairs.refresh)
         self.unredacted = plan
         _leave_out(plan, self._unlisted)
         _refuse_to_drop_inventory(plan, task)
@@ -70,7 +79,7 @@ class TofuRuntime:
         missing = _outside_state(importable_orphans(task), plan)
         found = [one for one in plan.get("resource_changes", []) if "importing" in one["change"]]
         if missing and task.mode == "destroy":
-            found = plan_orphans_destruction(tofu, overrides, missing, self._orphans_plan)
+            found = plan_orphans_destruction(tofu, task, overrides, missing, self._orphans_plan)
             plan["resource_changes"] = found + plan.get("resource_changes", [])
 
         document = self._redact(plan, task)
@@ -82,7 +91,7 @@ class TofuRuntime:
                 change.reason = TRANSIENT
         return Proposal(
             changes=shown,
-            objects=graph.planned_objects(document, self._job.secrets),
+            objects=graph.planned_objects(document, Dependencies(self._module), self._job.secrets),
             document=dict(document),
             object_count=object_count,
             untagged=tags.untagged(plan, task.tags, task.untagged_types),
@@ -99,16 +108,44 @@ class TofuRuntime:
         tofu.unlisted = self._unlisted
         if setup.locked_providers(self._module) and not (self._module / ".terraform" / "providers").exists():
             tofu.init()
-        applying = Applying(tofu, report)
+        self._tofu = tofu
+        self._carry_out(Applying(tofu, report), self._apply_saved, report, objects)
+
+    def finish(self, task: ApplyTask, report: Report, objects: list[ManagedObject]) -> None:
+        """Destroys what was deferred. `objects` must be those that `apply` gave."""
+        if self._tofu is None or not self._deferred.is_due:
+            return
+        left: list[ManagedObject] = []
+        self.state = None
+        try:
+            work = partial(self._deferred.carry_out, self._tofu)
+            self._carry_out(Applying(self._tofu, report), work, report, left)
+        finally:
+            if self.state:
+                objects[:] = left
+
+    def _apply_saved(self, applying: Applying) -> Outcome:
+        outcome = Outcome()
+        if self._orphans_plan.exists():
+            outcome = applying.apply(self._orphans_plan)
+        if not outcome.code:
+            outcome = applying.apply(self._plan)
+        if not outcome.code and self._forget.exists():
+            outcome = applying.forget(json.loads(self._forget.read_bytes()))
+        return outcome
+
+    def _carry_out(
+        self,
+        applying: Applying,
+        work: Callable[[Applying], Outcome],
+        report: Report,
+        objects: list[ManagedObject],
+    ) -> None:
+        """Records the state however the work ends."""
         outcome = Outcome()
         finished = False
         try:
-            if self._orphans_plan.exists():
-                outcome = applying.apply(self._orphans_plan)
-            if not outcome.code:
-                outcome = applying.apply(self._plan)
-            if not outcome.code and self._forget.exists():
-                outcome = applying.forget(json.loads(self._forget.read_bytes()))
+            outcome = work(applying)
             finished = not outcome.code
         finally:
             try:

@@ -11,7 +11,8 @@ from groundplan.wire.jobs import OutputValue
 from groundplan_runner.context import TaskFailed
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu.addresses import key_of
-from groundplan_runner.tofu.graph import linked, node_of
+from groundplan_runner.tofu.dependencies import Dependencies
+from groundplan_runner.tofu.graph import applied_blocks, linked, node_of
 from groundplan_runner.tofu.plan_json import Instance
 from groundplan_runner.tofu.redaction import child, learn, learn_output
 from groundplan_runner.tofu.state_json import PathStep, StoredInstance, parse_state
@@ -44,11 +45,11 @@ class State:
             for name, value in values.items()
         }
 
-    def objects(self, failed: Collection[str]) -> list[ManagedObject]:
+    def objects(self, failed: Collection[str], dependencies: Dependencies) -> list[ManagedObject]:
         nodes = []
         for resource, instance in self._instances():
             node = node_of(resource, instance.get("attributes") or {}, self._secrets)
-            node.blocks = instance.get("dependencies", [])
+            node.blocks = applied_blocks(resource["address"], instance.get("dependencies", []), dependencies)
             if instance.get("status") == "tainted":
                 node.object.status = "tainted"
             elif resource["address"] in failed:

@@ -25,6 +25,9 @@ class NewRun(Body):
     forget: list[_Address] = Field(default=[], max_length=100)
     imports: dict[_Address, _Address] = Field(default={}, max_length=100)
     moves: dict[_Address, _Address] = Field(default={}, max_length=100)
+    refresh: bool = Field(
+        default=True, description="False is a repair: plan from the state, without reading the objects again."
+    )
     revision: int | None = Field(
         default=None, description="Refuse unless the resource is still at this revision."
     )

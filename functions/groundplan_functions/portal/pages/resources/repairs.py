@@ -63,11 +63,19 @@ def repair(request: Request, id: str) -> Reply:
         "moves": _pairs(sent, "moves", "FROM = TO"),
     }
     # Without these checks, an empty form would update or destroy everything.
-    if not any(repairs.values()):
-        raise Invalid("Name at least one object to replace, target, import, forget or move.")
+    refresh = not sent["no_refresh"]
+    if refresh and not any(repairs.values()):
+        raise Invalid(
+            "Name at least one object to replace, target, import, forget or move, or skip the refresh."
+        )
     if sent["action"] == "destroy" and not repairs["targets"]:
-        raise Invalid.field("targets", "Name the objects to destroy.")
-    new = NewRun.model_validate({**repairs, **filled(sent, "action", "reason")})
+        if refresh:
+            raise Invalid.field("targets", "Name the objects to destroy.")
+        if sent["name"].split() != lookups.resource(request, id)[0].name.split():
+            raise Invalid.field(
+                "name", "With no targets, this destroys everything. Type the resource's name."
+            )
+    new = NewRun.model_validate({**repairs, "refresh": refresh, **filled(sent, "action", "reason")})
     if new.action in ("provision", "update") and not sent["take_draft"]:
         _require_no_draft_of_others(request, id)
     return start_as_shown(request, id, new)

@@ -31,6 +31,8 @@ class Orphan(Model):
     importable: bool = True
     # False when it was only planned: a runner that dies may not have told of all that it began.
     begun: bool = True
+    # An admin gave the id. One that tofu reported is imported only if it proves to lead to this object.
+    identified: bool = False
 
     @property
     def awaits_import(self) -> bool:

@@ -87,6 +87,8 @@ def _repairs(run: Run) -> Iterator[str]:
     yield from (f"import {id} as {address}" for address, id in repairs.imports.items())
     yield from (f"move {old} to {new}" for old, new in repairs.moves.items())
     yield from (f"only {address}" for address in repairs.targets)
+    if not repairs.refresh:
+        yield "no refresh: the plan shows the objects as the state has them, not as they are now"
 
 
 def _verdicts(plan: Plan) -> Iterator[str]:

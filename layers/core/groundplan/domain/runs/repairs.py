@@ -2,6 +2,8 @@
 
 import re
 
+from pydantic import Field
+
 from groundplan.domain.base.model import Model
 
 _NAME = r"[^\W\d][\w-]*"
@@ -27,10 +29,12 @@ class Repairs(Model):
     forget: list[str] = []
     imports: dict[str, str] = {}
     moves: dict[str, str] = {}
+    # False plans from the state alone. It is shown only then.
+    refresh: bool = Field(default=True, exclude_if=bool)
 
     @property
     def addresses(self) -> list[str]:
         return [*self.replace, *self.targets, *self.forget, *self.imports, *self.moves, *self.moves.values()]
 
     def __bool__(self) -> bool:
-        return bool(self.replace or self.targets or self.forget or self.imports or self.moves)
+        return bool(self.addresses) or not self.refresh

@@ -39,7 +39,7 @@ def identify(platform: Platform, caller: Caller, resource_id: str, given: Identi
         raise Invalid.field("address", _unknown(resource, given.address))
     # Of several at one address, the one that is most in need of an id.
     old = min(there, key=lambda each: (each.id != given.id, each.id is not None, each.importable))
-    new = Orphan(address=given.address, id=given.id)
+    new = Orphan(address=given.address, id=given.id, identified=old.identified or old.id != given.id)
     resource.orphans.remove(old)
     resource.name_orphans([new])
     # A destroy can now reach it.

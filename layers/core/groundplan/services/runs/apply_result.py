@@ -29,7 +29,7 @@ from groundplan.wire.jobs import Applied, Report
 _STORAGE_ATTEMPTS = 5
 
 _LOOK_FIRST = (
-    "Some have no id, so another run may make them twice. "
+    "Some orphans have no id, so another run may make them twice. "
     "Look for those in the cloud and resolve them, then start the run again."
 )
 
@@ -66,12 +66,13 @@ def record(change: RunChange, job: Job, lineage: Lineage, report: Report) -> Non
     else:
         if succeeded:
             _forget_imported(run, resource)
-        _name_orphans(change, job, [])
-        resource.name_orphans(report.applied.orphans)
+        error += _name_orphans(change, job, report.applied.orphans)
         _record_state(change, lineage, report.task, report.applied, succeeded)
     if succeeded:
         _succeed(change, lineage)
     else:
+        if not report.untouched and _has_unidentified_orphans(resource):
+            error += f" {_LOOK_FIRST}"
         state = run.before.state if report.untouched and run.before else None
         change.end("cancelled" if cancelled else "error", error, state, touched=not report.untouched)
 
@@ -92,9 +93,12 @@ def record_loss(change: RunChange, job: Job, cause: str) -> None:
     if run.cancel_requested_by:
         change.end("cancelled", f"Cancelled by {run.cancel_requested_by}. {cause}", touched=True)
     else:
-        unknown = any(orphan.begun and not orphan.id for orphan in change.resource.orphans)
-        advice = _LOOK_FIRST if unknown else "Start the run again."
+        advice = _LOOK_FIRST if _has_unidentified_orphans(change.resource) else "Start the run again."
         change.end("error", f"{cause} {advice}", touched=True)
+
+
+def _has_unidentified_orphans(resource: Resource) -> bool:
+    return any(orphan.begun and not orphan.id for orphan in resource.orphans)
 
 
 def _name_orphans(change: RunChange, job: Job, made: list[Orphan]) -> str:
@@ -188,7 +192,7 @@ def _succeed(change: RunChange, lineage: Lineage) -> None:
         change.end("done")
         return
     resource.predecessors = {}
-    if resource.drifted:
+    if resource.drifted and (run.repairs.refresh or run.phase == "destroy"):
         resource.drifted = False
         change.emit("resource.drift_cleared", {"drifted": FieldChange(before=True, after=False)})
     if run.phase == "create":

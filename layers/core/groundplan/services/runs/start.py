@@ -117,7 +117,7 @@ def _repairs(lineage: Lineage, caller: Caller, new: NewRun) -> Repairs:
     # They are repeated in each of the run's events, and an event may have 256 KB.
     if len(repairs.model_dump_json().encode()) > _REPAIRS_BYTES:
         raise TooLarge(f"The repairs may have {_REPAIRS_BYTES // 1024} KB in all. Make them in several runs.")
-    possible = {"destroy": {"targets"}, "recreate": set(), "check_drift": set()}.get(new.action)
+    possible = {"destroy": {"targets", "refresh"}, "recreate": set(), "check_drift": set()}.get(new.action)
     for name in repairs.model_dump(exclude_defaults=True):
         if possible is not None and name not in possible:
             faults.add(name, f"A {new.action} cannot carry this. Use an update.")
@@ -130,7 +130,7 @@ def _repairs(lineage: Lineage, caller: Caller, new: NewRun) -> Repairs:
 
 def _require_addresses(repairs: Repairs) -> None:
     faults = Faults()
-    for name, given in repairs:
+    for name, given in repairs.model_dump(exclude={"refresh"}).items():
         for text in [*given, *(given.values() if name == "moves" else ())]:
             if fault := address_fault(text):
                 faults.add(name, fault)
