@@ -19,6 +19,8 @@ from support.platform import LocalPlatform
 PEOPLE = 4
 # Fewer than the people, so that jobs queue.
 RUNNERS = 3
+# What happens to the first run of each resource, in turn, so that even a short drill has every kind of kill.
+FIRST_FATES = ("kill the apply", "kill the provider", "kill tofu", None, None, None)
 
 
 def drill(folder, runs, networks, platform_kills, seed, say=print):
@@ -56,10 +58,10 @@ def drill(folder, runs, networks, platform_kills, seed, say=print):
 
         def person(index):
             for number in range(networks if index == 0 else 0):
-                live(vpcs, f"network-{number:03d}", 0 if number % 2 else 1, "kill the apply")
+                live(vpcs, f"network-{number:03d}", 0 if number % 2 else 1, FIRST_FATES[number % 3])
             while not enough.is_set():
                 number = next(numbers)
-                live(files, f"files-{number:03d}", number % 3, None if number % 4 else "kill the apply")
+                live(files, f"files-{number:03d}", number % 3, FIRST_FATES[number % len(FIRST_FATES)])
 
         evidence.planted = [plant_event(platform, how)[0] for how in ("newer", "damaged")]
         storm.begin()

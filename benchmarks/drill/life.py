@@ -12,9 +12,23 @@ from botocore.exceptions import ClientError
 from drill.checks import Sighting
 from drill.storm import GaveUp, patiently
 from support.api import ENDED
+from support.engines import kill_below_runner
 from support.failures import record, runner_pid
 
-FATES = {"none": 55, "kill the apply": 25, "kill the plan": 10, "cancel": 7, "reject": 3}
+FATES = {
+    "none": 45,
+    "kill the apply": 19,
+    "kill tofu": 8,
+    "kill the provider": 8,
+    "kill the plan": 10,
+    "cancel": 7,
+    "reject": 3,
+}
+# The program that a fate kills while the runner lives on, and the name of its count.
+BELOW_THE_RUNNER = {
+    "kill tofu": ("tofu", "tofu killed alone"),
+    "kill the provider": ("terraform-provider", "provider killed alone"),
+}
 ATTEMPTS = 8
 
 
@@ -83,6 +97,8 @@ class Life:
             self._decide(run, "cancel", "cancel", {}) if fate == "cancel" else self._kill(
                 run, "runner killed while applying"
             )
+        elif fate in BELOW_THE_RUNNER:
+            self._kill_below_runner(run, before, *BELOW_THE_RUNNER[fate])
         return self._wait(run)
 
     def _decide(self, run, verb, kind, body):
@@ -119,6 +135,20 @@ class Life:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
                 self._storm.struck[what] += 1
+
+    def _kill_below_runner(self, run, before, program, what):
+        """Strikes as soon as the apply has changed something, or when the program next runs."""
+        self._wait_for_a_change(run, before)
+
+        def over():
+            for _ in range(15):
+                if kill_below_runner(self._storm.platform, run, program):
+                    self._storm.struck[what] += 1
+                    return True
+                time.sleep(0.02)
+            return self._storm.get(f"runs/{run['id']}")["status"] in ENDED
+
+        patiently(over, f"{run['id']} of {self._id} to end", 0)
 
     def _in_state(self):
         """A state that was rescued and is not back in place yet is the true one."""

@@ -22,6 +22,7 @@ def test_the_short_drill_finds_nothing(outcome):
     evidence, struck = outcome
     assert not any(findings(evidence).values()), findings(evidence)
     assert {"platform killed", "runner killed while applying"} <= struck.keys()
+    assert {"tofu killed alone", "provider killed alone"} <= struck.keys()
     assert {"throttle", "lost_reply", "duplicate_step"} <= struck.keys()
     assert evidence.tally and any(seen.in_cloud for seen in evidence.sightings)
 
