@@ -83,6 +83,24 @@ def test_a_role_trusts_the_functions_with_an_external_id_that_nobody_chose(api, 
     assert lint(json.dumps(generated["template"])) == []
 
 
+def test_a_prefix_lets_the_role_make_the_examples_iam_role(api):
+    """The calls are those of the AWS provider, as it creates, retags and destroys that role on moto."""
+    calls = """
+        CreateRole DeleteRole DeleteRolePolicy GetRole GetRolePolicy ListAttachedRolePolicies
+        ListInstanceProfilesForRole ListRolePolicies PutRolePolicy TagRole UntagRole UpdateRoleDescription
+    """
+    name = integration(api, "aws", {**REGION, "role_arn": ROLE})["name"]
+    template = api.get(f"integrations/{name}/role-template")["template"]
+    _, (policy,), otherwise = template["Resources"]["Role"]["Properties"]["Policies"]["Fn::If"]
+    (statement,) = policy["PolicyDocument"]["Statement"]
+    assert set(statement["Action"]) >= {f"iam:{call}" for call in calls.split()}
+    assert statement["Resource"]["Fn::Sub"].endswith(":role/${ManagedRolePrefix}*")
+    assert (template["Parameters"]["ManagedRolePrefix"]["Default"], otherwise) == (
+        "",
+        {"Ref": "AWS::NoValue"},
+    )
+
+
 def test_the_read_only_role_reads_secrets_only_when_asked(api):
     name = integration(api, "aws", {**REGION, "role_arn": ROLE, "read_only_role_arn": READER})["name"]
     plain = api.get(f"integrations/{name}/role-template")["template"]

@@ -1,11 +1,15 @@
 import pytest
 
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services.graph import applied_objects
 from groundplan.services.jobs import logs
 from support import toy
 from support.api import Api
 from support.memory import MemoryPlatform
+from support.plain_forms import portal_of
+from support.platform import LocalPlatform
+from support.privileges import stack
 
 
 @pytest.fixture
@@ -80,6 +84,39 @@ def test_both_plans_of_a_recreate_and_the_runs_of_a_deleted_resource_expire(expi
     expiring.sweep()
     erased = {key.split("/", 2)[2] for key in before - files(expiring)}
     assert erased == {"changes/0", "plan.json"} and len(before - files(expiring)) == 2 * 4
+
+
+def test_the_plan_that_an_adoptions_verdict_is_read_from_stays(expiring):
+    api, store = Api(expiring), expiring.services.store
+    resource = api.create(api.template(toy.source()))
+    run = api.run(resource)
+    stored = store.must(Resource, resource["id"])
+    stored.adopted = True
+    store.save(stored)
+    expiring.sweep()
+    assert api.get(f"runs/{run['id']}/plan")["items"] and "expired" in api.logs(run)
+
+
+def test_what_an_apply_left_is_worked_out_before_its_plan_goes(expiring):
+    api = Api(expiring)
+    api.provisioned(api.template(toy.source()))
+    (held,) = (key for key in files(expiring) if key.endswith("/held-objects"))
+    expiring.services.artifacts.erase(held)
+    applied_objects._held.cache_clear()
+    expiring.sweep()
+    assert held in files(expiring)
+
+
+def test_the_portal_and_the_cli_say_that_a_real_runs_plan_and_log_have_expired(tmp_path, gp):
+    with LocalPlatform(tmp_path / "data", GROUNDPLAN_PLAN_AND_LOG_DAYS="1e-12") as platform:
+        api = Api(platform)
+        run = api.run(api.create(api.template()))
+        sweep = stack("codebuild").function("Sweep")
+        assert "FunctionError" not in platform.aws("lambda").invoke(FunctionName=sweep, Payload="{}")
+        page = portal_of(api)(f"/runs/{run['id']}")
+        assert page.status == 200 and "changes have expired" in page.text and "No changes" not in page.text
+        assert "This log has expired" in gp("logs", run["id"], on=api)
+        assert "changes have expired" in gp("plan", run["id"], on=api, code=6)
 
 
 def test_the_sweep_goes_on_from_where_it_stopped(expiring):

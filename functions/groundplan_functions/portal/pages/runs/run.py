@@ -1,8 +1,11 @@
 """A run: its plan, its log, and the decision on it."""
 
 from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Refusal
+from groundplan.domain.base.paging import Items
 from groundplan.domain.resources.actions import decider_obstacle
+from groundplan.domain.runs.plans import Change
 from groundplan.services import access
+from groundplan.services.jobs.expired_plans import PlanExpired
 from groundplan.services.notifications import recipients
 from groundplan.services.platform import platform
 from groundplan.services.resources import views
@@ -28,9 +31,13 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     plan = stored.find_plan(query["plan"] or None) if query["plan"] or run.plan else None
     # A page that refreshes itself names the plan that it shows, which need not be read and sent again.
     known = plan and "x-refresh" in request.headers and query["shown"] == plan.digest
-    changes = None
+    changes: Items[Change] = Items(items=[], next=None)
+    expired = None
     if plan and not known:
-        changes = queries.changes(platform(), caller, id, plan.digest, _CHANGES, query["cursor"] or None)
+        try:
+            changes = queries.changes(platform(), caller, id, plan.digest, _CHANGES, query["cursor"] or None)
+        except PlanExpired as gone:
+            expired = gone.detail
     may_decide = "reject" in run.allowed_actions
     return render(
         request,
@@ -41,6 +48,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         plan=plan,
         known=known,
         changes=changes,
+        expired=expired,
         lines=diffs.lines,
         places=lookups.places_of_runs(caller, [run]),
         plans_current_settings=run.revision == resource.revision and not stored.speculative,

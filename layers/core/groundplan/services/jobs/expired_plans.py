@@ -5,8 +5,11 @@ from groundplan.domain.runs.plans import Plan
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 
-CODE = "plan_expired"
 _NOTE = "plan-expired"
+
+
+class PlanExpired(NotFound):
+    code = "plan_expired"
 
 
 def expire(platform: Platform, plan: Plan, note: str) -> None:
@@ -18,4 +21,4 @@ def expire(platform: Platform, plan: Plan, note: str) -> None:
 
 def require_kept(platform: Platform, plan: Plan) -> None:
     if note := platform.artifacts.read(task_artifacts.task_key(plan.task, _NOTE)):
-        raise NotFound(note.decode(), code=CODE)
+        raise PlanExpired(note.decode())
