@@ -13,6 +13,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Input, Reference, Settings
 from groundplan.domain.templates.template import RuledVariable
+from groundplan.services import known_secrets
 from groundplan.services.integrations import queries as integrations
 from groundplan.services.platform import platform
 from groundplan.services.templates import versions
@@ -148,6 +149,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
     if not resource.ancestors:
         # Until its parents are chosen, a missing ancestor is no fault.
         problems = dict.fromkeys(problems, "It is inherited, once the parents are chosen.")
+    still_clear = known_secrets.still_in_clear(platform(), resource)
     lists = settings.model_dump(
         include={"labels", "dependency_tags", "dependency_configs"}, exclude_none=True
     )
@@ -158,7 +160,8 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
             for name, variable in variables.items()
         ],
         own={
-            name: None if value.secret else _text(value.plain) for name, value in settings.variables.items()
+            name: None if value.secret or name in still_clear else _text(value.plain)
+            for name, value in settings.variables.items()
         },
         references=settings.references,
         sources=[

@@ -18,6 +18,9 @@ class SettingsChange(Body):
     version: str | None = None
     labels: list[str] | None = None
     variables: dict[str, Json] | None = Field(default=None, description="Merges by name.")
+    sensitive_variables: list[str] | None = Field(
+        default=None, description="Those to keep secret from now on, even if the version does not mark them."
+    )
     references: dict[str, Reference] | None = None
     dependency_tags: list[DependencyTag] | None = None
     dependency_configs: list[DependencyConfig] | None = None

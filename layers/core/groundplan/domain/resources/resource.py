@@ -12,7 +12,7 @@ from groundplan.domain.base.ids import digest, now, sortable
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
-from groundplan.domain.base.values import Value
+from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
 from groundplan.domain.resources.authors import AuthorLog, latest_last
@@ -136,6 +136,10 @@ class Standing(Model):
     state: State
     has_objects: bool = False
     outputs: dict[str, Value] = {}
+    # By variable, the last value that it had in clear before it became a secret. Reads mask these.
+    once_in_clear: dict[str, Sealed] = {}
+    # By address, the ids of orphans that are secrets. Such an orphan's own `id` is a placeholder.
+    secret_orphan_ids: dict[str, Sealed] = {}
     used: Snapshot | None = None
     used_in_part: bool = False
     used_is_guess: bool = False
@@ -236,6 +240,10 @@ class Resource(Record):
     # Kept while its storage cannot be reached.
     left_lock: LeftLock | None = None
     outputs: dict[str, Value] = {}
+    # By variable, the last value that it had in clear before it became a secret. Reads mask these.
+    once_in_clear: dict[str, Sealed] = {}
+    # By address, the ids of orphans that are secrets. Such an orphan's own `id` is a placeholder.
+    secret_orphan_ids: dict[str, Sealed] = {}
     # For lists and events only, and a moment behind. A read computes it.
     stale: bool = False
     drifted: bool = False
@@ -476,6 +484,17 @@ class Resource(Record):
         self.outputs = {}
         self.take_as_applied(None)
         self.draft = None
+
+    def secrets(self) -> list[Sealed]:
+        values = [
+            *self.settings.variables.values(),
+            *self.proposed.variables.values(),
+            *self.outputs.values(),
+        ]
+        if self.used:
+            values += [item.value for item in self.used.inputs.values()]
+        sealed = [value.sealed for value in values if value.sealed]
+        return [*sealed, *self.once_in_clear.values(), *self.secret_orphan_ids.values()]
 
     def add_child(self, id: str) -> None:
         self.child_count += 1

@@ -11,6 +11,7 @@ from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
+from groundplan.domain.base.values import Sealed
 from groundplan.domain.identity.principals import Caller, Organization, Principal
 from groundplan.domain.policies import may_read
 from groundplan.domain.resources.changes import Difference
@@ -102,6 +103,8 @@ class Run(Record):
     requesters: list[str]
     reason: str | None = None
     repairs: Repairs = Field(default_factory=Repairs)
+    # By address, the ids to import that are secrets. `repairs.imports` has a placeholder for each.
+    secret_imports: dict[str, Sealed] = {}
     # A dry run with temporary values. It does not occupy its resource.
     speculative: bool = False
     # It takes over an existing state, so any change that it plans needs a person.
@@ -366,6 +369,10 @@ class Run(Record):
                 continue
             self.votes.remove(vote)
         return reasons
+
+    def secrets(self) -> list[Sealed]:
+        values = [item.value for snapshot in self.snapshots.values() for item in snapshot.inputs.values()]
+        return [*(value.sealed for value in values if value.sealed), *self.secret_imports.values()]
 
     def find_plan(self, digest: str | None = None) -> Plan:
         """The current plan, or the one with this digest, which may be the first half of a recreate."""

@@ -9,7 +9,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.templates.template import Version, version_id
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.batches import queries, select_members, start_member
 from groundplan.services.batches.cascade_outlook import CascadeOutlook
 from groundplan.services.platform import Platform
@@ -25,11 +25,21 @@ def start(platform: Platform, caller: Caller, new: NewBatch) -> BatchView:
     batch = _planned(platform, caller, new)
     if batch.select:
         _require_work(platform, caller, batch)
+    if batch.reason:
+        batch.reason = _without_secrets(platform, caller, batch, batch.reason)
     asked = differences({}, batch.model_dump(include={"kind", "title", "root", "select", "concurrency"}))
     with platform.store.transaction() as transaction:
         transaction.put(batch, batch.event("batch.started", caller.name, asked))
         transaction.afterwards(lambda: platform.workflow.start(batch.id))
     return queries.view(batch, caller, queries.role_over(platform, caller, batch))
+
+
+def _without_secrets(platform: Platform, caller: Caller, batch: Batch, reason: str) -> str:
+    """Knows the secrets of the first members. Each member's run masks its own as well."""
+    members, _ = select_members.candidates(platform, caller, batch, _PREVIEW_PAGE, None)
+    for lineage in members:
+        reason = known_secrets.around(platform, lineage).mask(reason)
+    return reason
 
 
 def preview(

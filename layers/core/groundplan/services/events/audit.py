@@ -8,7 +8,8 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.services import access, unreadable
+from groundplan.domain.resources.resource import Resource
+from groundplan.services import access, known_secrets, unreadable
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import AuditFilter, AuditItem
 
@@ -25,6 +26,23 @@ def visible(platform: Platform, caller: Caller, events: list[Event]) -> list[Eve
         for event in events
         if (event.resource in resources if event.resource else caller.role or event.actor == caller.name)
     ]
+
+
+def _without_secrets(platform: Platform, events: list[Event]) -> dict[str, Event]:
+    """By id. An event is never rewritten, so a value that became a secret later is hidden as it is read."""
+    quoting = [event for event in events if _may_quote_a_value(event)]
+    resources = platform.store.skipping(unreadable.log).many(
+        Resource, (event.resource for event in quoting if event.resource)
+    )
+    known = {id: known_secrets.in_history(platform, resource) for id, resource in resources.items()}
+    shown = {event.id: event for event in events}
+    return shown | {each.id: known[each.resource].hide(each) for each in quoting if each.resource in known}
+
+
+def _may_quote_a_value(event: Event) -> bool:
+    facts = event.facts
+    texts = (facts.reason, facts.comment, facts.error, facts.repairs, facts.policies)
+    return any(texts) or not event.changes.keys() <= {"name", "state", "status", "stale"}
 
 
 def page(
@@ -49,7 +67,7 @@ def select(
         )
 
     def keep(events: list[Event]) -> dict[str, Event]:
-        return {event.id: event for event in visible(platform, caller, list(filter(matches, events)))}
+        return _without_secrets(platform, visible(platform, caller, list(filter(matches, events))))
 
     span = Span(since, until, descending=wanted.order == "desc")
     if wanted.resource:

@@ -1,21 +1,17 @@
 """Hides known secrets in what a container prints."""
 
 import base64
-import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from urllib.parse import quote
 
 from groundplan.adapters.kubernetes import ClusterRefusal
 from groundplan.adapters.kubernetes.client import segment
+from groundplan.domain.base.masking import Masker
 from groundplan.domain.base.model import Json
 from groundplan.services.kubernetes.cluster_access import Visit
 from groundplan.services.platform import Platform
 
-MASK = "***"
-# Anything shorter matches by chance, and its context would give it away.
-_SHORTEST = 6
 _MOST_SECRETS = 20
 _NAMING = ("secretKeyRef", "secretRef", "secret", "secretName")
 
@@ -37,14 +33,7 @@ def mask_for(platform: Platform, visit: Visit, pod: dict[str, Json]) -> Callable
         for encoded in data.values():
             with suppress(ValueError):
                 values.append(base64.b64decode(encoded or "").decode())
-    forms = sorted({form for text in _texts(values) for form in _forms(text)}, key=len, reverse=True)
-
-    def mask(text: str) -> str:
-        for form in forms:
-            text = text.replace(form, MASK)
-        return text
-
-    return mask
+    return Masker(values)
 
 
 def _secret_names(node: Json) -> Iterator[str]:
@@ -57,19 +46,3 @@ def _secret_names(node: Json) -> Iterator[str]:
             if key in _NAMING and isinstance(name, str) and re.fullmatch(r"[a-z0-9][a-z0-9.-]*", name):
                 yield name
             yield from _secret_names(item)
-
-
-def _texts(value: Json) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)
-    elif value is not None:
-        yield str(value)
-
-
-def _forms(text: str) -> Iterator[str]:
-    """Line by line too, since a log is read in lines."""
-    if len(text) >= _SHORTEST:
-        yield from (text, json.dumps(text)[1:-1], quote(text, safe=""))
-        yield base64.b64encode(text.encode()).decode().rstrip("=")
-        yield from (line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST)

@@ -41,6 +41,7 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
     _check_parents(template, [parent.resource for parent in parents], faults)
     editor = SettingsEditor(platform, caller, lineage, faults, [template])
     resource.settings = editor.apply(Settings(), _with_defaults(platform, lineage, new, faults))
+    resource.description = editor.known_secrets(resource.settings).mask(resource.description)
     editor.relied_on += _choose_storage(platform, caller, lineage, new, faults)
     return editor
 

@@ -6,7 +6,7 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import REVISIONS, Draft, Resource, Revision, revision_id
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views
 from groundplan.wire.resources import Comparison, DraftView, RevisionView
@@ -25,7 +25,8 @@ def draft_of(resource: Resource) -> Draft:
 def read_draft(platform: Platform, caller: Caller, resource_id: str) -> DraftView:
     resource = access.lineage(platform, caller, resource_id).resource
     draft = draft_of(resource)
-    return DraftView(**dict(views.comparison(resource.settings, draft.settings)), editors=draft.editors)
+    shown = DraftView(**dict(views.comparison(resource.settings, draft.settings)), editors=draft.editors)
+    return known_secrets.in_view(platform, resource).hide(shown)
 
 
 def _view(revision: Revision) -> RevisionView:
@@ -41,15 +42,16 @@ def find(platform: Platform, resource_id: str, number: int) -> Revision:
 
 
 def read(platform: Platform, caller: Caller, resource_id: str, number: int) -> RevisionView:
-    access.lineage(platform, caller, resource_id, history=True)
-    return _view(find(platform, resource_id, number))
+    resource = access.lineage(platform, caller, resource_id, history=True).resource
+    return known_secrets.in_history(platform, resource).hide(_view(find(platform, resource_id, number)))
 
 
 def page(
     platform: Platform, caller: Caller, resource_id: str, limit: int, cursor: str | None
 ) -> Items[RevisionView]:
-    access.lineage(platform, caller, resource_id, history=True)
-    return platform.store.page(Revision, REVISIONS.of(resource_id), limit, cursor, NEWEST_FIRST).show(_view)
+    resource = access.lineage(platform, caller, resource_id, history=True).resource
+    found = platform.store.page(Revision, REVISIONS.of(resource_id), limit, cursor, NEWEST_FIRST)
+    return known_secrets.in_history(platform, resource).hide(found.show(_view))
 
 
 def compare(platform: Platform, caller: Caller, resource_id: str, number: int, to: int | None) -> Comparison:
@@ -60,7 +62,7 @@ def compare(platform: Platform, caller: Caller, resource_id: str, number: int, t
     compared = views.comparison(old.settings, new.settings)
     texts = {"name", "description"}
     compared.changes |= differences(old.model_dump(include=texts), new.model_dump(include=texts))
-    return compared
+    return known_secrets.in_history(platform, resource).hide(compared)
 
 
 def since(
@@ -73,7 +75,8 @@ def since(
     # An edit that takes effect at once records the current settings, and leaves a draft as it is.
     last_of_draft = next((each for each in latest if each.number <= number and each.cause != "edited"), then)
     proposed = last_of_draft.settings if last_of_draft.cause == "staged" else then.settings
-    changes = views.comparison(proposed, resource.proposed).changes
+    compared = views.comparison(proposed, resource.proposed)
     texts = {"name", "description"}
-    changes |= differences(then.model_dump(include=texts), resource.model_dump(include=texts))
+    compared.changes |= differences(then.model_dump(include=texts), resource.model_dump(include=texts))
+    changes = known_secrets.in_history(platform, resource).hide(compared).changes
     return sorted({each.author for each in latest if each.number > number}), changes

@@ -20,7 +20,9 @@ from groundplan.domain.resources.settings import (
 )
 from groundplan.domain.storages import check_workspace
 from groundplan.domain.templates.template import Version, version_id
+from groundplan.services import known_secrets
 from groundplan.services.integrations import selection
+from groundplan.services.known_secrets import KnownSecrets
 from groundplan.services.platform import Platform
 from groundplan.services.resources import validation
 from groundplan.services.templates import versions
@@ -61,7 +63,25 @@ class SettingsEditor:
             self._set_values(settings, version, change, unset)
             self._check_config_outputs(settings, version)
             self._check_values(base, settings)
+        self._refuse_secrets_in_clear(base, settings)
         return settings
+
+    def known_secrets(self, settings: Settings) -> KnownSecrets:
+        """Those around the resource, and those that the new settings bring."""
+        brought = (value.sealed for value in settings.variables.values() if value.sealed)
+        return known_secrets.around(self.platform, self.lineage, brought)
+
+    def _refuse_secrets_in_clear(self, base: Settings, settings: Settings) -> None:
+        """Any reader sees labels, tags and configs, and masking one would change what is applied."""
+        known = self.known_secrets(settings)
+        for field_name in ("labels", "dependency_tags", "dependency_configs"):
+            if any(each.field == field_name for each in self.faults.errors):
+                continue
+            before = getattr(base, field_name)
+            for index, item in enumerate(getattr(settings, field_name)):
+                if item not in before and known.found_in(item if isinstance(item, str) else dict(item)):
+                    message = "It holds a secret, and would be shown. Pass it in a sensitive variable."
+                    self.faults.add(f"{field_name}[{index}]", message)
 
     def _describe(self, settings: Settings, change: SettingsChange) -> None:
         if change.labels is not None:
@@ -119,6 +139,12 @@ class SettingsEditor:
             self._set_references(settings, change.references, given)
         secret = {name for name, value in settings.variables.items() if value.secret}
         secret |= {name for name, variable in known.items() if variable.secret} | self.secrets
+        for name in change.sensitive_variables or ():
+            secret.add(name)
+            if name not in settings.variables and name not in given:
+                self.faults.add(
+                    "sensitive_variables", f'"{name[:100]}" has no value of its own to keep secret.'
+                )
         for name, value in given.items():
             if value is None and name in secret:
                 message = (
@@ -138,12 +164,20 @@ class SettingsEditor:
                     self.faults.add(
                         f"{group}.{name}", f"The version {version.label} has no such variable.{advice}"
                     )
-        for name in secret & settings.variables.keys():
+        self._seal(settings, secret)
+        # A variable that repeats a secret, as a connection URL repeats its password, is a secret too.
+        around = self.known_secrets(settings)
+        self._seal(
+            settings, {name for name, each in settings.variables.items() if around.found_in(each.plain)}
+        )
+        settings.trusted_references = sorted(set(settings.trusted_references) & settings.references.keys())
+
+    def _seal(self, settings: Settings, names: set[str]) -> None:
+        for name in names & settings.variables.keys():
             if not settings.variables[name].secret:
                 settings.variables[name] = self.platform.keyring.keep(
                     settings.variables[name].plain, secret=True
                 )
-        settings.trusted_references = sorted(set(settings.trusted_references) & settings.references.keys())
 
     def _set_references(
         self, settings: Settings, references: dict[str, Reference], given: dict[str, Json]

@@ -12,6 +12,7 @@ from groundplan.domain.resources.inheritance import Resolution, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import CHILDREN, Resource
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Input, Settings
+from groundplan.services import known_secrets
 from groundplan.services.platform import Platform
 from groundplan.wire.resources import (
     Comparison,
@@ -113,7 +114,8 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
         "stale_reasons": reasons[: limits.PAGE],
         "orphans": resource.orphans[: limits.PAGE],
     }
-    return _bounded(ResourceView(**{**dict(resource), **dict(settings_view(resource.settings)), **computed}))
+    shown = ResourceView(**{**dict(resource), **dict(settings_view(resource.settings)), **computed})
+    return _bounded(known_secrets.in_view(platform, resource).hide(shown))
 
 
 def _bounded(shown: ResourceView) -> ResourceView:

@@ -7,7 +7,7 @@ from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Channel, Run
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
 from groundplan.services.runs import queries, snapshots, votes
 from groundplan.services.transitions import RunChange
@@ -30,6 +30,7 @@ def approve(
     """
     run, lineage = access.run(platform, caller, run_id)
     _require_open(platform, caller, run, lineage, digest, "approve")
+    comment = known_secrets.around(platform, lineage, run.secrets()).mask(comment)
     if why := snapshots.why_outdated(lineage, run):
         with platform.store.transaction() as transaction:
             RunChange(platform, transaction, run, lineage.resource).outdate(why)
@@ -56,6 +57,7 @@ def reject(
 ) -> RunView:
     run, lineage = access.run(platform, caller, run_id)
     _require_open(platform, caller, run, lineage, digest, "reject")
+    comment = known_secrets.around(platform, lineage, run.secrets()).mask(comment)
     run.vote(caller.principal, "rejected", comment, channel)
     with platform.store.transaction() as transaction:
         change = RunChange(platform, transaction, run, lineage.resource, caller.name)
@@ -69,6 +71,7 @@ def cancel(platform: Platform, caller: Caller, run_id: str, comment: str | None 
     """Ends a run at once, unless it is applying: tofu is then interrupted, saves its state and unlocks it."""
     run, lineage = access.run(platform, caller, run_id)
     actions.require_role(lineage, caller, "cancel")
+    comment = known_secrets.around(platform, lineage, run.secrets()).mask(comment)
     if run.request_cancel(caller.name):
         with platform.store.transaction() as transaction:
             change = RunChange(platform, transaction, run, lineage.resource, caller.name)

@@ -12,7 +12,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Change, PlanFacts
 from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Run
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.jobs import expired_plans, logs, task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.runs import votes
@@ -43,7 +43,9 @@ def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunV
         "cancel_requested": run.cancel_requested_by is not None,
         "allowed_actions": _actions(run, lineage, caller),
     }
-    return RunView(**{**dict(run), **computed})
+    return known_secrets.in_history(platform, lineage.resource, run).hide(
+        RunView(**{**dict(run), **computed})
+    )
 
 
 def read(platform: Platform, caller: Caller, run_id: str) -> RunView:
@@ -78,14 +80,16 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
 
 
 def read_logs(platform: Platform, caller: Caller, run_id: str, cursor: str | None) -> LogPage:
-    run, _ = access.run(platform, caller, run_id)
-    return logs.read(platform, run.tasks, run.ended, cursor)
+    run, lineage = access.run(platform, caller, run_id)
+    page = logs.read(platform, run.tasks, run.ended, cursor)
+    return known_secrets.in_history(platform, lineage.resource, run).hide(page)
 
 
 def changes(
     platform: Platform, caller: Caller, run_id: str, digest: str | None, limit: int, cursor: str | None
 ) -> Items[Change]:
-    plan = access.run(platform, caller, run_id)[0].find_plan(digest)
+    run, lineage = access.run(platform, caller, run_id)
+    plan = run.find_plan(digest)
     task, _, position = from_cursor(cursor).partition(" ")
     if cursor and (task != plan.task or not (position.isascii() and position.isdigit())):
         raise bad_cursor()
@@ -98,4 +102,6 @@ def changes(
         expired_plans.require_kept(platform, plan)
     positions = [f"{plan.task} {start + index + 1}" for index in range(len(found))]
     following = to_cursor(positions[-1]) if found and start + len(found) < ends[-1] else None
-    return Page(found, positions, following).show(lambda change: change)
+    return Page(found, positions, following).show(
+        known_secrets.in_history(platform, lineage.resource, run).hide
+    )

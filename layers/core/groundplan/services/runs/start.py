@@ -4,6 +4,7 @@ from groundplan.adapters.store import Transaction, retried
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, TooLarge
 from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.masking import SECRET_ID, has_secret_id
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.inheritance import Override, overrides
@@ -12,7 +13,7 @@ from groundplan.domain.resources.resource import HOLDING, READ_ONLY, Resource
 from groundplan.domain.resources.settings import Settings, Snapshot
 from groundplan.domain.runs.repairs import Repairs, address_fault
 from groundplan.domain.runs.run import Phase, Run
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import queries, snapshots
@@ -85,7 +86,6 @@ def begin(
         action=action,
         requester=caller.name,
         requesters=sorted(requesters),
-        reason=new.reason,
         repairs=repairs,
         speculative=speculative,
         batch=batch,
@@ -97,6 +97,7 @@ def begin(
         snapshots=taken,
         status_before=resource.status,
     )
+    _keep_secrets_out(platform, lineage, run, new.reason)
     snapshots.note_changes(platform, lineage, run)
     # A child that starts marks its ancestors, and a destroy fails on a fresh mark: one of the two loses.
     transaction.rely_on(*above)
@@ -106,6 +107,16 @@ def begin(
     change.need_job()
     change.move("queued")
     return run
+
+
+def _keep_secrets_out(platform: Platform, lineage: Lineage, run: Run, reason: str | None) -> None:
+    """Seals each id to import that is a secret, and masks the reason, before any event repeats them."""
+    known = known_secrets.around(platform, lineage, run.secrets())
+    for address, id in run.repairs.imports.items():
+        if has_secret_id(address) or known.found_in(id):
+            run.secret_imports[address] = platform.keyring.seal(id)
+    run.repairs.imports |= dict.fromkeys(run.secret_imports, SECRET_ID)
+    run.reason = known_secrets.around(platform, lineage, run.secrets()).mask(reason)
 
 
 def _repairs(lineage: Lineage, caller: Caller, new: NewRun) -> Repairs:

@@ -2,7 +2,9 @@
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.masking import SECRET_ID
 from groundplan.domain.base.model import Json
+from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
@@ -51,6 +53,8 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "access": credentials.access(platform, names, read_only=not applying),
         "secrets": [platform.keyring.open(v) for v in earlier if v.secret and v.fingerprint not in current],
     }
+    secret_ids = [*run.secret_imports.values(), *resource.secret_orphan_ids.values()]
+    common["secrets"] += map(platform.keyring.unseal, [*secret_ids, *resource.once_in_clear.values()])
     if common["template_kind"] != "module":
         try:
             common["access"].eks = clusters.find(platform, lineage, snapshot.integrations).eks
@@ -67,10 +71,10 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         seconds=_PLAN_SECONDS,
         mode="destroy" if run.phase == "destroy" else "drift" if run.action == "check_drift" else "normal",
         will_apply=not run.read_only,
-        repairs=run.repairs,
+        repairs=run.repairs.model_copy(update={"imports": _imports(platform, run)}),
         policies=[] if run.action == "check_drift" else policies.in_force(platform, resource),
         policy_context=policies.context(run, resource),
-        orphans=[] if run.action == "check_drift" else [o for o in resource.orphans if o.awaits_import],
+        orphans=[] if run.action == "check_drift" else _orphans_to_import(platform, resource),
     )
 
 
@@ -79,6 +83,19 @@ def _backend(platform: Platform, run: Run, resource: Resource) -> Backend:
     if run.plans_on_copy:
         return Backend(type="local", config={}, workspace=workspace)
     return backends.backend(platform, *resource.state_place, workspace, write=run.status == "applying")
+
+
+def _imports(platform: Platform, run: Run) -> dict[str, str]:
+    secret = {address: platform.keyring.unseal(id) for address, id in run.secret_imports.items()}
+    return run.repairs.imports | secret
+
+
+def _orphans_to_import(platform: Platform, resource: Resource) -> list[Orphan]:
+    orphans = [orphan.model_copy() for orphan in resource.orphans if orphan.awaits_import]
+    for orphan in orphans:
+        if orphan.id == SECRET_ID and (sealed := resource.secret_orphan_ids.get(orphan.address)):
+            orphan.id = platform.keyring.unseal(sealed)
+    return orphans
 
 
 def _require_same_integrations(platform: Platform, snapshot: Snapshot) -> None:

@@ -13,7 +13,7 @@ from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.state.contents import Contents
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
 from groundplan.services.state.door import DOWNLOAD_SECONDS, RESCUED, Door
 from groundplan.wire.state import (
@@ -89,7 +89,7 @@ def restored(
             door.keep_copy(new_id("restore"))
         # Stored with the event, so that the resource cannot be deleted even if nothing after that is stored.
         resource.has_objects |= earlier.objects != 0
-        state.restore(earlier, request.version, request.reason)
+        state.restore(earlier, request.version, _masked(platform, resource, request.reason))
         yield earlier
 
 
@@ -108,7 +108,7 @@ def unlock(platform: Platform, caller: Caller, resource_id: str, request: Unlock
     if not caller.has("admin"):
         with suppress(TooLarge):
             _require_right_to(caller, resource, door.read(), "unlock")
-    door.unlock(lock, request.reason)
+    door.unlock(lock, _masked(platform, resource, request.reason))
     return _view(door)
 
 
@@ -117,6 +117,12 @@ def _open(platform: Platform, caller: Caller, resource_id: str, to: str) -> tupl
     if resource.storage is None or resource.storage_path is None:
         raise Conflict(f"{resource.title} is abstract, so it has no state.", code="abstract")
     return resource, Door(platform, resource, actor=caller.name)
+
+
+def _masked(platform: Platform, resource: Resource, reason: str | None) -> str | None:
+    if not reason:
+        return reason
+    return known_secrets.around(platform, access.lineages(platform, [resource])[resource.id]).mask(reason)
 
 
 def _require_right_to(caller: Caller, resource: Resource, state: Contents | None, verb: str) -> None:

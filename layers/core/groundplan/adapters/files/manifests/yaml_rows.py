@@ -60,6 +60,8 @@ def _add_secrets(line: int, fields: dict[str, Json], environment: Mapping[str, s
             faults.add(f"{field}.{name}", "The environment variable that it names is not set.")
         elif isinstance(fields.setdefault("variables", {}), dict):
             fields["variables"][name] = value
+    if secrets and isinstance(marked := fields.get("sensitive_variables", []), list):
+        fields["sensitive_variables"] = [*marked, *secrets]
 
 
 def _as_text(value: Json) -> Json:
