@@ -15,6 +15,7 @@ _SECRET_KEY = re.compile(r"pass|secret|token|key|credential|connection", re.IGNO
 
 # Stands in for an id that is a secret.
 SECRET_ID = "(sensitive)"
+NOT_AN_ID = f"{SECRET_ID} is only how a secret id reads. Give the id itself."
 # These are imported by their very value. A Spec's ids name the type between colons.
 _ID_IS_SECRET = re.compile(r"(^|[.:])random_(password|bytes)[.:]")
 

@@ -3,7 +3,7 @@
 from groundplan.adapters.store import Page, retried
 from groundplan.adapters.store.pages import bad_cursor, from_cursor, to_cursor
 from groundplan.domain.base.errors import Conflict, Faults, Invalid, did_you_mean
-from groundplan.domain.base.masking import SECRET_ID, has_secret_id
+from groundplan.domain.base.masking import NOT_AN_ID, SECRET_ID, has_secret_id
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.events.types import EventType
@@ -40,6 +40,8 @@ def identify(platform: Platform, caller: Caller, resource_id: str, given: Identi
     there = [orphan for orphan in resource.orphans if orphan.address == given.address]
     if not there:
         raise Invalid.field("address", _unknown(resource, given.address))
+    if given.id == SECRET_ID:
+        raise Invalid.field("id", NOT_AN_ID)
     # Of several at one address, the one that is most in need of an id.
     old = min(there, key=lambda each: (each.id != given.id, each.id is not None, each.importable))
     new = Orphan(address=given.address, id=given.id, identified=old.identified or old.id != given.id)

@@ -4,7 +4,7 @@ from groundplan.adapters.store import Transaction, retried
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, TooLarge
 from groundplan.domain.base.ids import new_id
-from groundplan.domain.base.masking import SECRET_ID, has_secret_id
+from groundplan.domain.base.masking import NOT_AN_ID, SECRET_ID, has_secret_id
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.inheritance import Override, overrides
@@ -125,6 +125,8 @@ def _repairs(lineage: Lineage, caller: Caller, new: NewRun) -> Repairs:
         lineage.require(caller, "admin", "repair it")
         if not (new.reason or "").strip():
             faults.add("reason", "A repair needs a reason, which its approvers will read.")
+    if SECRET_ID in repairs.imports.values():
+        faults.add("imports", NOT_AN_ID)
     # They are repeated in each of the run's events, and an event may have 256 KB.
     if len(repairs.model_dump_json().encode()) > _REPAIRS_BYTES:
         raise TooLarge(f"The repairs may have {_REPAIRS_BYTES // 1024} KB in all. Make them in several runs.")
