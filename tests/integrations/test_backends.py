@@ -129,7 +129,14 @@ def test_tofu_and_the_platform_share_a_state_and_its_lock(request, kind, admin, 
     assert admin.get(state) == {"location": place.location, "exists": False, "lock": None}
 
     def download():
-        return http.get(admin.post(f"{state}/download", {})["url"]).raise_for_status().json()
+        url = admin.post(f"{state}/download", {})["url"]
+        reply = http.get(url).raise_for_status()
+        # The GCS emulator ignores the parameter; test_signatures.py shows that it is Google's.
+        assert "attachment" in (url if kind == "gcs" else reply.headers["content-disposition"])
+        return reply.json()
+
+    assert admin.run(resource, "dry_run")["plan"]["summary"]["add"] == 1
+    assert not admin.get(state)["exists"]
 
     run = admin.plan(resource)
     admin.approve(run)
@@ -192,8 +199,11 @@ def test_an_admin_can_put_a_rescued_state_in_place(admin, gated, http, tmp_path)
 
     s3.create_bucket(Bucket=name)
     assert [each["id"] for each in admin.all(f"{state}/versions")] == ["rescued"]
-    rescued = http.get(admin.post(f"{state}/download", {"version": "rescued"})["url"]).json()
+    reply = http.get(admin.post(f"{state}/download", {"version": "rescued"})["url"])
+    assert reply.headers["content-disposition"].startswith("attachment")
+    rescued = reply.json()
     assert [each["type"] for each in rescued["resources"]] == ["terraform_data"]
     admin.post(f"{state}/restore", {"version": "rescued"})
     assert [each["current"] for each in admin.all(f"{state}/versions")] == [True]
     assert admin.run(resource, "dry_run")["plan"]["summary"]["add"] == 0
+    assert len(admin.get(f"resources/{resource['id']}/graph")["nodes"]) == 1

@@ -135,7 +135,11 @@ def test_an_admin_goes_back_to_an_earlier_state_and_all_of_it_is_audited(api, ec
     assert api.run(resource, "dry_run")["plan"]["summary"]["change"] == 1
     assert admin.post(f"{state}/unlock", {"lock_id": "x"}, 409)["code"] == "not_locked"
     done = [each for each in api.all("audit", resource=resource["id"]) if each["actor"] == admin.name]
-    assert [each["type"].rpartition(".")[2] for each in done] == ["state_downloaded", "state_restored"]
+    assert [each["type"].rpartition(".")[2] for each in done] == [
+        "state_downloaded",
+        "state_restored",
+        "outputs_changed",
+    ]
     assert done[1]["changes"]["state_version"] == {
         "before": before[0]["id"],
         "after": first,

@@ -62,8 +62,8 @@ class File:
     def delete(self):
         self._s3.delete_object(Bucket=self._bucket, Key=self._key)
 
-    def lock(self):
-        info = json.dumps({"ID": str(uuid.uuid4()), "Who": "pipeline@ci"}).encode()
+    def lock(self, who="pipeline@ci"):
+        info = json.dumps({"ID": str(uuid.uuid4()), "Who": who, "Created": "2020-01-01T00:00:00Z"}).encode()
         self._s3.put_object(Bucket=self._bucket, Key=f"{self._key}.tflock", Body=info)
 
     def writes(self):

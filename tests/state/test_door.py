@@ -142,7 +142,7 @@ def test_a_move_back_leaves_what_has_happened_in_the_old_workspace(api, resource
     if cause == "is locked":
         old.lock()
     elif cause == "a later version":
-        old.write(json.dumps(json.loads(old.read()) | {"serial": 99}).encode())
+        old.write(json.dumps(json.loads(old.read()) | {"serial": 99, "outputs": {}}).encode())
     else:
         old.write(foreign_state())
     data = old.read()
@@ -157,6 +157,13 @@ def test_a_move_is_not_applied_if_its_source_has_changed_since_the_plan(api, res
     source.write(json.dumps(json.loads(source.read()) | {"serial": 99}).encode())
     assert "changed since it was copied" in api.finish(run, "error")["error"]
     assert stored(api, resource).workspace == "default"
+
+
+def test_a_lock_that_the_platform_died_with_does_not_hold_up_a_move(api, resource):
+    api.edit(resource, workspace="blue")
+    File(api, resource, "blue").lock("Groundplan")
+    api.run(resource, "update")
+    assert len(events(api, resource, "resource.state_unlocked")) == 1
 
 
 def test_the_copy_that_a_dry_run_read_is_erased(api, resource):

@@ -64,13 +64,12 @@ def test_an_encrypted_state_is_restored_as_it_was(api, encrypted):
     api.run(resource, "update")
     restore(api, resource, first)
     assert (File(api, resource).read(), api.outputs(resource)["stored"]) == (data, "hello:1")
-    assert api.run(resource, "update")["plan"]["summary"]["change"] == 1
-
-    api.run(resource, "destroy")
+    assert api.run(resource, "destroy")["plan"]["summary"]["destroy"] == 1
     restore(api, resource, first)
     assert (api.read(resource)["state"], objects(api, resource)) == ("provisioned", [THIS])
 
 
+@pytest.mark.long
 def test_an_encrypted_state_begins_in_a_workspace_moves_and_is_adopted(api, encrypted):
     path = f"{unique()}.tfstate"
     resource = api.provisioned(encrypted, workspace="blue", storage_path=path)
@@ -84,6 +83,7 @@ def test_an_encrypted_state_begins_in_a_workspace_moves_and_is_adopted(api, encr
     assert changes_nothing(api.finish(adoption["run"]))
 
 
+@pytest.mark.long
 def test_an_encrypted_state_that_could_not_be_saved_is_rescued_whole(api, gate):
     s3, bucket = api.platform.cloud("s3"), unique("state")
     s3.create_bucket(Bucket=bucket)

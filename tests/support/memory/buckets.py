@@ -39,7 +39,7 @@ class Buckets:
         keys = sorted(key for name, key in self._versions if name == bucket)
         return {key: data for key in keys if (data := self.read(bucket, key)) is not None}
 
-    def put_object(self, Bucket, Key, Body, IfNoneMatch=None, IfMatch=None, Metadata=None, **ignored):
+    def put_object(self, Bucket, Key, Body=b"", IfNoneMatch=None, IfMatch=None, Metadata=None, **ignored):
         if IfNoneMatch and self._find(Bucket, Key):
             raise aws_error("PreconditionFailed", 412)
         self._require_match(Bucket, Key, IfMatch)

@@ -252,9 +252,11 @@ class S3StateFile:
         request: PutObjectRequestTypeDef = {
             "Bucket": self._bucket,
             "Key": key,
-            "Body": data,
             "ContentType": "application/json",
         }
+        # botocore sends even an empty body with `Expect: 100-continue`, which stalls some servers.
+        if data:
+            request["Body"] = data
         if self._config.kms_key_id:
             request["ServerSideEncryption"] = "aws:kms"
             request["SSEKMSKeyId"] = self._config.kms_key_id

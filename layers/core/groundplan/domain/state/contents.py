@@ -15,7 +15,8 @@ Form = Literal["plain", "opaque", "unreadable"]
 _SERIAL = re.compile(rb'"serial"\s*:\s*(\d{1,18})')
 _LINEAGE = re.compile(rb'"lineage"\s*:\s*"([^"]{1,200})"')
 _KEPT = ("serial", "lineage", "resources", "mode", "instances", "outputs", "modules", "encrypted_data")
-# Encryption does not compress. In base64, an empty state takes 250 characters and one object 250 more.
+# Encryption does not compress. In base64, an empty state has about 240 characters, and one with the
+# smallest object about 600.
 _LONGEST_EMPTY_CIPHERTEXT = 400
 
 

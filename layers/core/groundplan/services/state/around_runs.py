@@ -10,7 +10,7 @@ from groundplan.domain.state.contents import Contents
 from groundplan.domain.state.objects import without_predecessors
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.state import recovery
+from groundplan.services.state import recovery, standing
 from groundplan.services.state.door import RESCUED, Door
 
 
@@ -43,7 +43,7 @@ def _prepare_to_read(platform: Platform, run: Run, resource: Resource, state: Co
     is_moving = run.snapshot.workspace != resource.workspace
     if is_moving and not run.speculative:
         target = Door(platform, resource, run.snapshot.workspace)
-        _require_replaceable(target, target.read(), state)
+        _require_replaceable(platform, resource, target, target.read(), state)
         target.require_unlocked()
     cleared = _with_room_for_orphans(resource, state)
     if state is None or is_moving or cleared or resource.rescued_task:
@@ -61,7 +61,7 @@ def _prepare_to_apply(
             if cleared := _with_room_for_orphans(resource, locked.current):
                 locked.write(cleared, "An orphan's address was cleared of the object that it replaced.")
     if run.snapshot.workspace != resource.workspace:
-        _move(door, Door(platform, resource, run.snapshot.workspace, run=run))
+        _move(platform, resource, door, Door(platform, resource, run.snapshot.workspace, run=run))
     elif state is None:
         door.create_for_plan()
 
@@ -74,30 +74,33 @@ def _with_room_for_orphans(resource: Resource, state: Contents | None) -> bytes 
     return without_predecessors(state, in_the_way)
 
 
-def _move(source: Door, target: Door) -> None:
+def _move(platform: Platform, resource: Resource, source: Door, target: Door) -> None:
     """Copies the bytes as they are. The source is kept, and stays the true state until the apply begins."""
     source.require_unlocked()
     state = source.read()
     source.require_own(state)
     # Asked before the lock too, so that somebody else's state is never locked.
-    _require_replaceable(target, target.read(), state)
+    _require_replaceable(platform, resource, target, target.read(), state)
     if state is None:
         target.require_unlocked()
         target.create_for_plan()
         return
     with target.locked("move") as locked:
-        _require_replaceable(target, locked.current, state)
+        _require_replaceable(platform, resource, target, locked.current, state)
         if locked.current is None or locked.current.data != state.data:
             locked.write(state.data, f"It was copied from {source.location}, for a move of the workspace.")
 
 
-def _require_replaceable(target: Door, there: Contents | None, state: Contents | None) -> None:
+def _require_replaceable(
+    platform: Platform, resource: Resource, target: Door, there: Contents | None, state: Contents | None
+) -> None:
     """A move may replace only an empty state, or an earlier copy of the one that moves."""
     if there is None or there.is_blank:
         return
     if there.form == "unreadable" or state is None or there.lineage != state.lineage:
         what = "a state that is not this resource's"
-    elif there.serial > state.serial:
+    # The restore of an encrypted state lowers its serial, so a higher one may still be an earlier copy.
+    elif there.serial > state.serial and not standing.apply_that_left(platform, resource, there):
         what = "a later version of this state"
     else:
         return

@@ -6,11 +6,13 @@ replaces only the very bytes that were read under the lock.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from groundplan.adapters.state_backends import DOWNLOAD_SECONDS, Lock, StateFile, StateVersion
 from groundplan.adapters.state_backends.files import ATTACHMENT, is_locked
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Refusal
+from groundplan.domain.base.errors import Conflict, Refusal, Unavailable
+from groundplan.domain.base.ids import now
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
@@ -27,6 +29,9 @@ __all__ = ["DOWNLOAD_SECONDS", "RESCUED", "Door", "LockedState", "look"]
 
 # The version that an apply could not save, and that the platform could not put in place either.
 RESCUED = "rescued"
+_OWN_LOCK = "Groundplan"
+# No function runs for longer, so an older lock of the platform's own has lost its holder.
+_LONGEST_HELD = timedelta(seconds=150)
 
 
 def look(platform: Platform, storage: Storage, path: str, workspace: str) -> Contents | None:
@@ -101,7 +106,7 @@ class Door:
         return self._file.lock()
 
     def require_unlocked(self) -> None:
-        if lock := self._file.lock():
+        if (lock := self._file.lock()) and not _is_abandoned(lock):
             raise is_locked(self.location, lock)
 
     def unlock(self, lock: Lock, reason: str | None) -> None:
@@ -112,7 +117,8 @@ class Door:
     @contextmanager
     def locked(self, operation: str, repairing: bool = False) -> Iterator["LockedState"]:
         """Refuses a file that is locked or not the resource's, and a damaged one unless `repairing`."""
-        who = "Groundplan" if self._actor == SYSTEM else f"{self._actor} through Groundplan"
+        self._outwait_own_lock()
+        who = _OWN_LOCK if self._actor == SYSTEM else f"{self._actor} through {_OWN_LOCK}"
         with self._file.locked(who, operation):
             stored = self._file.read_tagged()
             current = _contents(stored.data if stored else None)
@@ -155,6 +161,14 @@ class Door:
             self._note_failure(type, refusal.detail, [resource])
             raise
 
+    def _outwait_own_lock(self) -> None:
+        """A function may die while it holds the lock, and a runner may ask for its task twice at once."""
+        lock = self._file.lock()
+        if lock and _is_abandoned(lock):
+            self.unlock(lock, "Groundplan took it, and was stopped before it could free it.")
+        elif lock and lock.who == _OWN_LOCK:
+            raise Unavailable(is_locked(self.location, lock).detail, code="state_locked")
+
     @retried
     def _note_failure(self, type: EventType, error: str, in_hand: list[Resource]) -> None:
         store = self._platform.store
@@ -185,6 +199,11 @@ class LockedState:
         changes = {"state_version": FieldChange(before=self._file.current_version(), after=version)}
         with self._door.audited("resource.state_restored", changes, reason):
             self._file.write(earlier.following(self.current), replacing=self._tag)
+
+
+def _is_abandoned(lock: Lock) -> bool:
+    is_own = lock.who == _OWN_LOCK or lock.who.endswith(f" through {_OWN_LOCK}")
+    return bool(is_own and lock.created and lock.created.tzinfo and now() - lock.created > _LONGEST_HELD)
 
 
 def _contents(data: bytes | None) -> Contents | None:

@@ -35,10 +35,8 @@ class Found:
 
 def of_version(platform: Platform, lineage: Lineage, state: Contents) -> Found:
     """From the apply that left these bytes, or else from the bytes themselves."""
-    resource, fingerprint = lineage.resource, state.fingerprint
-    apply = next(
-        (each for each in _applies(platform, resource) if each.state_fingerprint == fingerprint), None
-    )
+    resource = lineage.resource
+    apply = apply_that_left(platform, resource, state)
     if apply and apply.left:
         found = Found(apply.left.model_copy(deep=True), applied_objects.held(platform, apply.id), apply)
     else:
@@ -58,6 +56,14 @@ def of_version(platform: Platform, lineage: Lineage, state: Contents) -> Found:
         }
     found.objects = [each for each in found.objects if each.status != "orphaned"]
     return found
+
+
+def apply_that_left(platform: Platform, resource: Resource, state: Contents) -> Apply | None:
+    """The latest, since an apply that changes nothing leaves the same bytes as the one before it."""
+    fingerprint = state.fingerprint
+    return next(
+        (each for each in _applies(platform, resource) if each.state_fingerprint == fingerprint), None
+    )
 
 
 def _applies(platform: Platform, resource: Resource) -> Iterator[Apply]:
