@@ -17,6 +17,10 @@ pytestmark = pytest.mark.long
 
 WRITES = ("s3:PutObject", "s3:DeleteObject", "s3:DeleteObjectVersion")
 READS = ("s3:GetObject", "s3:GetObjectVersion")
+JOB_ACTIONS = {
+    "codebuild": {"codebuild:StartBuild", "codebuild:BatchGetBuilds", "codebuild:StopBuild"},
+    "fargate": {"ecs:RunTask", "ecs:DescribeTasks", "ecs:StopTask"},
+}
 
 
 def recorded_calls(platform):
@@ -91,9 +95,10 @@ def session_may(account, policy, action, resource):
 
 def test_every_recorded_call_is_allowed(seen, account):
     assert {call["function"] for call in seen.calls} == {None, *account.stack.functions}
-    compute = {"codebuild": "codebuild", "fargate": "ecs"}[seen.runner]
-    services = {"dynamodb", "events", "kms", "s3", "ses", "sqs", "states", "sts", compute}
-    assert {call["action"].partition(":")[0] for call in seen.calls} >= services
+    actions = {call["action"] for call in seen.calls}
+    services = {"dynamodb", "events", "kms", "s3", "ses", "sqs", "states", "sts"}
+    assert {action.partition(":")[0] for action in actions} >= services
+    assert actions >= JOB_ACTIONS[seen.runner]
     assert [(call, missing) for call in seen.calls if (missing := account.missing(**call))] == []
 
 

@@ -1,11 +1,14 @@
 """Takes a platform through the features that make different AWS calls, so that every function has work."""
 
 import json
+from contextlib import suppress
+
+import psutil
 
 from support import toy
 from support.api import unique
 from support.batches import Batch
-from support.failures import kill_runner, sweep, sweep_until
+from support.failures import record, rewrite, runner_pid, sweep, sweep_until
 from support.gates import GATED, Gate
 from support.outbox import mail
 from support.plain_forms import portal_of
@@ -18,7 +21,7 @@ def tour(api, folder):
     resource = _provision_with_notifications(api, template)
     _administer_state(api, resource)
     _use_the_portal(api, resource)
-    _recover_from_a_dead_runner(api, Gate(folder / "gate"))
+    _recover_from_a_hung_runner(api, Gate(folder / "gate"))
     _operate(api)
     _destroy_in_a_cascade(api, resource)
 
@@ -61,15 +64,25 @@ def _use_the_portal(api, resource):
         assert page(path).status == 200, path
 
 
-def _recover_from_a_dead_runner(api, gate):
-    run = api.plan(api.create(api.template(GATED), variables=gate.variables))
+def _recover_from_a_hung_runner(api, gate):
+    platform, run = api.platform, api.plan(api.create(api.template(GATED), variables=gate.variables))
     api.approve(run)
+    gate.reached()
+    job = record(platform, "run", run["id"])["job"]
+    runner = psutil.Process(runner_pid(platform, run))
+
+    def is_told_to_stop():
+        rewrite(platform, "job", job, seen_at="2020-01-01T00:00:00Z")
+        return sweep(platform) and record(platform, "job", job)["stopped_because"]
+
+    runner.suspend()
     try:
-        gate.reached()
-        kill_runner(api.platform, run)
-        sweep_until(api.platform, lambda: api.get(f"runs/{run['id']}")["status"] == "error")
+        eventually(is_told_to_stop, "the job to be stopped")
     finally:
-        gate.open()
+        # CodeBuild has killed it already, and Fargate would in two minutes.
+        with suppress(psutil.NoSuchProcess):
+            runner.kill()
+    sweep_until(platform, lambda: api.get(f"runs/{run['id']}")["status"] == "error")
 
 
 def _operate(api):
