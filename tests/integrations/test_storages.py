@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from groundplan.adapters.state_backends.s3 import session_policy
 from groundplan.domain.storages import LONGEST_PATH, AzureBlobConfig, S3Config, check_path, check_workspace
 from integrations.making import aws, bucket, git, messages, storage
-from support.api import fields, unique
+from support import toy
+from support.api import Api, fields, unique
 
 S3 = {"bucket": "states", "region": "us-east-1"}
 
@@ -54,6 +55,17 @@ def test_accepted_paths_and_workspaces_share_no_file_lock_or_checksum(places):
         AzureBlobConfig(storage_account_name="abc", container_name="abc").key(*place) for place in accepted
     ]
     assert (len(set(keys)), len(set(blobs))) == (len(keys), len(blobs))
+
+
+def test_a_path_or_workspace_that_overfills_the_session_policy_is_refused_when_it_is_chosen(memory):
+    api = Api(memory)
+    config = {"bucket": "b" * 63, "region": "us-east-1", "dynamodb_table": "t" * 255}
+    place = {"storage": storage(api, "s3", "sandbox", config)["name"]}
+    template = api.template(toy.source())
+    refusal = api.create(template, status=422, storage_path="p" * LONGEST_PATH, **place)
+    assert messages(refusal).startswith("storage_path: With this storage")
+    resource = api.create(template, storage_path="p" * 130, **place)
+    assert messages(api.edit(resource, 422, workspace="w" * 90)).startswith("workspace: With this storage")
 
 
 def test_the_longest_path_fits_in_a_session_policy():

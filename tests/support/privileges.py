@@ -40,7 +40,13 @@ def _equal(value, choices):
     return value in _listed(choices)
 
 
-_OPERATORS = {"StringEquals": _equal, "StringLike": _like, "ArnEquals": _like, "ArnLike": _like}
+_OPERATORS = {
+    "StringEquals": _equal,
+    "StringLike": _like,
+    "ArnEquals": _like,
+    "ArnLike": _like,
+    "StringLikeIfExists": lambda value, patterns: value is None or _like(value, patterns),
+}
 
 
 def allows(statements, action, resource, context):

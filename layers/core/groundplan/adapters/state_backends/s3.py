@@ -1,6 +1,7 @@
 """A state file in S3, locked by a file beside it and, for old pipelines, by an item in DynamoDB."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
@@ -34,6 +35,9 @@ if TYPE_CHECKING:
     )
 
 
+# STS refuses a longer session policy.
+LONGEST_POLICY = 2048
+_LISTED_CHARACTERS = 100
 _ABSENT = ("NoSuchKey", "NoSuchVersion")
 # An id that S3 never gave, and the id of a deletion.
 _NOT_A_VERSION = ("InvalidArgument", "MethodNotAllowed")
@@ -53,7 +57,7 @@ def backend_config(config: S3Config, path: str, endpoint: str | None) -> dict[st
 
 
 def session_policy(config: S3Config, key: str, partition: str, write: bool, history: bool = False) -> Json:
-    """Without ListBucket, S3 answers 403 for a file that is merely absent, and tofu finds no workspace."""
+    """Reaches one state and its lock. It lists only that state and the workspaces, among which tofu looks."""
 
     def allow(actions: list[str], *resources: str, **condition: Json) -> Json:
         statement = {"Effect": "Allow", "Action": actions, "Resource": list(resources)}
@@ -63,8 +67,10 @@ def session_policy(config: S3Config, key: str, partition: str, write: bool, hist
     state, lock = f"{bucket}/{key}", f"{bucket}/{key}.tflock"
     writes = ["s3:PutObject", "s3:DeleteObject", "s3:AbortMultipartUpload"] * write
     services = ["s3.*", *["dynamodb.*"] * bool(config.dynamodb_table)]
+    # Without ListBucket, S3 answers 403 for a file that is merely absent. That check may carry no prefix.
+    listed = {"s3:prefix": [f"{key[:_LISTED_CHARACTERS]}*", f"{config.workspace_key_prefix}/"]}
     statements = [
-        allow(["s3:ListBucket", *["s3:ListBucketVersions"] * history], bucket),
+        allow(["s3:ListBucket", *["s3:ListBucketVersions"] * history], bucket, StringLikeIfExists=listed),
         allow(["s3:GetObject", *["s3:GetObjectVersion"] * history, *writes], state, lock),
         allow(
             ["kms:Decrypt", *["kms:GenerateDataKey"] * write], "*", StringLike={"kms:ViaService": services}
@@ -79,7 +85,15 @@ def session_policy(config: S3Config, key: str, partition: str, write: bool, hist
                 **{"ForAllValues:StringEquals": items},
             )
         )
-    return {"Version": "2012-10-17", "Statement": statements}
+    policy = {"Version": "2012-10-17", "Statement": statements}
+    if policy_length(policy) > LONGEST_POLICY:
+        # A path that was chosen before the listing was narrowed may leave no room for the condition.
+        del statements[0]["Condition"]
+    return policy
+
+
+def policy_length(policy: Json) -> int:
+    return len(json.dumps(policy, separators=(",", ":")))
 
 
 class S3StateFile:

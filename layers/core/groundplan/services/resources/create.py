@@ -22,7 +22,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.resources import views
 from groundplan.services.resources.settings_editor import SettingsEditor, scopes
 from groundplan.services.state import claims
-from groundplan.services.storages import storages
+from groundplan.services.storages import backends, storages
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceView
 
@@ -182,6 +182,8 @@ def _choose_storage(
     storage = storages.choose(platform, caller, new.storage, scopes(lineage), faults)
     if storage is None or faults.errors:
         return []
+    if message := backends.path_fault(platform, storage, resource.storage_path, resource.settings.workspace):
+        faults.add("storage_path", message)
     resource.storage, resource.workspace = storage.id, resource.settings.workspace
     resource.state_files = {resource.workspace: storage.location(resource.storage_path, resource.workspace)}
     return [storage]

@@ -15,6 +15,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.resources import create, revisions, views
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.state import claims
+from groundplan.services.storages import backends
 from groundplan.services.transitions import RunChange
 from groundplan.wire.resources import ResourceChange, ResourceView, SettingsChange
 
@@ -127,8 +128,10 @@ def _claim_workspace(platform: Platform, resource: Resource, workspace: str) -> 
         raise Invalid.field(
             "workspace", f"A resource can use {_WORKSPACES} workspaces in its life. Go back to one of those."
         )
-    claims.require_free(platform, resource, workspace)
     storage = platform.store.must(Storage, resource.storage)
+    if message := backends.path_fault(platform, storage, resource.storage_path, workspace):
+        raise Invalid.field("workspace", message)
+    claims.require_free(platform, resource, workspace)
     resource.state_files[workspace] = storage.location(resource.storage_path, workspace)
 
 

@@ -51,7 +51,7 @@ def state_login(
     write: bool,
     history: bool = False,
 ) -> AwsLogin:
-    policy = s3.session_policy(config, key, platform.deployment.key_arn.split(":")[1], write, history)
+    policy = s3.session_policy(config, key, _partition(platform), write, history)
     if storage.integration is None:
         return state_role_login(platform.deployment, session, policy)
     # The policy is what makes a plan read-only here; the read-only role may have no right to the bucket.
@@ -66,3 +66,23 @@ def _storage(platform: Platform, name: str) -> Storage:
     if (storage := platform.store.get(Storage, name)) is None:
         raise Conflict(f'The storage "{name}" no longer exists.', code="storage_failed")
     return storage
+
+
+def path_fault(platform: Platform, storage: Storage, path: str, workspace: str) -> str | None:
+    """In S3, a state's location must fit into the session policy that limits a run to it."""
+    config = storage.settings
+    if not isinstance(config, S3Config):
+        return None
+    policy = s3.session_policy(
+        config, config.key(path, workspace), _partition(platform), write=True, history=True
+    )
+    if (length := s3.policy_length(policy)) <= s3.LONGEST_POLICY:
+        return None
+    return (
+        f"With this storage, the path and workspace make an AWS session policy of {length:,} characters, and "
+        f"AWS allows {s3.LONGEST_POLICY:,}. Choose shorter ones."
+    )
+
+
+def _partition(platform: Platform) -> str:
+    return platform.deployment.key_arn.split(":")[1]
