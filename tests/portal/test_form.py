@@ -25,7 +25,8 @@ def typable(type, value):
         return bool(value) and all(n in members and typable(members[n], v) for n, v in value.items())
     if type.kind in ("list", "set", "map"):
         items = value.values() if isinstance(value, dict) else value
-        return all(typable(type.element, item) for item in items)
+        # An empty key or item is taken for a row that was not filled in.
+        return "" not in value and all(typable(type.element, item) for item in items)
     return KINDS[value.__class__] in (("bool",) if type.kind == "bool" else ("string", "number"))
 
 

@@ -19,7 +19,8 @@ resource "terraform_data" "b" {
   triggers_replace = var.exit
   provisioner "local-exec" { command = "exit ${var.exit}" }
 }
-output "a" { value = terraform_data.a.id }
+locals { a = terraform_data.a.id }
+output "a" { value = local.a }
 output "b" { value = terraform_data.b.id }
 """
 
@@ -69,7 +70,7 @@ def test_after_a_destroy_with_targets_no_output_names_an_object_that_is_gone(api
     resource = api.provisioned(picky)
     before = api.outputs(resource)
     api.run(resource, "destroy", targets=["terraform_data.a"], reason="It is broken")
-    assert api.outputs(resource) == {}
+    assert api.outputs(resource) == {"b": before["b"]}
     api.run(resource, "update")
     after = api.outputs(resource)
     assert after["b"] == before["b"] and after["a"] not in (None, before["a"])

@@ -18,6 +18,7 @@ from groundplan.domain.state.contents import Contents
 from groundplan.wire.jobs import Applied, Report
 from groundplan_runner.api import JobOver
 from groundplan_runner.context import TaskFailed
+from groundplan_runner.tofu.addresses import without_keys
 from groundplan_runner.tofu.commands import Outcome, Tofu
 from groundplan_runner.tofu.creations import Creations
 from groundplan_runner.tofu.dependencies import Dependencies
@@ -35,6 +36,7 @@ class Applying:
         self._report = report
         self._creations = Creations(self._job)
         self._failed: set[str] = set()
+        self._deleted_blocks: set[str] = set()
         self.saved_late = False
         self.state: State | None = None
         self._job.heartbeats.lock_owner = _lock_owner()
@@ -67,11 +69,15 @@ class Applying:
             )
         state = State(content, self._job.secrets)
         self.state = state
-        objects += state.objects(self._failed, Dependencies(self._tofu.module))
+        dependencies = Dependencies(self._tofu.module)
+        objects += state.objects(self._failed, dependencies)
         applied = self._report.applied or Applied()
         self._report.applied = applied
         applied.orphans += self._creations.outside(state)
         applied.outputs = state.outputs()
+        applied.outputs_of_deleted = [
+            name for name in applied.outputs if self._deleted_blocks & dependencies.blocks_of_output(name)
+        ]
         if len(content) > limits.STATE_BYTES:
             limit = limits.STATE_BYTES // limits.MB
             raise TaskFailed(
@@ -80,6 +86,8 @@ class Applying:
 
     def _follow(self, event: Json) -> None:
         kind = event.get("type")
+        if kind == "apply_start" and event["hook"].get("action") == "delete":
+            self._deleted_blocks.add(without_keys(event["hook"]["resource"]["addr"]))
         if kind in ("planned_change", "change_summary") or "hook" in event:
             self._report.untouched = False
         if kind == "apply_errored":

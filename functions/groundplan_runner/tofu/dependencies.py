@@ -30,16 +30,21 @@ class Dependencies:
         if block not in self._found:
             *calls, kind, name = block.split(".")
             scope, header = tuple(calls[1::2]), ("resource", kind, name)
-            self._found[block] = self._search(scope, header) if header in self._module(scope) else None
+            self._found[block] = None
+            if header in self._module(scope):
+                self._found[block] = self._search([(scope, header, None), *self._implied(scope, header)])
         return self._found[block]
+
+    def blocks_of_output(self, name: str) -> set[str]:
+        """The resource blocks that an output of the root module refers to, without any keys."""
+        return {without_keys(address) for address in self._search([((), ("output", name), None)])}
 
     def _module(self, scope: Scope) -> References:
         return self._modules.get(without_keys(".".join(scope)), {})
 
-    def _search(self, scope: Scope, header: Header) -> list[str]:
+    def _search(self, waiting: list[Place]) -> list[str]:
         found: set[str] = set()
         seen: set[Place] = set()
-        waiting: list[Place] = [(scope, header, None), *self._implied(scope, header)]
         while waiting:
             if (place := waiting.pop()) in seen:
                 continue

@@ -264,6 +264,8 @@ class Applied(Model):
     """The state after an apply, whether or not it succeeded."""
 
     outputs: dict[str, OutputValue] = {}
+    # The outputs that refer to a block of which this apply began to delete an object.
+    outputs_of_deleted: list[str] = []
     object_count: int = 0
     # Those of `Heartbeat.created` that may exist and are not in state.
     orphans: list[Orphan] = []

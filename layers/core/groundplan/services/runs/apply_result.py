@@ -167,14 +167,15 @@ def _record_state(change: RunChange, lineage: Lineage, task: str, applied: Appli
         old = resource.outputs.get(name)
         same = old and output.sensitive and old.fingerprint == platform.keyring.sign("value", output.value)
         outputs[name] = old if old and same else platform.keyring.keep(output.value, output.sensitive)
-    _set_outputs(change, {} if _destroys(run) else outputs)
+    if run.phase == "destroy":
+        # After a destroy with targets, tofu keeps every output in the state, also of objects that are gone.
+        left = (applied.outputs.keys() & resource.outputs.keys()) - set(applied.outputs_of_deleted)
+        outputs = {name: value for name, value in outputs.items() if name in left}
+    _set_outputs(change, outputs)
 
 
 def _destroys(run: Run) -> bool:
-    """No output can be trusted after any part of a destroy.
-
-    After one with targets, tofu keeps them all in the state, also those of the objects that are gone.
-    """
+    """If such an apply does not report its state, any output may name an object that is gone."""
     return run.phase == "destroy" and run.find_plan().summary.destroy > 0
 
 
