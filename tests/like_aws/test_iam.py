@@ -149,6 +149,18 @@ def test_a_plans_credentials_read_the_state_and_cannot_write_it(seen, account):
         assert not [action for action in WRITES if session_may(account, seen.plan_policy, action, file)]
 
 
+def test_a_runs_credentials_list_its_own_state_and_the_workspaces_but_not_the_bucket(seen, account):
+    role = account.variables["GROUNDPLAN_STATE_ROLE_ARN"]
+    bucket = state_file(account, "").removesuffix("/")
+    prefixes = {seen.state_path: True, "env:/": True, "": False, "resources/": False}
+    for prefix, allowed in prefixes.items():
+        assert (
+            account.allows(role, "s3:ListBucket", bucket, {"s3:prefix": prefix}, seen.plan_policy) == allowed
+        )
+    # S3 asks this before it answers 404 for an absent file.
+    assert session_may(account, seen.plan_policy, "s3:ListBucket", bucket)
+
+
 def test_a_runs_credentials_reach_no_other_state_and_nothing_else_of_the_platform(seen, account):
     own = state_file(account, seen.state_path)
     states = {
