@@ -45,8 +45,9 @@ def small(tmp_path):
 def test_a_deployment_creates_then_updates_and_remembers_its_settings(deployment, small, session, said):
     assert deployment.settings() == Settings()
     first = deployment.preview(small(STATE, max_jobs=3))
-    assert first.creates
+    assert first.creates and not deployment.exists()
     deployment.apply(first)
+    assert deployment.exists()
     assert "CREATE_COMPLETE      groundplan" in said
     assert deployment.settings() == Settings(max_jobs=3)
 

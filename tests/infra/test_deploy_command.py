@@ -25,9 +25,12 @@ def deploy(plain_moto, tmp_path):
 
 @pytest.mark.long
 def test_a_dry_run_publishes_all_that_the_template_names_and_leaves_no_stack(deploy, session, tmp_path):
-    (tmp_path / "settings.yaml").write_text("max_jobs: 7\n")
-    done = deploy("--dry-run", "--settings", "settings.yaml", "--json")
+    fargate = "runner: fargate\nvpc: {id: vpc-1a, subnets: [subnet-1a]}\n"
+    (tmp_path / "settings.yaml").write_text(f"max_jobs: 7\n{fargate}")
+    done = deploy("--dry-run", "--settings", "settings.yaml", "--ignore-checks", "--json")
     assert done.returncode == 0, done.stderr
+    failed = [each["check"] for each in json.loads(done.stdout)["checks"] if each["status"] == "failed"]
+    assert failed == ["ECS role"]
 
     s3, bucket = session.client("s3"), "groundplan-code-123456789012-eu-west-1"
     keys = sorted((each["Key"] for each in s3.list_objects_v2(Bucket=bucket)["Contents"]), key=len)
