@@ -88,6 +88,8 @@ class History:
             self._approved(run, data)
         elif status in ENDED:
             del model.runs[run.id]
+            if status == "error":
+                self._require_cause(run, data["error"])
             if status != "done" and run.status == "applying":
                 self._failed(run, data["error"])
         run.status = status
@@ -154,6 +156,12 @@ class History:
         model.merge_draft(resource)
         resource.baseline, resource.baseline_tick = run.values, run.tick
         resource.applied_edits = dict(resource.edits)
+
+    def _require_cause(self, run, error):
+        """A platform that failed every run would keep most promises too."""
+        meets_foreign_state = run.resource.claimed_keys & self._model.foreign_keys
+        is_injected = "provisioner" in error or "runner died" in error
+        assert is_injected or meets_foreign_state, f"A run has failed without a cause: {error}"
 
     def _failed(self, run, error):
         """How far it came is not the model's to say, so the state file is taken as the truth."""
