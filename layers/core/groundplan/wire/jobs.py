@@ -23,6 +23,7 @@ from groundplan.domain.base.model import Json, Model
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.runs.plans import PolicyResult, Summary
 from groundplan.domain.runs.repairs import Repairs
+from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import ModuleSchema
 
 LOG_CHUNK_BYTES = 512 * 1024
@@ -71,6 +72,14 @@ class EksCluster(Model):
     authority: str
 
 
+class AwsProviderAccess(Model):
+    """For an alias or a named profile. Without an integration, it has the default credentials."""
+
+    integration: str | None = None
+    region: str | None = None
+    endpoint: str | None = None
+
+
 class Access(Model):
     """What the integrations give a task. All of it but `env` and the region is masked in logs."""
 
@@ -86,6 +95,8 @@ class Access(Model):
     aws_endpoint: str | None = None
     # Set when that integration gives plans a role of their own.
     aws_read_only_role: bool = False
+    # By `aws.ALIAS` or `profile.NAME`.
+    aws_providers: dict[str, AwsProviderAccess] = {}
     kubeconfig: str | None = None
     # For a Spec without a kubeconfig: the cluster to sign in to as `provider`, or why there is none.
     eks: EksCluster | None = None
@@ -234,6 +245,7 @@ class Imported(Model):
     module: ModuleSchema
     # Source addresses as in the lock file, without the host: `hashicorp/aws`.
     providers: list[str] = []
+    aws_providers: AwsProviders | None = None
     generator: bool = False
     needs_cluster: bool = False
     warnings: list[str] = []
@@ -289,6 +301,8 @@ class Report(Model):
 
 class CredentialsRequest(Model):
     purpose: Literal["backend", "provider"]
+    # That of an alias or a profile. None is the resource's own AWS integration.
+    integration: str | None = None
 
 
 class ProcessCredentials(Model):

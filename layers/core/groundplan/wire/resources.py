@@ -9,7 +9,13 @@ from groundplan.domain.events.event import FieldChange
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.resource import RevisionCause, State, Status
-from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Origin, Reference
+from groundplan.domain.resources.settings import (
+    DependencyConfig,
+    DependencyTag,
+    Origin,
+    ProviderSetting,
+    Reference,
+)
 
 
 class SettingsChange(Body):
@@ -25,6 +31,9 @@ class SettingsChange(Body):
     dependency_tags: list[DependencyTag] | None = None
     dependency_configs: list[DependencyConfig] | None = None
     integrations: list[str] | None = None
+    providers: dict[str, ProviderSetting] | None = Field(
+        default=None, description="By `aws`, `aws.ALIAS` or `profile.NAME`. Replaces all entries."
+    )
     workspace: str | None = None
 
 
@@ -45,6 +54,10 @@ class ResourceChange(SettingsChange):
     name: str | None = None
     description: str | None = None
     unset: list[str] = Field(default=[], description="Variables whose own value or reference is removed.")
+    relocate: bool = Field(
+        default=False,
+        description="Stages a change of region or account although objects exist. Only a recreate applies it.",
+    )
     protected: bool | None = Field(default=None, description="Takes effect at once. Needs `admin`.")
     expires_at: AwareDatetime | None = Field(
         default=None, description="Takes effect at once; an explicit null removes it. Needs `admin`."
@@ -65,6 +78,7 @@ class SettingsView(Model):
     dependency_tags: list[DependencyTag]
     dependency_configs: list[DependencyConfig]
     integrations: list[str]
+    providers: dict[str, ProviderSetting] = {}
     workspace: str | None
 
 

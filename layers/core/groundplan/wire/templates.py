@@ -7,6 +7,7 @@ from pydantic import Field
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import Output
 from groundplan.domain.templates.template import (
     EngineSpec,
@@ -101,6 +102,10 @@ class VersionSummary(Model):
     engine: EngineSpec
     integrations: list[str]
     providers: list[str]
+    aws_providers: AwsProviders | None = Field(
+        default=None,
+        description="What a resource's `providers` can name. Null if the import did not record it.",
+    )
     untagged_types: list[str] = []
     warnings: list[str] = Field(
         default=[], description="What in the source will not work here as it is written."

@@ -18,7 +18,9 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Input, Origin, Snapshot
 from groundplan.domain.templates.template import version_id
 
-DifferenceKind = Literal["name", "labels", "tag", "version", "workspace", "integration", "variable", "config"]
+DifferenceKind = Literal[
+    "name", "labels", "tag", "version", "workspace", "integration", "provider", "variable", "config"
+]
 
 _VALUE_BYTES = 1000
 _NOTHING = Snapshot(version="", labels=[])
@@ -123,7 +125,7 @@ def between(lineage: Lineage, old: Snapshot | None, new: Snapshot) -> list[Diffe
 
 def edited_integrations(lineage: Lineage, record: Snapshot) -> Iterator[Difference]:
     """Any edit voids a plan. Only the kind `variables` makes a resource stale: keys change no object."""
-    for name, revision in lineage.integration_revisions(record.integrations).items():
+    for name, revision in lineage.integration_revisions(record.integration_names).items():
         fixed = record.integration_revisions.get(name, 0)
         if revision != fixed:
             difference = Difference(kind="integration", name=name, before=fixed, after=revision)
@@ -167,6 +169,16 @@ def _own_fields(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Diff
         )
         difference.credit(_own_authors(resource, "integrations"))
         yield difference
+    for name in old.providers | new.providers:
+        before, after = (
+            record.model_dump(include={"providers"})["providers"].get(name) for record in (old, new)
+        )
+        if before != after:
+            difference = Difference(
+                kind="provider", name=name, before=before, after=after, resource=resource.id
+            )
+            difference.credit(_own_authors(resource, f"providers.{name}"))
+            yield difference
 
 
 def _tags(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:

@@ -524,7 +524,7 @@ class Resource(Record):
 
     @property
     def integration_names(self) -> set[str]:
-        return {name for source in self._in_use() for name in source.integrations}
+        return {name for source in self._in_use() for name in source.integration_names}
 
     def _in_use(self) -> list[Settings | Snapshot]:
         return [self.settings, self.proposed, *([self.used] if self.used else [])]
@@ -547,7 +547,7 @@ class Resource(Record):
         yield from map(DESCENDANTS.of, self.ancestors)
         yield from map(GRANTED.of, self.grants)
         for source in self._in_use():
-            yield from map(BY_INTEGRATION.of, source.integrations)
+            yield from map(BY_INTEGRATION.of, source.integration_names)
             if source.version:
                 yield BY_VERSION.of(self.template, source.version)
         if self.child_count:

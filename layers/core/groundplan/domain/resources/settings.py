@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import Field
+
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.values import Value
@@ -30,6 +32,30 @@ class DependencyConfig(Body):
     inherited_by_children: bool = False
 
 
+class ProviderSetting(Body):
+    """For one AWS provider configuration or profile. What is left out follows the resource's integration."""
+
+    integration: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    region: str | None = Field(default=None, exclude_if=lambda value: value is None)
+
+
+class Location(Model):
+    """Where one provider configuration makes its objects."""
+
+    integration: str
+    # Access keys do not name their account. The first plan asks AWS for it.
+    account: str | None = None
+    # The region that a run offers the configuration.
+    region: str | None = None
+    # The region that it really uses. None if the module works that out, or may do so.
+    known_region: str | None = None
+
+
+def _integration_names(integrations: list[str], *providers: dict[str, ProviderSetting]) -> list[str]:
+    of_providers = (each.integration for group in providers for each in group.values() if each.integration)
+    return list(dict.fromkeys([*integrations, *of_providers]))
+
+
 class Authorship(Model):
     by: str
     at: datetime
@@ -45,6 +71,7 @@ class Settings(Model):
     dependency_tags: list[DependencyTag] = []
     dependency_configs: list[DependencyConfig] = []
     integrations: list[str] = []
+    providers: dict[str, ProviderSetting] = {}
     workspace: str = DEFAULT_WORKSPACE
     # The references that an admin of their source set, and that may therefore carry a secret.
     trusted_references: list[str] = []
@@ -52,6 +79,11 @@ class Settings(Model):
     unique: dict[str, str] = {}
     # Who last changed each `tag:NAME` and `config:NAME`. It is read, but no longer written.
     authors: dict[str, Authorship] = {}
+
+    @property
+    def integration_names(self) -> list[str]:
+        """Its own, and those of its providers."""
+        return _integration_names(self.integrations, self.providers)
 
     @property
     def fingerprint(self) -> str:
@@ -97,6 +129,11 @@ class Snapshot(Model):
     inputs: dict[str, Input] = {}
     tags: dict[str, str] = {}
     integrations: list[str] = []
+    providers: dict[str, ProviderSetting] = {}
+    # Aliases that the version no longer has. The state may hold objects that only they can destroy.
+    retired_providers: dict[str, ProviderSetting] = {}
+    # By provider configuration. None in a record from before this field existed.
+    locations: dict[str, Location] | None = None
     workspace: str = DEFAULT_WORKSPACE
     unique: dict[str, str] = {}
     tag_sources: dict[str, Origin] = {}
@@ -110,3 +147,8 @@ class Snapshot(Model):
     revisions: dict[str, int] | None = None
     # Of a record without `revisions`: a hash of what it inherited. See `Resource.settled`.
     inherited: str = ""
+
+    @property
+    def integration_names(self) -> list[str]:
+        """Every integration whose credentials a run of this record gets."""
+        return _integration_names(self.integrations, self.providers, self.retired_providers)

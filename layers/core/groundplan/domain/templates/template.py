@@ -13,6 +13,7 @@ from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.base.values import Value
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import Grants, granted, includes
+from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import ModuleSchema, Variable
 
 TEMPLATES = Listing("templates")
@@ -122,6 +123,8 @@ class Version(Record):
     path: str = "."
     module: ModuleSchema = Field(default_factory=ModuleSchema)
     providers: list[str] = []
+    # None for a Spec, and for a module that was imported before this field existed.
+    aws_providers: AwsProviders | None = None
     warnings: list[str] = []
     generator: bool = False
     # A Spec with Kubernetes resources. What a generator needs is known only when it runs.

@@ -186,6 +186,7 @@ def restore(
     )
     if not resource.abstract:
         change.version, change.workspace, change.references = old.version, old.workspace, old.references
+        change.providers = old.providers
         change.variables = {name: platform.keyring.open(value) for name, value in old.variables.items()}
         change.unset = [name for name in resource.proposed.variables if name not in old.variables]
     secrets = frozenset(name for name, value in old.variables.items() if value.secret)

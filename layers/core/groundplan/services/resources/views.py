@@ -48,6 +48,7 @@ def settings_changes(before: Settings, after: Settings) -> dict[str, FieldChange
     def flat(settings: Settings) -> dict[str, Json]:
         return {
             **settings.model_dump(include={"version", "labels", "integrations", "workspace"}),
+            **{f"providers.{name}": each.model_dump() for name, each in settings.providers.items()},
             **{f"references.{name}": each.model_dump() for name, each in settings.references.items()},
             **{
                 f"{group}.{each.name}": each.model_dump(exclude={"name"}, exclude_none=True)

@@ -81,6 +81,7 @@ def _record_import(platform: Platform, version: Version, imported: Imported) -> 
     version.path = imported.path
     version.module = imported.module
     version.providers = imported.providers
+    version.aws_providers = imported.aws_providers
     version.warnings = imported.warnings
     version.generator = imported.generator
     version.needs_cluster = imported.needs_cluster
