@@ -21,6 +21,7 @@ from pydantic import Field
 
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.graph.objects import Orphan
+from groundplan.domain.resources.settings import RunOptions
 from groundplan.domain.runs.plans import PolicyResult, Summary
 from groundplan.domain.runs.repairs import Repairs
 from groundplan.domain.templates.aws_providers import AwsProviders
@@ -164,6 +165,7 @@ class RunTask(Model):
     access: Access = Access()
     # Further values to mask wherever they appear, such as earlier sensitive outputs.
     secrets: list[Json] = []
+    options: RunOptions = Field(default_factory=RunOptions)
     seconds: int
 
 

@@ -15,6 +15,8 @@ from groundplan.domain.resources.settings import (
     Origin,
     ProviderSetting,
     Reference,
+    RunOptions,
+    SecretReference,
 )
 
 
@@ -28,6 +30,10 @@ class SettingsChange(Body):
         default=None, description="Those to keep secret from now on, even if the version does not mark them."
     )
     references: dict[str, Reference] | None = None
+    secret_references: dict[str, SecretReference] | None = Field(
+        default=None, description="Replaces all of them. An `aws` integration must allow each ARN."
+    )
+    run_options: RunOptions | None = Field(default=None, description="Replaces all of them.")
     dependency_tags: list[DependencyTag] | None = None
     dependency_configs: list[DependencyConfig] | None = None
     integrations: list[str] | None = None
@@ -75,6 +81,8 @@ class SettingsView(Model):
         description="The resource's own values. A sensitive one reads as null."
     )
     references: dict[str, Reference]
+    secret_references: dict[str, SecretReference] = {}
+    run_options: RunOptions = Field(default_factory=RunOptions)
     dependency_tags: list[DependencyTag]
     dependency_configs: list[DependencyConfig]
     integrations: list[str]

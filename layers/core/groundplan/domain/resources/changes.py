@@ -19,7 +19,17 @@ from groundplan.domain.resources.settings import Input, Origin, Snapshot
 from groundplan.domain.templates.template import version_id
 
 DifferenceKind = Literal[
-    "name", "labels", "tag", "version", "workspace", "integration", "provider", "variable", "config"
+    "name",
+    "labels",
+    "tag",
+    "version",
+    "workspace",
+    "integration",
+    "provider",
+    "variable",
+    "secret_reference",
+    "run_option",
+    "config",
 ]
 
 _VALUE_BYTES = 1000
@@ -48,7 +58,8 @@ class Difference(Model):
     @property
     def subject(self) -> str:
         """What changed, in words and without its values."""
-        return f"the {self.kind}" if self.name == self.kind else f"the {self.kind} {self.name}"
+        kind = self.kind.replace("_", " ")
+        return f"the {kind}" if self.name == self.kind else f"the {kind} {self.name}"
 
 
 def stale_reasons(lineage: Lineage) -> list[Difference]:
@@ -60,7 +71,7 @@ def stale_reasons(lineage: Lineage) -> list[Difference]:
     found = [
         each
         for each in between(lineage, last, snapshot_of(lineage, resource.settings))
-        if each.kind != "name"
+        if each.kind not in ("name", "run_option")
     ]
     if last.revisions is None:
         # An old record may be that of a draft whose apply failed.
@@ -120,6 +131,8 @@ def between(lineage: Lineage, old: Snapshot | None, new: Snapshot) -> list[Diffe
             if lineage.integrations[each.name].kind == "variables"
         ),
         *_variables(lineage, old, new),
+        *_secret_references(lineage, old, new),
+        *_run_options(lineage, old, new),
     ]
 
 
@@ -206,14 +219,14 @@ def _variables(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Diffe
         before, after = old.inputs.get(name), new.inputs.get(name)
         if name == TAGS_VARIABLE:
             before, after = _without_tags(before, after, old, new)
-        if name not in unresolved and _fingerprint(before) == _fingerprint(after):
+        if name not in unresolved and _is_same(before, after):
             continue
         difference = Difference(kind="variable", name=name, problem=new.unresolved.get(f"variables.{name}"))
         difference.sensitive = any(item.sensitive for item in (before, after) if item)
         if not difference.sensitive:
             difference.before = _shown(lineage, old, name, before)
             difference.after = None if difference.problem else _shown(lineage, new, name, after)
-        own = [f"variables.{name}", f"references.{name}"]
+        own = [f"variables.{name}", f"references.{name}", f"secret_references.{name}"]
         is_chosen = after is not None and after.source.kind in ("own", "reference")
         if old.version != new.version and not is_chosen:
             own.append("version")
@@ -223,8 +236,42 @@ def _variables(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Diffe
         yield difference
 
 
-def _fingerprint(item: Input | None) -> str | None:
-    return item.value.fingerprint if item else None
+def _is_same(before: Input | None, after: Input | None) -> bool:
+    """Values of secret references are compared only if plans have read both."""
+    if before is None or after is None:
+        return before is after
+    if any(item.source.arn and not item.value.secret for item in (before, after)):
+        return before.source.secret_reference == after.source.secret_reference
+    return before.value.fingerprint == after.value.fingerprint
+
+
+def _secret_references(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:
+    """The variable's own difference withholds both values, but approvers must see which secret it is."""
+    before, after = (
+        {
+            name: reference.model_dump(exclude_none=True)
+            for name, item in record.inputs.items()
+            if (reference := item.source.secret_reference)
+        }
+        for record in (old, new)
+    )
+    return _own_entries(lineage.resource, "secret_reference", before, after)
+
+
+def _run_options(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:
+    return _own_entries(lineage.resource, "run_option", dict(old.run_options), dict(new.run_options))
+
+
+def _own_entries(
+    resource: Resource, kind: DifferenceKind, old: dict[str, Json], new: dict[str, Json]
+) -> Iterator[Difference]:
+    for name in old | new:
+        if old.get(name) != new.get(name):
+            difference = Difference(
+                kind=kind, name=name, before=old.get(name), after=new.get(name), resource=resource.id
+            )
+            difference.credit(_own_authors(resource, f"{kind}s.{name}"))
+            yield difference
 
 
 def _without_tags(

@@ -65,7 +65,8 @@ def resolve(lineage: Lineage, settings: Settings) -> Resolution:
             found.missing.append(name)
         else:
             value, origin = offer
-            found.inputs[name] = Input(value=value, sensitive=variable.secret or value.secret, source=origin)
+            sensitive = variable.secret or value.secret or origin.arn is not None
+            found.inputs[name] = Input(value=value, sensitive=sensitive, source=origin)
     return found
 
 
@@ -86,6 +87,7 @@ def snapshot_of(lineage: Lineage, settings: Settings, resolution: Resolution | N
         integration_revisions=lineage.integration_revisions(settings.integration_names),
         workspace=settings.workspace,
         unique=settings.unique,
+        run_options=settings.run_options,
         name=lineage.resource.name,
         labels=settings.labels,
         revisions=lineage.revisions,
@@ -101,14 +103,16 @@ class Override(Model):
 
 
 def overrides(lineage: Lineage, settings: Settings) -> list[Override]:
-    without_own = settings.model_copy(update={"variables": {}, "references": {}, "dependency_tags": []})
+    without_own = settings.model_copy(
+        update={"variables": {}, "references": {}, "secret_references": {}, "dependency_tags": []}
+    )
     inherited = resolve(lineage, without_own)
     actual = resolve(lineage, settings)
     found = []
     for name, offer in inherited.tags.items():
         if offer.source.resource and actual.tags[name].value != offer.value:
             found.append(Override(kind="tag", name=name, resource=offer.source.resource))
-    for name in (*settings.variables, *settings.references):
+    for name in (*settings.variables, *settings.references, *settings.secret_references):
         offered, own = inherited.inputs.get(name), actual.inputs.get(name)
         if offered and own and offered.source.resource and own.value.fingerprint != offered.value.fingerprint:
             found.append(Override(kind="variable", name=name, resource=offered.source.resource))
@@ -166,6 +170,8 @@ def _output(ancestor: Resource, output: str, kind: SourceKind) -> Offer:
 def _own(lineage: Lineage, settings: Settings, name: str) -> Offer | None:
     if name in settings.variables:
         return settings.variables[name], Origin(kind="own", resource=lineage.resource.id)
+    if secret := settings.secret_references.get(name):
+        return Value(), Origin(kind="own", resource=lineage.resource.id, arn=secret.arn, key=secret.key)
     if reference := settings.references.get(name):
         source = lineage.resources[reference.resource]
         offer = _output(source, reference.output, "reference")
@@ -237,7 +243,7 @@ def _with_tags(offer: Offer | None, tags: dict[str, Input]) -> Offer | None:
     if offer is None:
         return Value(plain=values), Origin(kind="tags")
     value, origin = offer
-    if value.secret or not isinstance(value.plain, dict | None):
+    if value.secret or origin.arn or not isinstance(value.plain, dict | None):
         return offer
     if origin.kind in ("module_default", "version_default"):
         return Value(plain={**(value.plain or {}), **values}), Origin(kind="tags")

@@ -17,6 +17,27 @@ class Reference(Body):
     output: str
 
 
+class SecretReference(Body):
+    """A secret of Secrets Manager or a parameter of Parameter Store, which is read for each plan."""
+
+    arn: str
+    key: str | None = Field(default=None, description="Takes one entry of a secret that is a JSON object.")
+
+
+LogLevel = Literal["error", "warn", "info", "debug", "trace"]
+
+
+class RunOptions(Body):
+    """How OpenTofu is run. They change no object."""
+
+    parallelism: int | None = Field(
+        default=None, ge=1, le=256, strict=True, description="Operations at a time. OpenTofu's default is 10."
+    )
+    log_level: LogLevel | None = Field(
+        default=None, description="As `TF_LOG`. Only admins of the organization set it and read its output."
+    )
+
+
 class DependencyTag(Body):
     name: str
     value: str
@@ -68,6 +89,8 @@ class Settings(Model):
     labels: list[str] = []
     variables: dict[str, Value] = {}
     references: dict[str, Reference] = {}
+    secret_references: dict[str, SecretReference] = {}
+    run_options: RunOptions = Field(default_factory=RunOptions)
     dependency_tags: list[DependencyTag] = []
     dependency_configs: list[DependencyConfig] = []
     integrations: list[str] = []
@@ -107,6 +130,13 @@ class Origin(Model):
     kind: SourceKind
     resource: str | None = None
     output: str | None = None
+    # Of an own value that comes from a secret reference.
+    arn: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    key: str | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    @property
+    def secret_reference(self) -> SecretReference | None:
+        return SecretReference(arn=self.arn, key=self.key) if self.arn else None
 
     @property
     def is_inherited(self) -> bool:
@@ -114,6 +144,8 @@ class Origin(Model):
 
 
 class Input(Model):
+    """The value of a secret reference is empty until a plan has read it."""
+
     value: Value
     sensitive: bool = False
     source: Origin
@@ -128,6 +160,7 @@ class Snapshot(Model):
     version: str
     inputs: dict[str, Input] = {}
     tags: dict[str, str] = {}
+    run_options: RunOptions = Field(default_factory=RunOptions)
     integrations: list[str] = []
     providers: dict[str, ProviderSetting] = {}
     # Aliases that the version no longer has. The state may hold objects that only they can destroy.

@@ -51,6 +51,11 @@ def settings_changes(before: Settings, after: Settings) -> dict[str, FieldChange
             **{f"providers.{name}": each.model_dump() for name, each in settings.providers.items()},
             **{f"references.{name}": each.model_dump() for name, each in settings.references.items()},
             **{
+                f"secret_references.{name}": each.model_dump(exclude_none=True)
+                for name, each in settings.secret_references.items()
+            },
+            **{f"run_options.{name}": value for name, value in settings.run_options if value is not None},
+            **{
                 f"{group}.{each.name}": each.model_dump(exclude={"name"}, exclude_none=True)
                 for group in ("dependency_tags", "dependency_configs")
                 for each in getattr(settings, group)
