@@ -118,10 +118,7 @@ def _declared(client: Client, template: str, version: str | None) -> Mapping[str
     """Empty if there is no such version. The server then says so better than a guess here could."""
     try:
         if version is None:
-            usable = (
-                v for v in client.versions.list(template) if (v.status, v.lifecycle) == ("ready", "active")
-            )
-            version = next((each.version for each in usable), None)
+            version = client.templates.get(template).effective_default_version
         return client.versions.get(template, version).variables if version else {}
     except GroundplanError as error:
         if error.status != 404:

@@ -51,7 +51,7 @@ def create(
 ) -> None:
     """Create a resource from a template. Nothing is built until you provision it.
 
-    Without --version it takes the template's newest active version.
+    Without --version it takes the template's default version.
     """
     client = Client()
     variables = values.Variables(var, var_file, secret, secret_file, secret_env)

@@ -62,4 +62,5 @@ def places_of_runs(caller: Caller, runs: Iterable[RunView]) -> dict[str, Resourc
 def offered_versions(caller: Caller, template: str, keep: str | None = None) -> list[VersionSummary]:
     """Newest first. An archived one is offered only to a resource that has it."""
     every = several_pages(partial(versions.page, platform(), caller, template), most=2)[0]
-    return [v for v in every if v.status == "ready" and (v.lifecycle != "archived" or v.version == keep)]
+    ready = (each for each in every if each.status == "ready")
+    return [each for each in ready if each.lifecycle in ("active", "deprecated") or each.version == keep]

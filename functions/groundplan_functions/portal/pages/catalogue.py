@@ -52,7 +52,7 @@ def template(request: Request, name: str) -> Reply:
         "catalogue/template.html",
         template=templates.read(platform(), caller, name),
         versions=offered_versions(caller, name),
-        newest=versions.newest(platform(), name),
+        newest=versions.default(platform(), name),
         children=platform().store.ids(CHILD_TEMPLATES.of(name), 50),
         resources=lists.select(platform(), caller, ResourceFilter(template=name), _RESOURCES_SHOWN, None),
     )

@@ -31,7 +31,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
 from groundplan.services.resources import staleness
 from groundplan.services.runs import drift_checks, expiry, retention, run_job, votes
-from groundplan.services.templates import import_job
+from groundplan.services.templates import import_job, trial_versions
 from groundplan.services.workflow import batch_step, run_step, step
 from groundplan.services.workflow.job_step import JobStep
 
@@ -76,6 +76,7 @@ SCHEDULED_JOBS: list[Callable[[Platform, Deadline], None]] = [
     expiry.start_due,
     drift_checks.start_due,
     retention.erase_expired,
+    trial_versions.remove_expired,
 ]
 
 

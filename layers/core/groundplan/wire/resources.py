@@ -44,7 +44,7 @@ class SettingsChange(Body):
 
 
 class NewResource(SettingsChange):
-    """Without a `version` it takes the newest active one, and without `integrations` its parents'."""
+    """Without a `version` it takes the default one, and without `integrations` its parents'."""
 
     name: str
     template: str

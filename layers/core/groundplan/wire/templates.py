@@ -1,7 +1,7 @@
 """Templates, versions and uploads."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -37,16 +37,25 @@ class TemplateChange(Body):
     parents: list[Slug] | None = Field(
         default=None, max_length=limits.PARENTS, description="Only while the template has no resource."
     )
+    default_version: str | None = Field(
+        default=None, max_length=64, description="Null goes back to the highest semantic version."
+    )
 
 
 class TemplateView(Model):
+    UNTAGGED: ClassVar[set[str]] = {"effective_default_version"}
+
     name: str
     description: str
     parents: list[str]
     abstract: bool
     labels: list[str]
+    default_version: str | None = Field(default=None, description="The one that its publishers have named.")
     creator: str
     created_at: datetime
+    effective_default_version: str | None = Field(
+        default=None, description="What a new resource gets unless it names a version. Not filled in lists."
+    )
 
 
 class VariableRules(Body):
@@ -74,7 +83,8 @@ class NewVersion(Body):
         description="AWS or Azure types, such as `aws_s3_object`, that get none of a resource's tags.",
     )
     lifecycle: Lifecycle = Field(
-        default="active", description="`deprecated` keeps it from being the default."
+        default="active",
+        description="Only `active` can be the default. A `trial` serves dry runs only, and lasts a day.",
     )
 
 
@@ -102,6 +112,8 @@ class VersionSummary(Model):
     engine: EngineSpec
     integrations: list[str]
     providers: list[str]
+    provider_versions: dict[str, str] = Field(default={}, description="By source, such as `hashicorp/aws`.")
+    expires_at: datetime | None = Field(default=None, description="When a trial is deleted.")
     aws_providers: AwsProviders | None = Field(
         default=None,
         description="What a resource's `providers` can name. Null if the import did not record it.",
@@ -115,6 +127,9 @@ class VersionSummary(Model):
 
 
 class VersionView(VersionSummary):
+    UNTAGGED: ClassVar[set[str]] = {"readme"}
+
+    readme: str | None = Field(default=None, description="Markdown, as its author wrote it.")
     variables: dict[str, RuledVariable]
     outputs: dict[str, Output]
 

@@ -69,7 +69,7 @@ def save(request: Request, name: str = "") -> Reply:
 def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
     caller = request.caller
     page = versions.page(platform(), caller, name, _PAGE, request.query["cursor"] or None)
-    template, newest = templates.find(platform(), name), versions.newest(platform(), name)
+    template, default = templates.find(platform(), name), versions.default(platform(), name)
     publishers = (
         grants.page(platform(), caller, f"template:{name}", limits.PAGE, None) if caller.role else None
     )
@@ -80,7 +80,7 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
         template=templates.view(template),
         page=page,
         usage=version_usage.usage(platform(), caller, name),
-        default=newest and newest.label,
+        default=default and default.label,
         may_publish=template.may_be_published_by(caller) and not template.abstract,
         publishers=publishers,
     )

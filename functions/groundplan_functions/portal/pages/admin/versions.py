@@ -28,7 +28,7 @@ def form(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
         "admin/import.html",
         refusal,
         name=name,
-        like=versions.find(platform(), name, again) if again else versions.newest(platform(), name),
+        like=versions.find(platform(), name, again) if again else versions.default(platform(), name),
         credentials=choices.integrations_of(caller, *SOURCE_KINDS),
     )
 

@@ -35,8 +35,8 @@ def _asked(kind: str, request: Request) -> dict[str, Json] | None:
         known = dict(choices.ready_versions(request.caller, template, archived=True))
         select |= {"version": query["from"]} if query["from"] in known else {}
         version = query["version"] if query["version"] in known else None
-        if kind == "upgrade" and not version and (newest := versions.newest(platform(), template)):
-            version = newest.label
+        if kind == "upgrade" and not version and (default := versions.default(platform(), template)):
+            version = default.label
     if kind == "upgrade":
         return {"action": "update", "select": select, "version": version} if version else None
     action = query["action"] or "check_drift"

@@ -1,6 +1,6 @@
 """The base of every model."""
 
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +12,9 @@ class Model(BaseModel):
     """Ignores unknown fields, so that an older reader opens what a newer writer made."""
 
     model_config = ConfigDict(defer_build=True, hide_input_in_errors=True)
+
+    # Fields of a view that no edit can overwrite, and that its ETag therefore leaves out.
+    UNTAGGED: ClassVar[set[str]] = set()
 
 
 class Body(Model):

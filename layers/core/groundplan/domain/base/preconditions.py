@@ -6,7 +6,7 @@ from groundplan.domain.base.model import Model
 
 
 def tag_of(view: Model) -> str:
-    return digest(view.model_dump(mode="json"))[:32]
+    return digest(view.model_dump(mode="json", exclude=view.UNTAGGED))[:32]
 
 
 def require_unchanged(view: Model, tag: str | None) -> None:

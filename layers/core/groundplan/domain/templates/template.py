@@ -1,7 +1,7 @@
 """Templates and their versions."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
@@ -21,9 +21,12 @@ CHILD_TEMPLATES = Listing("child-templates")
 PUBLISHED_BY = Listing("published-by")
 VERSIONS = Listing("versions")
 VERSIONS_USING = Listing("versions-using")
+TRIALS = Listing("trial-versions")
+
+TRIAL_LIFE = timedelta(hours=24)
 
 VersionStatus = Literal["importing", "ready", "failed"]
-Lifecycle = Literal["active", "deprecated", "archived"]
+Lifecycle = Literal["active", "deprecated", "archived", "trial"]
 VersionKind = Literal["module", "spec"]
 
 
@@ -36,6 +39,7 @@ class Template(Record):
     parents: list[str] = []
     abstract: bool = False
     labels: list[str] = []
+    default_version: str | None = None
     grants: Grants = {}
     creator: str
     created_at: datetime = Field(default_factory=now)
@@ -123,6 +127,9 @@ class Version(Record):
     path: str = "."
     module: ModuleSchema = Field(default_factory=ModuleSchema)
     providers: list[str] = []
+    provider_versions: dict[str, str] = {}
+    # The text is an artifact, since every read of a resource reads its version.
+    has_readme: bool = False
     # None for a Spec, and for a module that was imported before this field existed.
     aws_providers: AwsProviders | None = None
     warnings: list[str] = []
@@ -138,7 +145,34 @@ class Version(Record):
         ordered = sorted(self.module.variables.items(), key=lambda item: item[1].order)
         return {name: _ruled(variable, self.rules.get(name)) for name, variable in ordered}
 
+    @property
+    def may_be_default(self) -> bool:
+        return self.status == "ready" and self.lifecycle == "active"
+
+    @property
+    def expires_at(self) -> datetime | None:
+        return self.created_at + TRIAL_LIFE if self.lifecycle == "trial" else None
+
+    @property
+    def lifecycle_warning(self) -> str | None:
+        if self.lifecycle in ("deprecated", "archived"):
+            return f"The version {self.label} is {self.lifecycle}. Move to a newer one."
+        return None
+
+    def why_unusable(self, dry_run: bool) -> str | None:
+        """Why a resource that does not have this version cannot take it, or try it in a dry run."""
+        if self.status != "ready":
+            state = "is still being imported" if self.status == "importing" else "failed to import"
+            return f"The version {self.label} {state}."
+        if self.lifecycle == "archived":
+            return f"The version {self.label} is archived. Choose another."
+        if self.lifecycle == "trial" and not dry_run:
+            return f"The version {self.label} is a trial, which serves dry runs only. Choose another."
+        return None
+
     def entries(self) -> Iterator[Entry]:
+        if self.expires_at:
+            yield Entry(TRIALS, sortable(self.expires_at))
         yield Entry(VERSIONS.of(self.template), sortable(self.created_at))
         yield from (Entry(VERSIONS_USING.of(name)) for name in self.integrations)
 

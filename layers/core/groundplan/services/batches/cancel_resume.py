@@ -57,5 +57,5 @@ def _aim_at(platform: Platform, batch: Batch, label: str) -> None:
             f"Runs for version {batch.version} have not ended. Let them end, or cancel the {batch.kind}.",
             code="wrong_state",
         )
-    start.require_target(platform, batch.select.template, label)
+    start.require_target(platform, batch.select.template, label, dry_run=batch.action == "dry_run")
     batch.versions = [*(each for each in batch.versions if each != label), label]

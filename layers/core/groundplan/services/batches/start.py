@@ -102,7 +102,7 @@ def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
         if select.template and select.version:
             versions.find(platform, select.template, select.version)
         if select.template and new.version:
-            require_target(platform, select.template, new.version)
+            require_target(platform, select.template, new.version, dry_run=new.action == "dry_run")
         under = select.under and access.lineage(platform, caller, select.under).resource.title
         parts = {"version": select.version, "labelled": select.label, "under": under}
         words = (f"{word} {part}" for word, part in parts.items() if part)
@@ -148,14 +148,12 @@ def _require_cascade(lineage: Lineage, caller: Caller, batch: Batch) -> None:
         actions.require(lineage, caller, batch.action)
 
 
-def require_target(platform: Platform, template: str, label: str) -> None:
+def require_target(platform: Platform, template: str, label: str, dry_run: bool) -> None:
     version = platform.store.get(Version, version_id(template, label))
     if version is None:
         raise Invalid.field("version", versions.unknown(platform, template, label))
-    if version.status != "ready":
-        raise Invalid.field("version", f"The version {label} is not ready: its status is {version.status}.")
-    if version.lifecycle == "archived":
-        raise Invalid.field("version", f"The version {label} is archived. Choose another.")
+    if fault := version.why_unusable(dry_run):
+        raise Invalid.field("version", fault)
 
 
 def _require_work(platform: Platform, caller: Caller, batch: Batch) -> None:

@@ -77,7 +77,7 @@ def _with_cells(platform: Platform, row: NewResource, cells: dict[str, str]) -> 
     if not cells:
         return row
     if not row.version:
-        version = versions.newest(platform, row.template)
+        version = versions.default(platform, row.template)
     else:
         version = versions.find(platform, row.template, row.version)
     known = version.variables if version else {}

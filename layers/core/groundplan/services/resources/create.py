@@ -151,7 +151,7 @@ def _require_provisioned(parents: list[Resource]) -> None:
 def _with_defaults(platform: Platform, lineage: Lineage, new: NewResource, faults: Faults) -> NewResource:
     resource, filled = lineage.resource, new.model_copy()
     if new.version is None and not resource.abstract:
-        if version := versions.newest(platform, resource.template):
+        if version := versions.default(platform, resource.template):
             filled.version = version.label
         else:
             faults.add(

@@ -44,6 +44,8 @@ class SettingsEditor:
     # What the new settings name, which must not vanish before they are stored.
     relied_on: list[Record] = field(default_factory=list)
     secrets: frozenset[str] = frozenset()
+    # The settings serve one dry run, and are never stored on the resource.
+    for_dry_run: bool = False
 
     def apply(self, base: Settings, change: SettingsChange, unset: Sequence[str] = ()) -> Settings:
         settings = base.model_copy(deep=True)
@@ -112,11 +114,8 @@ class SettingsEditor:
         version = self.platform.store.get(Version, version_id(resource.template, label))
         if version is None:
             self.faults.add("version", versions.unknown(self.platform, resource.template, label))
-        elif version.status != "ready":
-            state = "is still being imported" if version.status == "importing" else "failed to import"
-            self.faults.add("version", f"The version {label} {state}.")
-        elif version.lifecycle == "archived" and label != resource.settings.version:
-            self.faults.add("version", f"The version {label} is archived. Choose another.")
+        elif label != resource.settings.version and (fault := version.why_unusable(self.for_dry_run)):
+            self.faults.add("version", fault)
         else:
             settings.version, self.lineage.versions[version.id] = label, version
             self.relied_on.append(version)

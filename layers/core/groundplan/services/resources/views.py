@@ -85,8 +85,8 @@ def _input(item: Input) -> InputView:
 def _warnings(lineage: Lineage, resolution: Resolution) -> list[str]:
     warnings = [f"{e.field}: {e.message}" for e in resolution.disagreements.errors + resolution.gaps.errors]
     label = lineage.resource.proposed.version
-    if label and (lifecycle := lineage.version(label).lifecycle) != "active":
-        warnings.append(f"The version {label} is {lifecycle}. Move to a newer one.")
+    if label and (warning := lineage.version(label).lifecycle_warning):
+        warnings.append(warning)
     return warnings[:100]
 
 

@@ -153,7 +153,8 @@ def _require_addresses(repairs: Repairs) -> None:
 def _temporary(platform: Platform, caller: Caller, lineage: Lineage, new: NewRun) -> Settings:
     faults = Faults()
     change = SettingsChange(version=new.version, variables=new.variables)
-    settings = SettingsEditor(platform, caller, lineage, faults).apply(lineage.resource.proposed, change)
+    editor = SettingsEditor(platform, caller, lineage, faults, for_dry_run=True)
+    settings = editor.apply(lineage.resource.proposed, change)
     faults.raise_any()
     return settings
 

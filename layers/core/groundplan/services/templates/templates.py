@@ -3,22 +3,37 @@
 from collections.abc import Iterable
 
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Faults, NotFound
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, NotFound, did_you_mean
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import differences, event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import BY_TEMPLATE, Resource
-from groundplan.domain.templates.template import CHILD_TEMPLATES, TEMPLATES, VERSIONS, Template, Version
+from groundplan.domain.templates.template import (
+    CHILD_TEMPLATES,
+    TEMPLATES,
+    VERSIONS,
+    Template,
+    Version,
+    version_id,
+)
 from groundplan.services import access, suggestions
 from groundplan.services.platform import Platform
+from groundplan.services.templates import default_version
 from groundplan.wire.templates import NewTemplate, TemplateChange, TemplateView
 
-_AUDITED = {"description", "parents", "abstract", "labels"}
+_AUDITED = {"description", "parents", "abstract", "labels", "default_version"}
+# What a publisher may change. Null clears each of them.
+_PUBLISHERS_FIELDS = {"default_version"}
 
 
 def view(template: Template) -> TemplateView:
     return TemplateView(**template.model_dump(), name=template.id)
+
+
+def details(platform: Platform, template: Template) -> TemplateView:
+    default = default_version.of(platform, template)
+    return view(template).model_copy(update={"effective_default_version": default and default.label})
 
 
 def unknown(platform: Platform, name: str) -> str:
@@ -28,6 +43,16 @@ def unknown(platform: Platform, name: str) -> str:
 def find(platform: Platform, name: str) -> Template:
     if (template := platform.store.get(Template, name)) is None:
         raise NotFound(unknown(platform, name))
+    return template
+
+
+def publishable(platform: Platform, caller: Caller, name: str) -> Template:
+    access.require_member(platform, caller)
+    template = find(platform, name)
+    if not template.may_be_published_by(caller):
+        raise Forbidden(
+            f"To publish versions of {name} you need admin on the organization, or write on template:{name}."
+        )
     return template
 
 
@@ -70,12 +95,12 @@ def create(platform: Platform, caller: Caller, new: NewTemplate) -> TemplateView
             template,
             event("template.created", caller.name, f"templates/{new.name}", changes, template=new.name),
         )
-    return view(template)
+    return details(platform, template)
 
 
 def read(platform: Platform, caller: Caller, name: str) -> TemplateView:
     access.require_member(platform, caller)
-    return view(find(platform, name))
+    return details(platform, find(platform, name))
 
 
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[TemplateView]:
@@ -87,11 +112,18 @@ def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> 
 def change(
     platform: Platform, caller: Caller, name: str, change: TemplateChange, tag: str | None = None
 ) -> TemplateView:
-    caller.require("admin", "change a template")
-    before = find(platform, name)
+    given = change.model_fields_set
+    if not given or given - _PUBLISHERS_FIELDS:
+        caller.require("admin", "change a template")
+    before = publishable(platform, caller, name)
     require_unchanged(view(before), tag)
-    template = before.model_copy(update=change.model_dump(exclude_none=True))
+    cleared = given & _PUBLISHERS_FIELDS
+    template = before.model_copy(
+        update={field: value for field, value in change if value is not None or field in cleared}
+    )
     with platform.store.transaction() as transaction:
+        if template.default_version not in (None, before.default_version):
+            transaction.rely_on(_named_default(platform, template))
         if template.parents != before.parents:
             transaction.rely_on(*_check_parents(platform, name, template.parents))
             _require_no_resource(platform, name, "change the parents of")
@@ -100,7 +132,21 @@ def change(
             transaction.put(
                 template, event("template.updated", caller.name, f"templates/{name}", changes, template=name)
             )
-    return view(template)
+    return details(platform, template)
+
+
+def _named_default(platform: Platform, template: Template) -> Version:
+    label = template.default_version or ""
+    version = platform.store.get(Version, version_id(template.id, label))
+    if version is None:
+        hint = did_you_mean(label, default_version.labels(platform, template.id))
+        raise Invalid.field("default_version", f'The template {template.id} has no version "{label}".{hint}')
+    if not version.may_be_default:
+        standing = version.lifecycle if version.status == "ready" else version.status
+        raise Invalid.field(
+            "default_version", f"The default must be ready and active, and {label} is marked {standing}."
+        )
+    return version
 
 
 @retried

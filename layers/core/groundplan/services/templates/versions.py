@@ -1,8 +1,8 @@
 """Versions of templates."""
 
-from groundplan.adapters.store import NEWEST_FIRST, retried
+from groundplan.adapters.store import NEWEST_FIRST, Transaction, retried
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Faults, Forbidden, NotFound, TooLarge, did_you_mean
+from groundplan.domain.base.errors import Conflict, Faults, Invalid, NotFound, TooLarge, did_you_mean
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
@@ -24,13 +24,13 @@ from groundplan.services import access
 from groundplan.services.integrations import selection
 from groundplan.services.jobs import logs, queue, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.templates import templates, variable_rules
+from groundplan.services.templates import default_version, templates, variable_rules
 from groundplan.wire.common import LogPage
 from groundplan.wire.templates import NewVersion, Upload, VersionChange, VersionSummary, VersionView
 
 
 def summary(version: Version) -> VersionSummary:
-    return VersionSummary(**dict(version), version=version.label)
+    return VersionSummary(**dict(version), version=version.label, expires_at=version.expires_at)
 
 
 def view(version: Version) -> VersionView:
@@ -67,19 +67,22 @@ def find(platform: Platform, template: str, label: str) -> Version:
     return version
 
 
-def newest(platform: Platform, template: str) -> Version | None:
-    every = platform.store.each(Version, VERSIONS.of(template), NEWEST_FIRST, batch=3)
-    return next((v for v in every if v.status == "ready" and v.lifecycle == "active"), None)
+def default(platform: Platform, template: str) -> Version | None:
+    found = platform.store.get(Template, template)
+    return default_version.of(platform, found) if found else None
 
 
 def publishable(platform: Platform, caller: Caller, name: str) -> Template:
-    access.require_member(platform, caller)
-    template = templates.find(platform, name)
-    if not template.may_be_published_by(caller):
-        raise Forbidden(
-            f"To publish versions of {name} you need admin on the organization, or write on template:{name}."
-        )
-    return template
+    return templates.publishable(platform, caller, name)
+
+
+def readme(platform: Platform, version: Version) -> str | None:
+    stored = version.has_readme and platform.artifacts.read(task_artifacts.task_key(version.job, "readme"))
+    return stored.decode() if stored else None
+
+
+def _with_readme(platform: Platform, version: Version) -> VersionView:
+    return view(version).model_copy(update={"readme": readme(platform, version)})
 
 
 def upload_key(principal: str, upload: str) -> str:
@@ -162,7 +165,7 @@ def _check_engine(engine: EngineSpec, faults: Faults) -> None:
 
 def read(platform: Platform, caller: Caller, template: str, label: str) -> VersionView:
     access.require_member(platform, caller)
-    return view(find(platform, template, label))
+    return _with_readme(platform, find(platform, template, label))
 
 
 def read_logs(platform: Platform, caller: Caller, template: str, label: str, cursor: str | None) -> LogPage:
@@ -188,6 +191,10 @@ def change(
     version = find(platform, name, label)
     # A copy, since the view would fix the variables as they are before the change.
     require_unchanged(view(version.model_copy(deep=True)), tag)
+    if change.lifecycle == "trial" and version.lifecycle != "trial":
+        raise Invalid.field(
+            "lifecycle", "A version can only begin as a trial. Deprecate or archive this one."
+        )
     before = _audited(version)
     with platform.store.transaction() as transaction:
         version.lifecycle = change.lifecycle or version.lifecycle
@@ -207,7 +214,7 @@ def change(
         changes = differences(before, _audited(version))
         if changes or change.variables:
             transaction.put(version, version_event(version, "version.updated", caller.name, changes))
-    return view(version)
+    return _with_readme(platform, version)
 
 
 def _audited(version: Version) -> dict[str, Json]:
@@ -220,13 +227,25 @@ def _audited(version: Version) -> dict[str, Json]:
 
 @retried
 def delete(platform: Platform, caller: Caller, template: str, label: str) -> None:
-    publishable(platform, caller, template)
+    owner = publishable(platform, caller, template)
     version = find(platform, template, label)
     _require_unused(platform, version, "delete", "Move them to another version, or archive this one.")
     with platform.store.transaction() as transaction:
-        transaction.delete(version)
-        transaction.put(version_event(version, "version.deleted", caller.name))
-        transaction.afterwards(lambda: platform.artifacts.erase(task_artifacts.task_key(version.job, "")))
+        remove(platform, transaction, version, caller.name)
+        # Other code that is later published under this label must not become the default by accident.
+        if owner.default_version == label:
+            owner.default_version = None
+            changes = {"default_version": FieldChange(before=label)}
+            subject = f"templates/{template}"
+            transaction.put(
+                owner, event("template.updated", caller.name, subject, changes, template=template)
+            )
+
+
+def remove(platform: Platform, transaction: Transaction, version: Version, actor: str) -> None:
+    transaction.delete(version)
+    transaction.put(version_event(version, "version.deleted", actor))
+    transaction.afterwards(lambda: platform.artifacts.erase(task_artifacts.task_key(version.job, "")))
 
 
 def _require_unused(platform: Platform, version: Version, verb: str, advice: str) -> None:
