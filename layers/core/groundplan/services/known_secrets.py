@@ -10,12 +10,14 @@ from typing import TypeVar, overload
 
 from groundplan.domain.base.masking import SECRET_ID, Masker, distinctive_parts, has_secret_id, texts_in
 from groundplan.domain.base.model import Json, Model
-from groundplan.domain.base.values import Sealed
+from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.events.event import Event, FieldChange
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import Input, Settings
 from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.template import Version, version_id
 from groundplan.services.platform import Platform
 
 M = TypeVar("M", bound=Model)
@@ -37,27 +39,106 @@ def around(platform: Platform, lineage: Lineage, more: Iterable[Sealed] = ()) ->
     return KnownSecrets(platform, [*sealed, *more], bundles=bundles)
 
 
-def in_history(platform: Platform, resource: Resource, run: Run | None = None) -> "KnownSecrets":
+def in_history(platform: Platform, lineage: Lineage, run: Run | None = None) -> "KnownSecrets":
     """For revisions, events and runs. Every earlier value of a variable that is secret now is hidden."""
+    resource = lineage.resource
+    names = marked_sensitive(lineage) | _sealed_names(resource.proposed) | resource.once_in_clear.keys()
+    clear = [value.plain for _, value in _in_clear(resource, marked_sensitive(lineage))]
+    if run:
+        # The run's plan and log quote the values of their own time, which may have been replaced since.
+        records = run.snapshots.values()
+        clear += [each.inputs[name].value.plain for each in records for name in names & each.inputs.keys()]
+        clear += [each.before for each in run.changes if each.kind == "variable" and each.name in names]
     sealed = [*resource.secrets(), *(run.secrets() if run else ())]
-    names = {name for name, value in resource.proposed.variables.items() if value.secret}
-    return KnownSecrets(platform, sealed, variables=names | resource.once_in_clear.keys())
+    return KnownSecrets(platform, sealed, variables=names, clear=clear)
 
 
-def in_view(platform: Platform, resource: Resource) -> "KnownSecrets":
-    """For the resource itself, which keeps the clear value until a draft that seals it has been applied."""
-    names = still_in_clear(platform, resource)
-    return KnownSecrets(platform, resource.once_in_clear.values(), variables=names)
+def in_view(platform: Platform, lineage: Lineage) -> "KnownSecrets":
+    """For the resource itself. Its outputs may repeat a value that became a secret after the last apply."""
+    unsealed = list(_in_clear(lineage.resource, marked_sensitive(lineage)))
+    return KnownSecrets(
+        platform,
+        lineage.resource.once_in_clear.values(),
+        variables=(name for name, _ in unsealed),
+        clear=(value.plain for _, value in unsealed),
+    )
 
 
 def still_in_clear(platform: Platform, resource: Resource) -> set[str]:
-    return {
-        name
-        for name, sealed in resource.once_in_clear.items()
-        if (value := resource.settings.variables.get(name))
-        and not value.secret
-        and value.plain == _opened(platform, sealed)
-    }
+    """The variables whose values a form must not show, although they are not sealed yet."""
+    labels = {each.version for each in (resource.settings, resource.proposed) if each.version}
+    versions = platform.store.many(Version, (version_id(resource.template, each) for each in labels))
+    return marked_sensitive(Lineage(resource, versions=versions))
+
+
+def seal_sensitive_variables(platform: Platform, lineage: Lineage) -> bool:
+    """Seals what the resource holds in clear although one of its versions marks it as sensitive.
+
+    That is no change of its settings: it needs no revision, makes nothing stale and voids no plan.
+    Returns whether the resource must be stored.
+    """
+    return _seal_in_place(platform, lineage.resource, marked_sensitive(lineage))
+
+
+def seal_earlier_values(platform: Platform, resource: Resource, settings: Settings) -> None:
+    """For the settings that an edit is about to store: what is secret in them is so at once, and for good."""
+    _seal_in_place(platform, resource, _sealed_names(settings))
+
+
+def _seal_in_place(platform: Platform, resource: Resource, names: set[str]) -> bool:
+    found = list(_in_clear(resource, names))
+    if not found:
+        return False
+    # A variable that repeats one of them, as a connection URL repeats its password, is a secret too.
+    known = KnownSecrets(platform, (), clear=(value.plain for _, value in found))
+    for settings in (resource.settings, resource.proposed):
+        names = names | {name for name, value in settings.variables.items() if known.found_in(value.plain)}
+
+    secrets: dict[str, Sealed] = {}
+    for name, value in _in_clear(resource, names):
+        if value.fingerprint not in secrets:
+            secrets[value.fingerprint] = platform.keyring.seal(value.plain)
+        resource.once_in_clear[name] = secrets[value.fingerprint]
+    sealed = {clear: Value(sealed=secret, clear_fingerprint=clear) for clear, secret in secrets.items()}
+    for settings in (resource.settings, resource.proposed):
+        for name in (names & settings.variables.keys()) - _sealed_names(settings):
+            settings.variables[name] = sealed[settings.variables[name].fingerprint]
+    for record in filter(None, (resource.last_success, resource.used)):
+        for name, item in record.inputs.items():
+            if name in names and _is_in_clear(item):
+                item.value = sealed[item.value.fingerprint]
+                item.sensitive = True
+    return True
+
+
+def marked_sensitive(lineage: Lineage) -> set[str]:
+    """The variables that are sensitive in the resource's version, or in that of its draft."""
+    resource = lineage.resource
+    labels = {each.version for each in (resource.settings, resource.proposed) if each.version}
+    versions = filter(None, (lineage.versions.get(version_id(resource.template, each)) for each in labels))
+    return {name for version in versions for name, variable in version.variables.items() if variable.secret}
+
+
+def _sealed_names(settings: Settings) -> set[str]:
+    return {name for name, value in settings.variables.items() if value.secret}
+
+
+def _in_clear(resource: Resource, names: set[str]) -> Iterator[tuple[str, Value]]:
+    """The values of these variables that the resource holds in clear. Those of its last apply come last."""
+    for settings in (resource.proposed, resource.settings):
+        for name in (names & settings.variables.keys()) - _sealed_names(settings):
+            yield name, settings.variables[name]
+    for record in filter(None, (resource.last_success, resource.used)):
+        for name in names & record.inputs.keys():
+            if _is_in_clear(record.inputs[name]):
+                yield name, record.inputs[name].value
+
+
+def _is_in_clear(item: Input) -> bool:
+    """A config that feeds a sensitive variable is not sealed, since its ancestor shows it to every reader."""
+    if item.value.secret or item.value.plain is None:
+        return False
+    return item.source.kind == "own" or not item.sensitive
 
 
 def _has_imports(view: Model) -> bool:
@@ -86,16 +167,21 @@ class KnownSecrets:
         *,
         bundles: Iterable[Sealed] = (),
         variables: Iterable[str] = (),
+        clear: Iterable[Json] = (),
     ) -> None:
-        """Each of `bundles` holds several secrets by name. `variables` are hidden whatever their value."""
+        """Each of `bundles` holds several secrets by name. `variables` are hidden whatever their value.
+
+        `clear` are secrets that were stored before they became one.
+        """
         self._platform = platform
         self._sealed = list({each.fingerprint: each for each in sealed}.values())
         self._bundles = list(bundles)
         self._variables = set(variables)
+        self._clear = [value for value in clear if value is not None]
 
     @cached_property
     def _values(self) -> list[Json]:
-        values = [_opened(self._platform, each) for each in self._sealed]
+        values = self._clear + [_opened(self._platform, each) for each in self._sealed]
         for bundle in self._bundles:
             values += _opened(self._platform, bundle).values()
         return values

@@ -8,7 +8,9 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
+from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access, known_secrets, unreadable
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import AuditFilter, AuditItem
@@ -31,10 +33,19 @@ def visible(platform: Platform, caller: Caller, events: list[Event]) -> list[Eve
 def _without_secrets(platform: Platform, events: list[Event]) -> dict[str, Event]:
     """By id. An event is never rewritten, so a value that became a secret later is hidden as it is read."""
     quoting = [event for event in events if _may_quote_a_value(event)]
-    resources = platform.store.skipping(unreadable.log).many(
-        Resource, (event.resource for event in quoting if event.resource)
-    )
-    known = {id: known_secrets.in_history(platform, resource) for id, resource in resources.items()}
+    store = platform.store.skipping(unreadable.log)
+    resources = store.many(Resource, (event.resource for event in quoting if event.resource))
+    in_use = {
+        version_id(resource.template, settings.version)
+        for resource in resources.values()
+        for settings in (resource.settings, resource.proposed)
+        if settings.version
+    }
+    versions = store.many(Version, in_use)
+    known = {
+        id: known_secrets.in_history(platform, Lineage(resource, versions=versions))
+        for id, resource in resources.items()
+    }
     shown = {event.id: event for event in events}
     return shown | {each.id: known[each.resource].hide(each) for each in quoting if each.resource in known}
 

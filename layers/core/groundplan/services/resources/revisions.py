@@ -23,10 +23,11 @@ def draft_of(resource: Resource) -> Draft:
 
 
 def read_draft(platform: Platform, caller: Caller, resource_id: str) -> DraftView:
-    resource = access.lineage(platform, caller, resource_id).resource
+    lineage = access.lineage(platform, caller, resource_id)
+    resource = lineage.resource
     draft = draft_of(resource)
     shown = DraftView(**dict(views.comparison(resource.settings, draft.settings)), editors=draft.editors)
-    return known_secrets.in_view(platform, resource).hide(shown)
+    return known_secrets.in_view(platform, lineage).hide(shown)
 
 
 def _view(revision: Revision) -> RevisionView:
@@ -42,34 +43,36 @@ def find(platform: Platform, resource_id: str, number: int) -> Revision:
 
 
 def read(platform: Platform, caller: Caller, resource_id: str, number: int) -> RevisionView:
-    resource = access.lineage(platform, caller, resource_id, history=True).resource
-    return known_secrets.in_history(platform, resource).hide(_view(find(platform, resource_id, number)))
+    lineage = access.lineage(platform, caller, resource_id, history=True)
+    return known_secrets.in_history(platform, lineage).hide(_view(find(platform, resource_id, number)))
 
 
 def page(
     platform: Platform, caller: Caller, resource_id: str, limit: int, cursor: str | None
 ) -> Items[RevisionView]:
-    resource = access.lineage(platform, caller, resource_id, history=True).resource
+    lineage = access.lineage(platform, caller, resource_id, history=True)
     found = platform.store.page(Revision, REVISIONS.of(resource_id), limit, cursor, NEWEST_FIRST)
-    return known_secrets.in_history(platform, resource).hide(found.show(_view))
+    return known_secrets.in_history(platform, lineage).hide(found.show(_view))
 
 
 def compare(platform: Platform, caller: Caller, resource_id: str, number: int, to: int | None) -> Comparison:
-    resource = access.lineage(platform, caller, resource_id, history=True).resource
+    lineage = access.lineage(platform, caller, resource_id, history=True)
     old, new = (
-        find(platform, resource_id, each) for each in (number, resource.revision if to is None else to)
+        find(platform, resource_id, each)
+        for each in (number, lineage.resource.revision if to is None else to)
     )
     compared = views.comparison(old.settings, new.settings)
     texts = {"name", "description"}
     compared.changes |= differences(old.model_dump(include=texts), new.model_dump(include=texts))
-    return known_secrets.in_history(platform, resource).hide(compared)
+    return known_secrets.in_history(platform, lineage).hide(compared)
 
 
 def since(
     platform: Platform, caller: Caller, resource_id: str, number: int
 ) -> tuple[list[str], dict[str, FieldChange]]:
     """Who has edited the resource or its draft after that revision, and how its next run would differ."""
-    resource = access.lineage(platform, caller, resource_id).resource
+    lineage = access.lineage(platform, caller, resource_id)
+    resource = lineage.resource
     then = find(platform, resource_id, number)
     latest = platform.store.first(Revision, REVISIONS.of(resource_id), _LOOKED_AT, NEWEST_FIRST)
     # An edit that takes effect at once records the current settings, and leaves a draft as it is.
@@ -78,5 +81,5 @@ def since(
     compared = views.comparison(proposed, resource.proposed)
     texts = {"name", "description"}
     compared.changes |= differences(then.model_dump(include=texts), resource.model_dump(include=texts))
-    changes = known_secrets.in_history(platform, resource).hide(compared).changes
+    changes = known_secrets.in_history(platform, lineage).hide(compared).changes
     return sorted({each.author for each in latest if each.number > number}), changes

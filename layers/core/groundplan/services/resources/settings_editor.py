@@ -8,7 +8,7 @@ from groundplan.domain.base.errors import Faults, TooLarge
 from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.records import Record
-from groundplan.domain.base.values import Value
+from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.resources import names as resource_names
@@ -48,6 +48,8 @@ class SettingsEditor:
     for_dry_run: bool = False
 
     def apply(self, base: Settings, change: SettingsChange, unset: Sequence[str] = ()) -> Settings:
+        # Otherwise a rule that was added since would make this edit's author change the variable.
+        known_secrets.seal_sensitive_variables(self.platform, self.lineage)
         settings = base.model_copy(deep=True)
         self._describe(settings, change)
         if change.integrations is not None:
@@ -65,6 +67,8 @@ class SettingsEditor:
             self._set_values(settings, version, change, unset)
             self._check_config_outputs(settings, version)
             self._check_values(base, settings)
+        if not self.for_dry_run:
+            known_secrets.seal_earlier_values(self.platform, self.lineage.resource, settings)
         self._refuse_secrets_in_clear(base, settings)
         return settings
 
@@ -174,9 +178,17 @@ class SettingsEditor:
     def _seal(self, settings: Settings, names: set[str]) -> None:
         for name in names & settings.variables.keys():
             if not settings.variables[name].secret:
-                settings.variables[name] = self.platform.keyring.keep(
-                    settings.variables[name].plain, secret=True
-                )
+                sealed = self.platform.keyring.seal(settings.variables[name].plain)
+                settings.variables[name] = self._stored_secret(name, sealed) or Value(sealed=sealed)
+
+    def _stored_secret(self, name: str, sealed: Sealed) -> Value | None:
+        """Sending a secret again is no change, even if it has the fingerprint from its time in clear."""
+        resource = self.lineage.resource
+        for settings in (resource.proposed, resource.settings):
+            stored = settings.variables.get(name)
+            if stored and stored.sealed and stored.sealed.fingerprint == sealed.fingerprint:
+                return stored
+        return None
 
     def _set_references(
         self, settings: Settings, references: dict[str, Reference], given: dict[str, Json]

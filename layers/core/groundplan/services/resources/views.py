@@ -121,7 +121,7 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
         "orphans": resource.orphans[: limits.PAGE],
     }
     shown = ResourceView(**{**dict(resource), **dict(settings_view(resource.settings)), **computed})
-    return _bounded(known_secrets.in_view(platform, resource).hide(shown))
+    return _bounded(known_secrets.in_view(platform, lineage).hide(shown))
 
 
 def _bounded(shown: ResourceView) -> ResourceView:

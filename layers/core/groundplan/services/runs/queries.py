@@ -43,9 +43,7 @@ def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunV
         "cancel_requested": run.cancel_requested_by is not None,
         "allowed_actions": _actions(run, lineage, caller),
     }
-    return known_secrets.in_history(platform, lineage.resource, run).hide(
-        RunView(**{**dict(run), **computed})
-    )
+    return known_secrets.in_history(platform, lineage, run).hide(RunView(**{**dict(run), **computed}))
 
 
 def read(platform: Platform, caller: Caller, run_id: str) -> RunView:
@@ -82,7 +80,7 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
 def read_logs(platform: Platform, caller: Caller, run_id: str, cursor: str | None) -> LogPage:
     run, lineage = access.run(platform, caller, run_id)
     page = logs.read(platform, run.tasks, run.ended, cursor)
-    return known_secrets.in_history(platform, lineage.resource, run).hide(page)
+    return known_secrets.in_history(platform, lineage, run).hide(page)
 
 
 def changes(
@@ -102,6 +100,4 @@ def changes(
         expired_plans.require_kept(platform, plan)
     positions = [f"{plan.task} {start + index + 1}" for index in range(len(found))]
     following = to_cursor(positions[-1]) if found and start + len(found) < ends[-1] else None
-    return Page(found, positions, following).show(
-        known_secrets.in_history(platform, lineage.resource, run).hide
-    )
+    return Page(found, positions, following).show(known_secrets.in_history(platform, lineage, run).hide)
