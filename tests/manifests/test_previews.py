@@ -6,6 +6,8 @@ import pytest
 
 from groundplan.adapters.files.manifests import read_manifest
 from groundplan.domain.base.errors import Invalid
+from state.files import File
+from support import toy
 from support.api import ECHO, Api, unique
 from support.plain_forms import portal_of
 
@@ -85,6 +87,19 @@ def test_adopting_again_removes_what_the_row_no_longer_has(api, templates):
     api.post("adoptions", corrected)
     found = api.read(first["resource"])
     assert found["variables"] == {"region": "eu"} and not any(found[name] for name in wrong)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_emptying_a_secrets_cell_removes_it_unless_it_has_since_been_set_by_hand(memory, by_hand):
+    api = Api(memory)
+    row = {"name": "old", "template": api.template(toy.source()), "storage_path": "old.tfstate"}
+    disk = toy.Object("1", {"size": "small", "password": "theirs"})
+    File(api, "old.tfstate").write(toy.State(STATE["lineage"], 1, {toy.DISK: disk}, {}).encode())
+    resource = api.post("adoptions", {"resource": row, "cells": {"password": "a wrong password"}})["resource"]
+    if by_hand:
+        api.edit(resource, variables={"password": "the right password"})
+    api.post("adoptions", {"resource": row})
+    assert api.read(resource)["variables"] == ({"password": None} if by_hand else {})
 
 
 @pytest.mark.parametrize("line", ["- first", "-", "[1]", "{a}", "resources: two"])

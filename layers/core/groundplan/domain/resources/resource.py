@@ -136,10 +136,7 @@ class Standing(Model):
     state: State
     has_objects: bool = False
     outputs: dict[str, Value] = {}
-    # By variable, the last value that it had in clear before it became a secret. Reads mask these.
-    once_in_clear: dict[str, Sealed] = {}
-    # By address, the ids of orphans that are secrets. Such an orphan's own `id` is a placeholder.
-    secret_orphan_ids: dict[str, Sealed] = {}
+    withdrawn_outputs: dict[str, str] = {}
     used: Snapshot | None = None
     used_in_part: bool = False
     used_is_guess: bool = False
@@ -196,6 +193,8 @@ class Resource(Record):
     # The `lineage` of its state. None until it has one, or if it has not run since this field exists.
     state_lineage: str | None = None
     adopted: bool = False
+    # By variable, the fingerprints of the secrets that came from its adoption's row, and not from an edit.
+    secrets_from_row: dict[str, str] = {}
     settings: Settings
     draft: Draft | None = None
     # Who changed `settings` since the last successful apply.
@@ -240,6 +239,8 @@ class Resource(Record):
     # Kept while its storage cannot be reached.
     left_lock: LeftLock | None = None
     outputs: dict[str, Value] = {}
+    # By name, the fingerprints of the outputs of destroyed objects. The state keeps them until a whole apply.
+    withdrawn_outputs: dict[str, str] = {}
     # By variable, the last value that it had in clear before it became a secret. Reads mask these.
     once_in_clear: dict[str, Sealed] = {}
     # By address, the ids of orphans that are secrets. Such an orphan's own `id` is a placeholder.
@@ -364,6 +365,7 @@ class Resource(Record):
         self.rescued_task = None
         self.has_objects = standing.has_objects or any(orphan.awaits_import for orphan in self.orphans)
         self.set_outputs(standing.outputs, [author])
+        self.withdrawn_outputs = standing.withdrawn_outputs
         self.used = standing.used
         self.used_in_part = standing.used_in_part
         self.used_is_guess = standing.used_is_guess
@@ -431,6 +433,7 @@ class Resource(Record):
     def finish_destroy(self) -> None:
         self.take_as_applied(None)
         self.has_objects = False
+        self.withdrawn_outputs = {}
 
     def change_settings(self, settings: Settings, changed: Iterable[str], author: str) -> None:
         """Stages the settings if the resource is provisioned. `changed` names those that differ."""
@@ -454,6 +457,18 @@ class Resource(Record):
         if changed := [name for name in before | after if before.get(name) != after.get(name)]:
             self.authors.record({f"outputs.{name}": authors for name in changed})
         self.outputs = outputs
+        self.withdrawn_outputs = {
+            name: fingerprint for name, fingerprint in self.withdrawn_outputs.items() if name not in outputs
+        }
+
+    def withdraw_outputs(self, names: Iterable[str]) -> None:
+        """Call this before `set_outputs` drops them."""
+        self.withdrawn_outputs |= {name: self.outputs[name].fingerprint for name in names}
+
+    def without_withdrawn(self, outputs: dict[str, Value]) -> dict[str, Value]:
+        """An apply that failed or had targets reports the old values of the outputs that it did not reach."""
+        withdrawn = self.withdrawn_outputs
+        return {name: value for name, value in outputs.items() if withdrawn.get(name) != value.fingerprint}
 
     def require_revision(self, revision: int | None) -> None:
         if revision not in (None, self.revision):

@@ -67,6 +67,7 @@ def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
         id = edit.edit(platform, caller, existing.id, change).id
     else:
         id = create.create(platform, caller, row).id
+    _note_secrets(platform, id, row)
     return _result(platform, _start(platform, caller, id)).model_copy(update={"objects": objects})
 
 
@@ -80,7 +81,27 @@ def _correction(
     change.integrations = defaults.integrations
     change.workspace = row.workspace or DEFAULT_WORKSPACE
     change.description = row.description
+    resource = lineage.resource
+    change.unset += [
+        name
+        for name, value in resource.proposed.variables.items()
+        if name not in (row.variables or {}) and resource.secrets_from_row.get(name) == value.fingerprint
+    ]
     return change
+
+
+@retried
+def _note_secrets(platform: Platform, resource_id: str, row: NewResource) -> None:
+    """A corrected row removes the secrets that it gave earlier, and keeps those that were set by hand."""
+    resource = platform.store.must(Resource, resource_id)
+    given = {
+        name: value.fingerprint
+        for name, value in resource.proposed.variables.items()
+        if value.secret and name in (row.variables or {})
+    }
+    if given != resource.secrets_from_row:
+        resource.secrets_from_row = given
+        platform.store.save(resource)
 
 
 def _preview_correction(

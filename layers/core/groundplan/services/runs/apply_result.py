@@ -171,6 +171,8 @@ def _record_state(change: RunChange, lineage: Lineage, task: str, applied: Appli
         # After a destroy with targets, tofu keeps every output in the state, also of objects that are gone.
         left = (applied.outputs.keys() & resource.outputs.keys()) - set(applied.outputs_of_deleted)
         outputs = {name: value for name, value in outputs.items() if name in left}
+    elif not succeeded or run.repairs.targets:
+        outputs = resource.without_withdrawn(outputs)
     _set_outputs(change, outputs)
 
 
@@ -181,6 +183,8 @@ def _destroys(run: Run) -> bool:
 
 def _set_outputs(change: RunChange, outputs: dict[str, Value]) -> None:
     changes = views.value_changes(change.resource.outputs, outputs, "outputs.")
+    if change.run.phase == "destroy" and change.run.repairs.targets:
+        change.resource.withdraw_outputs(change.resource.outputs.keys() - outputs.keys())
     change.resource.set_outputs(outputs, [name for name in change.run.requesters if name != SYSTEM])
     if changes:
         change.emit("resource.outputs_changed", changes)
