@@ -12,7 +12,7 @@ from groundplan.domain.runs.run import Run
 from groundplan.domain.storages import Storage
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.resources import create, revisions, views
+from groundplan.services.resources import create, earlier_failures, revisions, views
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.state import claims
 from groundplan.services.storages import backends
@@ -47,12 +47,14 @@ def edit(
             faults.add(name, "It never changes. Create another resource instead.")
     before = resource.model_dump(mode="json", include=_IMMEDIATE)
     _change_at_once(platform, caller, lineage, change, faults)
-    immediate = differences(before, resource.model_dump(mode="json", include=_IMMEDIATE))
 
     editor, settings = SettingsEditor(platform, caller, lineage, faults, secrets=secrets), resource.proposed
     if change.unset or any(getattr(change, name) is not None for name in SettingsChange.model_fields):
         settings = editor.apply(settings, change, change.unset)
     faults.raise_any()
+    if resource.description != before["description"]:
+        resource.description = editor.known_secrets(settings).mask(resource.description)
+    immediate = differences(before, resource.model_dump(mode="json", include=_IMMEDIATE))
     if not immediate and settings.fingerprint == resource.proposed.fingerprint:
         return views.view(platform, caller, lineage)
     with platform.store.transaction() as transaction:
@@ -111,11 +113,14 @@ def store(
     extended = "expires_at" in direct and resource.is_expiring
     if changed or extended:
         _void_run(platform, transaction, caller, resource, extended)
-        _forget_draft_failure(transaction, caller, resource)
+        _forget_draft_failure(platform, transaction, caller, resource)
 
 
-def _forget_draft_failure(transaction: Transaction, caller: Caller, resource: Resource) -> None:
+def _forget_draft_failure(
+    platform: Platform, transaction: Transaction, caller: Caller, resource: Resource
+) -> None:
     before = resource.status
+    earlier_failures.attribute(platform, resource)
     resource.forget_draft_failure()
     if changes := differences({"status": before}, {"status": resource.status}):
         transaction.put(resource_event(resource, "resource.status_changed", caller.name, changes))
@@ -170,7 +175,7 @@ def discard_draft(platform: Platform, caller: Caller, resource_id: str, revision
             resource, discarded, resource_event(resource, "draft.discarded", caller.name, changes)
         )
         _void_run(platform, transaction, caller, resource)
-        _forget_draft_failure(transaction, caller, resource)
+        _forget_draft_failure(platform, transaction, caller, resource)
 
 
 def restore(
