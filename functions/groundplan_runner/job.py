@@ -27,6 +27,7 @@ from groundplan.wire.jobs import (
 from groundplan_runner.api import Api, JobOver, Refused
 from groundplan_runner.context import Cancelled, JobContext, TaskFailed
 from groundplan_runner.runs import Runs
+from groundplan_runner.tofu.run_options import send_debug_log
 
 ERROR_CHARACTERS = 8000
 # Fargate kills a task two minutes after it has asked it to stop.
@@ -102,6 +103,7 @@ class Job:
             if report.error:
                 # Masking comes first, since half a secret would not be recognised.
                 report.error = job.secrets.mask(report.error)[:ERROR_CHARACTERS]
+            send_debug_log(job)
             job.heartbeats.close()
             assignment = self._send(report)
         self._context = None

@@ -18,6 +18,7 @@ from groundplan_runner.tofu import addresses, tags
 from groundplan_runner.tofu.commands import Diagnostic, Tofu
 from groundplan_runner.tofu.module_files import override_path, write_override
 from groundplan_runner.tofu.provider_profiles import use_integration
+from groundplan_runner.tofu.run_options import option_variables
 
 LOCK_FILE = ".terraform.lock.hcl"
 # Left by a run on someone's laptop, and committed by mistake.
@@ -37,6 +38,7 @@ def prepare(job: JobContext, task: RunTask, module: Path, variables: dict[str, J
         if env.setdefault(name, secret) != secret:
             raise TaskFailed(f"The storage and an integration give {name} different values. Remove one.")
     env = with_aws_profiles(job, task, env) | tags.aws_environment(task)
+    env |= option_variables(job, task)
     env["TF_WORKSPACE"] = task.backend.workspace
     inputs = job.folder / "groundplan-inputs.tfvars.json"
     _write_inputs(inputs, variables)

@@ -61,6 +61,7 @@ class MemoryPlatform:
         self.buckets = Buckets()
         self.queue = services.Queue()
         self.mail = services.Mail()
+        self.secrets = services.Secrets()
         self.executions = services.Executions()
         self._builds = services.Builds(lambda id, variables: SimulatedJob(self, id, variables))
         self._task_tokens = map(str, count())
@@ -79,6 +80,7 @@ class MemoryPlatform:
             "dynamodb": self.table,
             "kms": services.Keys(),
             "s3": self.buckets,
+            "secretsmanager": self.secrets,
             "sesv2": self.mail,
             "sqs": self.queue,
             "stepfunctions": self.executions,

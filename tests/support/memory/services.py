@@ -29,6 +29,22 @@ class Roles:
     get_federation_token = assume_role
 
 
+class Secrets:
+    """The Secrets Manager of every integration's account."""
+
+    def __init__(self):
+        # By complete ARN: a text, or the error to raise.
+        self.values = {}
+
+    def get_secret_value(self, SecretId):
+        for arn, value in self.values.items():
+            if SecretId in (arn, arn[: -len("-AbCdEf")]):
+                if isinstance(value, Exception):
+                    raise value
+                return {"ARN": arn, "SecretString": value}
+        raise aws_error("ResourceNotFoundException")
+
+
 class Queue:
     """SQS. A delayed message waits for the next sweep."""
 

@@ -59,7 +59,9 @@ class NewResource(SettingsChange):
 class ResourceChange(SettingsChange):
     name: str | None = None
     description: str | None = None
-    unset: list[str] = Field(default=[], description="Variables whose own value or reference is removed.")
+    unset: list[str] = Field(
+        default=[], description="Variables whose own value or reference of either kind is removed."
+    )
     relocate: bool = Field(
         default=False,
         description="Stages a change of region or account although objects exist. Only a recreate applies it.",

@@ -1,8 +1,10 @@
 """What the owner of a target account installs, so that Groundplan may assume an integration's roles."""
 
+from groundplan.adapters.clouds.aws_secrets import READ_ACTIONS
 from groundplan.adapters.deployment import Deployment
 from groundplan.domain.base.model import Json
 from groundplan.domain.integrations.kinds import AwsConfig
+from groundplan.domain.integrations.secret_arns import SecretArn
 
 # What creating, reading, changing and deleting a role and its policies take. PowerUserAccess has none of it.
 _ROLE_ACTIONS = """
@@ -43,12 +45,16 @@ def role_template(
             "give them any right. Leave it empty to allow none",
         },
     }
-    manage_roles: Json = {"Fn::If": ["ManagesRoles", [_manage_roles()], {"Ref": "AWS::NoValue"}]}
+    for_plans = [_read_references(config.secret_prefixes)] if config.secret_prefixes else []
+    always = [] if config.read_only_role_arn else for_plans
+    manage_roles: Json = {
+        "Fn::If": ["ManagesRoles", [_manage_roles(), *always], always or {"Ref": "AWS::NoValue"}]
+    }
     resources = {"Role": _role(config.role_arn, trust, "RolePolicies", manage_roles)}
     if reader := config.read_only_role_arn:
         default = f"arn:{reader.split(':')[1]}:iam::aws:policy/ReadOnlyAccess"
         parameters["ReadOnlyRolePolicies"] = _policies_parameter(reader) | {"Default": default}
-        inline: Json = [_read_secrets()] if read_secrets else None
+        inline = [_read_secrets(), *for_plans] if read_secrets else for_plans
         resources["ReadOnlyRole"] = _role(reader, trust, "ReadOnlyRolePolicies", inline)
     return {
         "AWSTemplateFormatVersion": "2010-09-09",
@@ -92,6 +98,20 @@ def _read_secrets() -> Json:
         {"Effect": "Allow", "Action": "secretsmanager:GetSecretValue", "Resource": secrets},
         {"Effect": "Allow", "Action": "kms:Decrypt", "Resource": keys, "Condition": through},
     )
+
+
+def _read_references(secret_prefixes: list[str]) -> Json:
+    """For the role that plans use, which is the one that reads secret references."""
+    prefixes = [SecretArn.parse_prefix(each) for each in secret_prefixes]
+    statements: list[Json] = []
+    for service, action in READ_ACTIONS.items():
+        if patterns := [one for each in prefixes if each.service == service for one in each.iam_patterns]:
+            statements.append({"Effect": "Allow", "Action": action, "Resource": patterns})
+    keys = sorted({f"arn:{each.partition}:kms:{each.region}:{each.account}:key/*" for each in prefixes})
+    services = sorted({f"{each.service}.{each.region}.amazonaws.com" for each in prefixes})
+    through = {"StringEquals": {"kms:ViaService": services}}
+    statements.append({"Effect": "Allow", "Action": "kms:Decrypt", "Resource": keys, "Condition": through})
+    return _policy("read-secret-references", *statements)
 
 
 def _policy(name: str, *statements: Json) -> Json:

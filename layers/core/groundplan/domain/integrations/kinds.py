@@ -22,6 +22,7 @@ from groundplan.domain.integrations.configs import (
 )
 from groundplan.domain.integrations.integration import IntegrationKind
 from groundplan.domain.integrations.kubeconfigs import kubeconfig_faults
+from groundplan.domain.integrations.secret_arns import SecretPrefixes
 
 MOST_VARIABLES = 30
 # Linux passes no longer variable to a program.
@@ -64,6 +65,8 @@ class AwsConfig(Config):
     role_arn: RoleArn | None = None
     read_only_role_arn: RoleArn | None = None
     profile: Annotated[str, Field(max_length=128), AfterValidator(_local_only)] | None = None
+    # What its resources may name in a secret reference. Without any, only the local sandbox allows all.
+    secret_prefixes: SecretPrefixes | None = None
     # Commands in the pods of an EKS cluster.
     allow_exec: bool = False
 

@@ -240,7 +240,7 @@ def _is_same(before: Input | None, after: Input | None) -> bool:
     """Values of secret references are compared only if plans have read both."""
     if before is None or after is None:
         return before is after
-    if any(item.source.arn and not item.value.secret for item in (before, after)):
+    if before.is_unread or after.is_unread:
         return before.source.secret_reference == after.source.secret_reference
     return before.value.fingerprint == after.value.fingerprint
 
@@ -248,11 +248,7 @@ def _is_same(before: Input | None, after: Input | None) -> bool:
 def _secret_references(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:
     """The variable's own difference withholds both values, but approvers must see which secret it is."""
     before, after = (
-        {
-            name: reference.model_dump(exclude_none=True)
-            for name, item in record.inputs.items()
-            if (reference := item.source.secret_reference)
-        }
+        {name: str(reference) for name, reference in record.secret_references.items()}
         for record in (old, new)
     )
     return _own_entries(lineage.resource, "secret_reference", before, after)

@@ -10,6 +10,8 @@ from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.values import Value
 
 DEFAULT_WORKSPACE = "default"
+# The folder of a task's artifacts that holds the log which `log_level` asks for.
+DEBUG_LOG = "debug"
 
 
 class Reference(Body):
@@ -22,6 +24,15 @@ class SecretReference(Body):
 
     arn: str
     key: str | None = Field(default=None, description="Takes one entry of a secret that is a JSON object.")
+
+    @classmethod
+    def parse(cls, text: str) -> "SecretReference":
+        """From `ARN` or `ARN#KEY`, as the command line and a CSV file write it."""
+        arn, mark, key = text.partition("#")
+        return cls(arn=arn, key=key if mark else None)
+
+    def __str__(self) -> str:
+        return self.arn if self.key is None else f"{self.arn}#{self.key}"
 
 
 LogLevel = Literal["error", "warn", "info", "debug", "trace"]
@@ -108,6 +119,13 @@ class Settings(Model):
         """Its own, and those of its providers."""
         return _integration_names(self.integrations, self.providers)
 
+    def remove_own_value(self, name: str) -> bool:
+        """A variable has at most one of these. False if it had none."""
+        removed = [
+            group.pop(name, None) for group in (self.variables, self.references, self.secret_references)
+        ]
+        return any(removed)
+
     @property
     def fingerprint(self) -> str:
         shown = self.model_dump(mode="json", exclude={"variables", "unique", "authors"})
@@ -150,6 +168,10 @@ class Input(Model):
     sensitive: bool = False
     source: Origin
 
+    @property
+    def is_unread(self) -> bool:
+        return self.source.arn is not None and not self.value.secret
+
 
 class Snapshot(Model):
     """The record of what a run applies. The module's own defaults are left to the module.
@@ -180,6 +202,11 @@ class Snapshot(Model):
     revisions: dict[str, int] | None = None
     # Of a record without `revisions`: a hash of what it inherited. See `Resource.settled`.
     inherited: str = ""
+
+    @property
+    def secret_references(self) -> dict[str, SecretReference]:
+        found = {name: item.source.secret_reference for name, item in self.inputs.items()}
+        return {name: reference for name, reference in found.items() if reference}
 
     @property
     def integration_names(self) -> list[str]:

@@ -18,7 +18,7 @@ from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import READ_ONLY, ActiveRun, BeforeApply, RunAction, Status
-from groundplan.domain.resources.settings import Snapshot
+from groundplan.domain.resources.settings import DEBUG_LOG, Snapshot
 from groundplan.domain.runs.approval_rules import ApprovalRules
 from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.repairs import Repairs
@@ -105,6 +105,8 @@ class Run(Record):
     repairs: Repairs = Field(default_factory=Repairs)
     # By address, the ids to import that are secrets. `repairs.imports` has a placeholder for each.
     secret_imports: dict[str, Sealed] = {}
+    # For its plan: each secret reference that a destroy or a drift check could not read.
+    secret_warnings: list[str] = []
     # A dry run with temporary values. It does not occupy its resource.
     speculative: bool = False
     # It takes over an existing state, so any change that it plans needs a person.
@@ -369,6 +371,13 @@ class Run(Record):
                 continue
             self.votes.remove(vote)
         return reasons
+
+    def logs(self, with_debug: bool) -> list[str]:
+        """The parts of its log, in order. A task's debug log is there only once the task has ended."""
+        if not (with_debug and any(each.run_options.log_level for each in self.snapshots.values())):
+            return self.tasks
+        parts = [part for task in self.tasks for part in (task, f"{task}/{DEBUG_LOG}")]
+        return parts[:-1] if self.task_open else parts
 
     def secrets(self) -> list[Sealed]:
         values = [item.value for snapshot in self.snapshots.values() for item in snapshot.inputs.values()]

@@ -192,6 +192,10 @@ def restore(
     if not resource.abstract:
         change.version, change.workspace, change.references = old.version, old.workspace, old.references
         change.providers = old.providers
+        change.secret_references = old.secret_references
+        change.run_options = old.run_options.model_copy()
+        if not caller.has("admin"):
+            change.run_options.log_level = resource.proposed.run_options.log_level
         change.variables = {name: platform.keyring.open(value) for name, value in old.variables.items()}
         change.unset = [name for name in resource.proposed.variables if name not in old.variables]
     secrets = frozenset(name for name, value in old.variables.items() if value.secret)

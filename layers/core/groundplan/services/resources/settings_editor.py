@@ -12,10 +12,12 @@ from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.resources import names as resource_names
+from groundplan.domain.resources import secret_references
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import (
     Reference,
+    RunOptions,
     Settings,
 )
 from groundplan.domain.storages import check_workspace
@@ -28,7 +30,7 @@ from groundplan.services.resources import validation
 from groundplan.services.templates import versions
 from groundplan.wire.resources import SettingsChange
 
-_CONCRETE_ONLY = ("version", "variables", "references", "workspace")
+_CONCRETE_ONLY = ("version", "variables", "references", "secret_references", "workspace")
 
 
 def scopes(lineage: Lineage) -> set[str]:
@@ -57,6 +59,8 @@ class SettingsEditor:
         if self.lineage.resource.abstract:
             for name in (name for name in _CONCRETE_ONLY if getattr(change, name)):
                 self.faults.add(name, "An abstract resource has none.")
+            if change.run_options not in (None, RunOptions()):
+                self.faults.add("run_options", "An abstract resource has none.")
             self._check_config_outputs(settings, None)
             validation.check(self.platform, self.lineage, settings, self.faults)
         elif version := self._choose_version(settings, change.version):
@@ -64,7 +68,10 @@ class SettingsEditor:
                 settings.workspace = change.workspace
                 if message := check_workspace(change.workspace):
                     self.faults.add("workspace", message)
+            if change.run_options is not None:
+                self._set_run_options(settings, change.run_options)
             self._set_values(settings, version, change, unset)
+            self._check_secret_references(base, settings)
             self._check_config_outputs(settings, version)
             self._check_values(base, settings)
         if not self.for_dry_run:
@@ -126,12 +133,17 @@ class SettingsEditor:
             return version
         return None
 
+    def _set_run_options(self, settings: Settings, options: RunOptions) -> None:
+        if options.log_level not in (None, settings.run_options.log_level):
+            self.caller.require("admin", "set a log level, since a debug log can hold credentials")
+        settings.run_options = options
+
     def _set_values(
         self, settings: Settings, version: Version, change: SettingsChange, unset: Sequence[str]
     ) -> None:
         known, given = version.variables, change.variables or {}
         for name in unset:
-            had = settings.variables.pop(name, None) or settings.references.pop(name, None)
+            had = settings.remove_own_value(name)
             if name in given:
                 self.faults.add(f"variables.{name}", "It is both set and unset.")
             elif not had and name not in known and not self.faults.full:
@@ -140,16 +152,18 @@ class SettingsEditor:
                 )
         if change.references is not None:
             self._set_references(settings, change.references, given)
+        if change.secret_references is not None:
+            self._set_secret_references(settings, change)
         secret = {name for name, value in settings.variables.items() if value.secret}
         secret |= {name for name, variable in known.items() if variable.secret} | self.secrets
         for name in change.sensitive_variables or ():
             secret.add(name)
-            if name not in settings.variables and name not in given:
+            if name not in {*settings.variables, *settings.secret_references, *given}:
                 self.faults.add(
                     "sensitive_variables", f'"{name[:100]}" has no value of its own to keep secret.'
                 )
         for name, value in given.items():
-            if value is None and name in secret:
+            if value is None and (name in secret or name in settings.secret_references):
                 message = (
                     "It is sensitive, and null is only how it reads. Leave it out to keep it, or unset it."
                 )
@@ -157,12 +171,14 @@ class SettingsEditor:
             else:
                 settings.variables[name] = Value(plain=value)
                 settings.references.pop(name, None)
+                settings.secret_references.pop(name, None)
         _require_small(settings)
-        for group, values in (("variables", settings.variables), ("references", settings.references)):
+        for group in ("variables", "references", "secret_references"):
+            values = getattr(settings, group)
             for name in [name for name in values if name not in known]:
                 del values[name]
                 if not self.faults.full:
-                    fresh = name in given or name in (change.references or {})
+                    fresh = name in (getattr(change, group) or {})
                     advice = self.faults.hint(name, known) if fresh else " Unset it with this change."
                     self.faults.add(
                         f"{group}.{name}", f"The version {version.label} has no such variable.{advice}"
@@ -213,9 +229,36 @@ class SettingsEditor:
                     self.faults.add(field, message + self.faults.hint(reference.output, source.outputs))
                 elif output.secret:
                     self.lineage.of(source).require(self.caller, "admin", "refer to its sensitive output")
+            settings.remove_own_value(name)
             settings.references[name] = reference
-            settings.variables.pop(name, None)
         settings.trusted_references = sorted(trusted)
+
+    def _set_secret_references(self, settings: Settings, change: SettingsChange) -> None:
+        references = change.secret_references or {}
+        if len(references) > secret_references.MOST_REFERENCES:
+            self.faults.add("secret_references", f"Use at most {secret_references.MOST_REFERENCES}.")
+            return
+        settings.secret_references = {}
+        for name, reference in references.items():
+            if name in (change.variables or {}) or name in (change.references or {}):
+                message = "Give the variable only one of a value, a reference and a secret reference."
+                self.faults.add(f"secret_references.{name}", message)
+            settings.remove_own_value(name)
+            settings.secret_references[name] = reference
+
+    def _check_secret_references(self, base: Settings, settings: Settings) -> None:
+        """Prefixes that were narrowed since stop the next run, but must not stop every edit."""
+        is_same_reader = (base.integrations, base.version) == (settings.integrations, settings.version)
+        fresh = {
+            name: reference
+            for name, reference in settings.secret_references.items()
+            if not (is_same_reader and base.secret_references.get(name) == reference)
+        }
+        checked = settings.model_copy(update={"secret_references": fresh})
+        for field_name, message in secret_references.faults(
+            self.lineage, checked, self.platform.deployment.local
+        ):
+            self.faults.add(field_name, message)
 
     def _check_config_outputs(self, settings: Settings, version: Version | None) -> None:
         outputs = version.module.outputs if version else {}

@@ -19,7 +19,7 @@ def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faul
     settings.unique = {}
     for name, item in resolution.inputs.items():
         variable = version.variables[name]
-        if item.source.kind == "module_default" and not variable.unique:
+        if item.is_unread or (item.source.kind == "module_default" and not variable.unique):
             continue
         value = platform.keyring.open(item.value)
         if item.source.kind != "module_default":
@@ -56,8 +56,13 @@ def thawed(
     frozen = (
         n for n, v in new.variables.items() if n in old.variables and (v.frozen or old.variables[n].frozen)
     )
+    # A secret reference is compared when a plan has read it.
+    both = (*resource.used.inputs.items(), *resolution.inputs.items())
+    unread = {name for name, item in both if item.is_unread}
     changes = {
-        name: (text(old, resource.used.inputs, name), text(new, resolution.inputs, name)) for name in frozen
+        name: (text(old, resource.used.inputs, name), text(new, resolution.inputs, name))
+        for name in frozen
+        if name not in unread
     }
     return {name: after for name, (before, after) in changes.items() if before != after}
 

@@ -6,6 +6,7 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources import secret_references
 from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.changes import stale_reasons
 from groundplan.domain.resources.inheritance import Resolution, resolve
@@ -50,10 +51,7 @@ def settings_changes(before: Settings, after: Settings) -> dict[str, FieldChange
             **settings.model_dump(include={"version", "labels", "integrations", "workspace"}),
             **{f"providers.{name}": each.model_dump() for name, each in settings.providers.items()},
             **{f"references.{name}": each.model_dump() for name, each in settings.references.items()},
-            **{
-                f"secret_references.{name}": each.model_dump(exclude_none=True)
-                for name, each in settings.secret_references.items()
-            },
+            **{f"secret_references.{name}": str(each) for name, each in settings.secret_references.items()},
             **{f"run_options.{name}": value for name, value in settings.run_options if value is not None},
             **{
                 f"{group}.{each.name}": each.model_dump(exclude={"name"}, exclude_none=True)
@@ -82,8 +80,10 @@ def _input(item: Input) -> InputView:
     )
 
 
-def _warnings(lineage: Lineage, resolution: Resolution) -> list[str]:
+def _warnings(platform: Platform, lineage: Lineage, resolution: Resolution) -> list[str]:
     warnings = [f"{e.field}: {e.message}" for e in resolution.disagreements.errors + resolution.gaps.errors]
+    unusable = secret_references.faults(lineage, lineage.resource.proposed, platform.deployment.local)
+    warnings += [f"{field}: {message}" for field, message in unusable]
     label = lineage.resource.proposed.version
     if label and (warning := lineage.version(label).lifecycle_warning):
         warnings.append(warning)
@@ -106,7 +106,7 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
         "run": resource.run and resource.run.id,
         "allowed_actions": allowed_actions(lineage, caller),
         "missing": resolution.missing,
-        "warnings": _warnings(lineage, resolution),
+        "warnings": _warnings(platform, lineage, resolution),
         "inputs": {name: _input(item) for name, item in resolution.inputs.items()},
         "tags": {name: _input(item) for name, item in resolution.tags.items()},
         "outputs": {

@@ -31,6 +31,7 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
     run.plan = plan = Plan(
         **dict(planned), task=report.task, reaches=reached[: limits.PAGE], reach_count=len(reached)
     )
+    plan.warnings = [*run.secret_warnings, *plan.warnings]
     if not run.speculative:
         for orphan in resource.orphans:
             orphan.importable &= orphan.address not in planned.dropped_imports

@@ -79,7 +79,8 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
 
 def read_logs(platform: Platform, caller: Caller, run_id: str, cursor: str | None) -> LogPage:
     run, lineage = access.run(platform, caller, run_id)
-    page = logs.read(platform, run.tasks, run.ended, cursor)
+    # A debug log can hold what no admin of the resource may know, such as a token that a provider fetched.
+    page = logs.read(platform, run.logs(with_debug=caller.has("admin")), run.ended, cursor)
     return known_secrets.in_history(platform, lineage, run).hide(page)
 
 

@@ -49,7 +49,7 @@ def _run_ended_by(event: Event) -> str | None:
 
 def _erase(platform: Platform, run: Run, days: float) -> None:
     why = f"expired, {days:g} days after its run ended (the deployment's setting plan_and_log_days)."
-    logs.expire(platform, run.tasks, f"This log has {why}\n")
+    logs.expire(platform, run.logs(with_debug=True), f"This log has {why}\n")
     # An adoption's verdict is worked out from this plan whenever it is read.
     if run.action == "provision" and platform.store.must(Resource, run.resource).adopted:
         return

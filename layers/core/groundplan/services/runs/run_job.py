@@ -10,12 +10,13 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.jobs import QUEUED_JOBS, Job
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.settings import DEBUG_LOG
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.integrations import credentials
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.runs import apply_result, plan_result, snapshots, tasks
+from groundplan.services.runs import apply_result, plan_result, secret_values, snapshots, tasks
 from groundplan.services.state import around_runs
 from groundplan.services.storages import backends
 from groundplan.services.transitions import RunChange
@@ -34,6 +35,7 @@ _PROMPT_SECONDS = 2
 _PATIENCE = timedelta(seconds=30)
 _NO_TASK = "Groundplan failed to prepare the runner's task. The cause is in its log. Start the run again."
 _PLAN_WRITES = re.compile(r"changes/\d{1,6}|plan\.json|planned-objects")
+_DEBUG_LOG_CHUNK = re.compile(rf"{DEBUG_LOG}/log/\d{{8}}")
 _PROVIDER = re.compile(r"providers/[0-9a-f]{64}")
 
 _log = logging.getLogger("groundplan")
@@ -103,6 +105,7 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         if run.status == "applying" and (why := snapshots.why_outdated(lineage, run)):
             change.outdate(why)
             return None
+        secret_values.before_task(platform, lineage, run)
         if run.status != "applying":
             around_runs.before_plan(platform, run, resource)
         task = tasks.task(platform, run, lineage, version, f"{job.id}-{len(run.tasks)}")
@@ -186,6 +189,8 @@ def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) 
         return task_artifacts.task_key(version.job, "source") if version else None
     if (name, writing) == ("state", False) and run.plans_on_copy:
         return task_artifacts.state_copy_key(run.id)
+    if writing and run.snapshot.run_options.log_level and _DEBUG_LOG_CHUNK.fullmatch(name):
+        return task_artifacts.task_key(task, name)
     if run.status == "planning" and writing:
         if name == "bundle" and not run.read_only:
             return task_artifacts.bundles_prefix(run.id) + task

@@ -1,6 +1,8 @@
 """Fixes the record of what a run applies, and compares it with the last apply and with the present."""
 
 from groundplan.domain.base.errors import Conflict, Faults
+from groundplan.domain.base.values import Value
+from groundplan.domain.resources import secret_references
 from groundplan.domain.resources.changes import (
     authors_of_removals,
     between,
@@ -26,6 +28,8 @@ def proposed(platform: Platform, lineage: Lineage, settings: Settings, frozen: b
     faults = Faults()
     resolution = validation.check(platform, lineage, settings, faults)
     faults.errors += resolution.gaps.errors
+    for field, message in secret_references.faults(lineage, settings, platform.deployment.local):
+        faults.add(field, message)
     for name in resolution.missing:
         faults.add(f"variables.{name}", "It is required, and has no value yet.")
     for name in validation.thawed(platform, lineage, settings, resolution) if frozen else ():
@@ -44,7 +48,7 @@ def proposed(platform: Platform, lineage: Lineage, settings: Settings, frozen: b
 def last_applied(lineage: Lineage) -> Snapshot:
     """For a destroy or a drift check, which must look where the objects are, whatever has changed since.
 
-    Only secrets are taken from today's settings, since the ones that were applied may have expired.
+    Only run options and secrets are today's, since the secrets that were applied may have expired.
     """
     resource = lineage.resource
     # Objects that came by a restore or as orphans may have no record.
@@ -54,11 +58,21 @@ def last_applied(lineage: Lineage) -> Snapshot:
     snapshot.integration_revisions = lineage.integration_revisions(snapshot.integrations)
     snapshot.revisions = lineage.revisions
     known = lineage.version(snapshot.version).variables
-    for name, value in resource.proposed.variables.items():
-        if value.secret and name in known and (known[name].ephemeral or resource.state != "provisioned"):
-            snapshot.inputs[name] = Input(
-                value=value, sensitive=True, source=Origin(kind="own", resource=resource.id)
-            )
+    today = resource.proposed
+    snapshot.run_options = today.run_options
+    for name, variable in known.items():
+        applied = snapshot.inputs.get(name)
+        was_never_read = applied is not None and applied.is_unread
+        if not (variable.ephemeral or resource.state != "provisioned" or was_never_read):
+            continue
+        own = Origin(kind="own", resource=resource.id)
+        if (value := today.variables.get(name)) and (value.secret or was_never_read):
+            snapshot.inputs[name] = Input(value=value, sensitive=True, source=own)
+        elif reference := today.secret_references.get(name):
+            # The applied value stays, in case the secret cannot be read.
+            kept = applied.value if applied and applied.value.secret else Value()
+            source = own.model_copy(update=dict(reference))
+            snapshot.inputs[name] = Input(value=kept, sensitive=True, source=source)
     return snapshot
 
 

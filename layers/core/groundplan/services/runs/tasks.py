@@ -47,6 +47,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "sensitive": [name for name, item in snapshot.inputs.items() if item.sensitive],
         "ephemeral": [name for name in snapshot.inputs if version.variables[name].ephemeral],
         "tags": snapshot.tags,
+        "options": snapshot.run_options,
         "untagged_types": version.untagged_types,
         "integrations": snapshot.integrations,
         "backend": _backend(platform, run, resource),

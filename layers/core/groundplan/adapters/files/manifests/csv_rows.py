@@ -10,10 +10,11 @@ from itertools import islice
 
 from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json
+from groundplan.domain.resources.settings import SecretReference
 
 _TEXTS = ("name", "template", "version", "description", "storage", "storage_path", "workspace")
 _LISTS = ("parents", "labels", "integrations")
-_COLUMNS = (*_TEXTS, *_LISTS, "tags", "configs", "references", "variables")
+_COLUMNS = (*_TEXTS, *_LISTS, "tags", "configs", "references", "secret_references", "variables")
 _VARIABLE = "var."
 _DELIMITERS = ",;\t|"
 # A title or notes may stand above the header.
@@ -107,6 +108,10 @@ def _fields(line: int, given: dict[str, str], faults: Faults) -> dict[str, Json]
         split = {name: value.rpartition(".") for name, value in pairs("references")}
         fields["references"] = {
             name: {"resource": each[0], "output": each[2]} for name, each in split.items()
+        }
+    if "secret_references" in given:
+        fields["secret_references"] = {
+            name: SecretReference.parse(text).model_dump() for name, text in pairs("secret_references")
         }
     if "variables" in given:
         try:
