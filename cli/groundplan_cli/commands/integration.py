@@ -60,7 +60,8 @@ def create(
     """Add credentials. The kinds and their fields (secrets in brackets):
 
     \b
-    aws         region, role_arn, read_only_role_arn, profile, allow_exec
+    aws         region, role_arn, read_only_role_arn, profile, allow_exec,
+                secret_prefixes (with commas between them)
                 [access_key_id, secret_access_key]
     azure       tenant_id, client_id, subscription_id, environment [client_secret]
     google      project, region [service_account_key]
@@ -99,7 +100,7 @@ def show(name: Name) -> None:
             ("kind", found.kind),
             ("description", found.description),
             ("scope", found.scope),
-            *((field, str(value)) for field, value in (found.config or {}).items()),
+            *((field, _text(value)) for field, value in (found.config or {}).items()),
             *((field, ("(secret)", "dim")) for field in found.secrets or {}),
             ("external id", found.external_id),
         ]
@@ -172,6 +173,10 @@ def scope_id(client: Client, text: str | None) -> str | None:
     if text is None or text == ORGANIZATION or text.startswith(TEMPLATE_SCOPE):
         return text
     return client.resources.find(text).id
+
+
+def _text(value: object) -> str:
+    return ", ".join(value) if isinstance(value, list) else str(value)
 
 
 def _notes(integration: IntegrationView) -> str:

@@ -25,6 +25,8 @@ _WORDS = {
 _GROUPS = {
     "variables": "",
     "references": "Reference ",
+    "secret_references": "Secret reference ",
+    "run_options": "Run option ",
     "dependency_tags": "Tag ",
     "dependency_configs": "Config ",
     "outputs": "Output ",

@@ -28,6 +28,11 @@ _WORDS = {
     "role_arn": ("Role", "Its ARN. Once this is saved, you get the trust policy that the role needs."),
     "read_only_role_arn": ("Read-only role", "Its ARN. Plans use it in place of the role."),
     "profile": ("Profile", "A profile of this machine, to reach real AWS in place of the simulated cloud."),
+    "secret_prefixes": (
+        "Secret prefixes",
+        "Starts of ARNs, one a line, such as arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop/. "
+        "Whoever can create a resource with this integration can learn every secret under them.",
+    ),
     "access_key_id": ("Access key ID", "Only where a role is not possible."),
     "tenant_id": ("Tenant ID", ""),
     "client_id": ("Client ID", ""),
@@ -44,7 +49,7 @@ _WORDS = {
     "kms_key_id": ("KMS key", "Its ARN."),
     "kms_encryption_key": ("KMS key", ""),
 }
-_LONG = {"service_account_key", "kubeconfig", "known_hosts", "ssh_key"}
+_LONG = {"service_account_key", "kubeconfig", "known_hosts", "ssh_key", "secret_prefixes"}
 _LOCAL_ONLY = {"profile", "endpoint"}
 
 
