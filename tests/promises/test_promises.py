@@ -23,6 +23,7 @@ MOST_REAL_LINES = 1000
 # Walks that never meet these would pass without having shown anything.
 SITUATIONS = (
     "a plan was approved",
+    "a resource was released",
     "a vote lapsed",
     "an apply failed half-way",
     "refusal plan_outdated",

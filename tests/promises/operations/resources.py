@@ -93,6 +93,7 @@ def release_or_delete(walk):
         walk.request(
             person, "POST", f"resources/{resource.id}/release", {}, may=may, event="resource.released"
         )
+        walk.reached["a resource was released"] += 1
     else:
         walk.request(person, "DELETE", f"resources/{resource.id}", may=may, event="resource.deleted")
         data = resource.state_key not in model.foreign_keys and model.files.get(resource.state_key)

@@ -70,6 +70,13 @@ def edit_integration(walk):
     model.integration_edits.append(Edit(model.tick(), frozenset([person])))
 
 
+@operation(weight=4)
+def edit_the_integration_of_a_waiting_plan(walk):
+    waiting = (run for run in walk.model.runs.values() if run.status == "approval_pending")
+    walk.pick(run for run in waiting if "integration" in run.values and not run.destroys)
+    edit_integration(walk)
+
+
 @operation(weight=3)
 def attach_policy(walk):
     model = walk.model

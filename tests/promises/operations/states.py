@@ -9,7 +9,9 @@ from support import toy
 
 @operation(weight=3)
 def dry_run_or_check_drift(walk):
-    resource = walk.pick_resource(has_state)
+    resources = [each for each in walk.model.resources.values() if is_idle(each)]
+    moving = [each for each in resources if each.key_in(each.proposed["workspace"]) != each.state_key]
+    resource = walk.pick(moving) if moving and walk.random.random() < 0.7 else walk.pick_resource(has_state)
     temporary = {"variables": {"password": f"{checks.SECRET}tried"}}
     action, body = walk.pick([("dry_run", {}), ("dry_run", {}), ("dry_run", temporary), ("check_drift", {})])
     start_run(walk, resource, action, **body)
@@ -18,11 +20,18 @@ def dry_run_or_check_drift(walk):
 @operation(weight=4)
 def another_pipeline_takes_a_workspace(walk):
     """One that a resource has named, and has not written to yet. A plan may be waiting."""
-    resources = [each for each in walk.model.resources.values() if has_state(each)]
-    keys = (
-        each.key_in(each.proposed["workspace"]) for each in resources if each.id not in walk.state_writers
-    )
-    write_foreign_state(walk, walk.pick(key for key in keys if key not in walk.model.files))
+
+    def staged_key(resource):
+        return resource.key_in(resource.proposed["workspace"])
+
+    def is_unwritten(resource):
+        return resource.id not in walk.state_writers and staged_key(resource) not in walk.model.files
+
+    resource = walk.pick_resource(lambda each: has_state(each) and is_unwritten(each))
+    write_foreign_state(walk, staged_key(resource))
+    if is_idle(resource) and resource.shown["state"] == "provisioned":
+        # Left to chance, few walks would run on it before its draft has gone.
+        start_run(walk, resource, walk.pick(["dry_run", "dry_run", "update"]))
 
 
 @operation(weight=2)
