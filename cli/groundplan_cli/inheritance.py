@@ -1,11 +1,13 @@
 """The flags for what flows down the hierarchy: tags, configs and references."""
 
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 from groundplan.client import Client
 from groundplan.client.models import DependencyConfig, DependencyTag, Reference
+from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan_cli.arguments import output_of, pairs, untyped
 
 Tag = Annotated[
@@ -22,6 +24,10 @@ ConfigOutput = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=OUTPUT", help="A config that takes its value from this resource's output."),
 ]
+Lock = Annotated[
+    list[str] | None, typer.Option(metavar="NAME", help="Keep all below from overriding this tag or config.")
+]
+Unlock = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Undo --lock.")]
 References = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=RESOURCE.OUTPUT", help="Take a variable from an ancestor's output."),
@@ -44,6 +50,20 @@ def read_configs(values: list[str] | None, outputs: list[str] | None) -> dict[st
         name: DependencyConfig(name=name, from_output=output, inherited_by_children=True)
         for name, output in pairs("--config-output", outputs, "NAME=OUTPUT")
     }
+
+
+def set_locks(
+    items: Iterable[DependencyTag | DependencyConfig], lock: list[str] | None, unlock: list[str] | None = None
+) -> None:
+    items = list(items)
+    names = [item.name for item in items]
+    for name, locked in (dict.fromkeys(lock or [], True) | dict.fromkeys(unlock or [], False)).items():
+        if name not in names:
+            raise Invalid(
+                f'The resource has no tag or config "{name}" of its own.{did_you_mean(name, names)}'
+            )
+        for item in (item for item in items if item.name == name):
+            item.locked = locked
 
 
 def read_references(client: Client, texts: list[str] | None) -> dict[str, Reference]:

@@ -14,7 +14,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import check_value
-from groundplan.domain.templates.template import RuledVariable
+from groundplan.domain.templates.variables import RuledVariable
 from groundplan_cli import output
 from groundplan_cli.arguments import pairs
 

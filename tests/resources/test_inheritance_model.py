@@ -11,7 +11,8 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Settings
 from groundplan.domain.templates.module_schema import ModuleSchema, Variable
-from groundplan.domain.templates.template import Rules, SourceSpec, Version
+from groundplan.domain.templates.template import SourceSpec, Version
+from groundplan.domain.templates.variables import Rules
 
 NAMES = ("a", "b", "c")
 passed = st.dictionaries(st.sampled_from(NAMES), st.tuples(st.sampled_from("xy"), st.booleans()))

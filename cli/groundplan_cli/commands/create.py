@@ -34,6 +34,7 @@ def create(
     own_tag: flows.OwnTag = None,
     config: flows.Config = None,
     config_output: flows.ConfigOutput = None,
+    lock: flows.Lock = None,
     integration: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="Credentials for its runs. Default: its parents'."),
@@ -55,14 +56,16 @@ def create(
     """
     client = Client()
     variables = values.Variables(var, var_file, secret, secret_file, secret_env)
+    tags, configs = flows.read_tags(tag, own_tag), flows.read_configs(config, config_output)
+    flows.set_locks([*tags.values(), *configs.values()], lock)
     fields = given(
         version=version,
         description=description,
         labels=label,
         parents=[client.resources.find(each).id for each in parent or []],
         references=flows.read_references(client, reference),
-        dependency_tags=list(flows.read_tags(tag, own_tag).values()),
-        dependency_configs=list(flows.read_configs(config, config_output).values()),
+        dependency_tags=list(tags.values()),
+        dependency_configs=list(configs.values()),
         integrations=integration,
         storage=storage,
         storage_path=storage_path,

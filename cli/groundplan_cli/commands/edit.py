@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from groundplan.client import Client
-from groundplan.client.models import ResourceChange
+from groundplan.client.models import DependencyConfig, DependencyTag, ResourceChange
 from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan_cli import inheritance as flows
 from groundplan_cli import output
@@ -16,6 +16,7 @@ from groundplan_cli.arguments import AtRevision, ResourceName, given, point_in_t
 from groundplan_cli.views.resources import show_changes, show_warnings
 
 T = TypeVar("T")
+Passed = TypeVar("Passed", DependencyTag, DependencyConfig)
 Names = list[str] | None
 
 
@@ -41,6 +42,8 @@ def edit(
     config: flows.Config = None,
     config_output: flows.ConfigOutput = None,
     unset_config: Annotated[Names, typer.Option(metavar="NAME", help="Drop a config.")] = None,
+    lock: flows.Lock = None,
+    unlock: flows.Unlock = None,
     integration: Annotated[Names, typer.Option(metavar="NAME", help="Add an integration.")] = None,
     unset_integration: Annotated[Names, typer.Option(metavar="NAME", help="Drop an integration.")] = None,
     workspace: Annotated[str | None, typer.Option(metavar="NAME", help="Move to this workspace.")] = None,
@@ -71,6 +74,9 @@ def edit(
         fields["expires_at"] = None if expires == "never" else point_in_time("--expires", expires, ahead=True)
 
     tags, configs = flows.read_tags(tag, own_tag), flows.read_configs(config, config_output)
+    _keep_locks(now.dependency_tags, tags, [*(lock or []), *(unlock or [])])
+    _keep_locks(now.dependency_configs, configs, [*(lock or []), *(unlock or [])])
+    flows.set_locks([*tags.values(), *configs.values()], lock, unlock)
     lists = {
         "labels": _merged("label", _keyed(now.labels), _keyed(label), unset_label),
         "integrations": _merged(
@@ -98,6 +104,15 @@ def edit(
         show_changes(client.drafts.get(after.id).changes)
         output.note(("  Next: ", "dim"), (f"groundplan update {shlex.quote(title(after))}", "cyan"))
     show_warnings(after)
+
+
+def _keep_locks(now: list[Passed], changed: dict[str, Passed], relocked: list[str]) -> None:
+    """A new value leaves a lock in place. What is only locked or unlocked joins `changed` as it is."""
+    for item in now:
+        if item.name in changed:
+            changed[item.name].locked = item.locked
+        elif item.name in relocked:
+            changed[item.name] = item.model_copy()
 
 
 def _keyed(names: Names) -> dict[str, str]:

@@ -74,6 +74,9 @@ def show(resource: ResourceName) -> None:
 def explain(
     resource: ResourceName,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Only this variable or tag.")] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Also list hidden variables at their default.")
+    ] = False,
 ) -> None:
     """Show each value that the next run will use, and where it comes from."""
     client = Client()
@@ -86,8 +89,23 @@ def explain(
     if not output.result({"inputs": inputs, "tags": tags, "missing": found.missing}):
         titles = view.Titles(client)
         output.say((title(found), "bold"), ("  stale" if found.stale else "", "yellow"))
-        view.show_sources("Variables", inputs, titles)
+        label = (found.draft or found).version
+        variables = client.versions.get(found.template, label).variables if label else {}
+        exposed = {key: each for key, each in inputs.items() if not each.hidden}
+        view.show_sources("Variables", exposed, titles, variables)
         view.show_sources("Tags", tags, titles)
+        hidden = {key: each for key, each in inputs.items() if each.hidden}
+        listed = {
+            key: each for key, each in hidden.items() if name or every or each.source.kind != "module_default"
+        }
+        view.show_sources("Hidden, and fixed by the version", listed, titles, variables)
+        if len(listed) < len(hidden):
+            output.say(
+                (
+                    f"  {len(hidden) - len(listed)} hidden ones have the module's default; see --all.",
+                    "dim",
+                )
+            )
         view.show_warnings(found)
 
 

@@ -8,10 +8,12 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import NewTemplate, TemplateChange, VersionChange, VersionView
 from groundplan.domain.base.errors import Invalid
-from groundplan.domain.templates.template import Lifecycle, RuledVariable
+from groundplan.domain.templates.template import Lifecycle
+from groundplan.domain.templates.variables import RuledVariable
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, Yes, given, template_names
 from groundplan_cli.commands.template_import import import_version, spec_in
+from groundplan_cli.commands.template_rules import rules
 from groundplan_cli.commands.template_upgrade import upgrade, usage
 from groundplan_cli.views.resources import coloured
 from groundplan_cli.views.runs import show_log
@@ -49,6 +51,7 @@ def create(
 
 
 app.command("import")(import_version)
+app.command()(rules)
 app.command()(upgrade)
 app.command()(usage)
 

@@ -18,6 +18,7 @@ from groundplan.domain.templates.template import VersionKind
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, given, output_of, pairs, untyped
 from groundplan_cli.exits import ExitCode
+from groundplan_cli.rules import Expose, read_rules_file
 
 Texts = list[str] | None
 _GIT_ADDRESS = re.compile(r"[^/\\]{2,}:.+", re.S)
@@ -45,6 +46,12 @@ def import_version(
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rules by variable, in YAML, JSON or .tfvars.")
     ] = None,
+    expose: Expose = None,
+    rules_from: Annotated[
+        str | None,
+        typer.Option(metavar="VERSION", help="Carry over this version's rules, not the default's."),
+    ] = None,
+    no_rules: Annotated[bool, typer.Option("--no-rules", help="Carry over no rules.")] = False,
     required: Annotated[Texts, typer.Option(metavar="NAME", help="Rule: users must give it.")] = None,
     frozen: Annotated[Texts, typer.Option(metavar="NAME", help="Rule: fixed while objects exist.")] = None,
     unique: Annotated[Texts, typer.Option(metavar="NAME", help="Rule: no two resources share it.")] = None,
@@ -64,6 +71,7 @@ def import_version(
 ) -> None:
     """Publish a module or a Spec as a version. Its code is frozen as it is now.
 
+    Without rules of its own, it gets those of the template's default version.
     The template is created if there is none. A folder is uploaded without .git, .terraform and state files.
     For a module that uses ../ modules, give their common folder as SOURCE and the module as --path.
     """
@@ -77,8 +85,9 @@ def import_version(
             untagged_types=untagged_type,
             lifecycle="deprecated" if deprecated else None,
             engine=given(name=engine, version=engine_version),
-            variables=_rules(rules, marks, default, option, reference),
+            rules_from=rules_from,
         ),
+        **_rules(rules, marks, default, option, reference, no_rules) | given(expose=expose),
     )
     client = Client()
     if Path(source).is_dir():
@@ -140,16 +149,16 @@ def _ensure_template(client: Client, name: str) -> None:
 
 
 def _rules(
-    file: Path | None, marks: dict[str, Texts], defaults: Texts, options: Texts, references: Texts
-) -> dict[str, dict[str, Json]]:
-    """Flags win over the file."""
-    from groundplan.adapters.files.variables import read_var_file
-
-    rules: dict[str, dict[str, Json]] = defaultdict(dict)
-    for name, own in read_var_file(file).items() if file else []:
-        if not isinstance(own, dict):
-            raise Invalid(f"{file}: {name} needs its rules, such as `{name}: {{frozen: true}}`.")
-        rules[name] = own
+    file: Path | None,
+    marks: dict[str, Texts],
+    defaults: Texts,
+    options: Texts,
+    references: Texts,
+    no_rules: bool,
+) -> dict[str, Json]:
+    """The request's fields for them. Flags win over the file."""
+    fields = read_rules_file(file) if file else {}
+    rules: dict[str, dict[str, Json]] = defaultdict(dict, fields.get("variables", {}))
     for rule, names in marks.items():
         for name in names or []:
             rules[name][rule] = True
@@ -161,4 +170,4 @@ def _rules(
     for name, text in pairs("--reference", references, "NAME=TEMPLATE.OUTPUT"):
         template, output_name = output_of("--reference", text, "TEMPLATE")
         rules[name]["reference"] = {"template": template, "output": output_name}
-    return dict(rules)
+    return {**fields, "variables": dict(rules)} if rules or file or no_rules else {}

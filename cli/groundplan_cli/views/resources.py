@@ -6,6 +6,7 @@ from groundplan.client import Client, GroundplanError
 from groundplan.client.models import Orphan, ResourceView
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.resources.settings import Origin
+from groundplan.domain.templates.variables import RuledVariable
 from groundplan.wire.resources import InputView, OutputView, SettingsView
 from groundplan_cli import output
 from groundplan_cli.arguments import title
@@ -30,6 +31,7 @@ _SOURCES = {
     "version_reference": "the version's reference to {resource}.{output}",
     "config": "config of {resource}",
     "inherited": "inherited from {resource}",
+    "derived": "derived by the version's convention",
     "version_default": "the version's default",
     "module_default": "the module's default",
     "tags": "the resource's tags",
@@ -94,6 +96,8 @@ def show_resource(resource: ResourceView, titles: Titles) -> None:
     chosen = {name: each for name, each in resource.inputs.items() if each.source.kind != "module_default"}
     show_sources("Variables", chosen, titles)
     show_sources("Tags", resource.tags, titles)
+    if locked := [tag.name for tag in resource.dependency_tags if tag.locked]:
+        output.say((f"  Locked for all below: {', '.join(locked)}", "dim"))
     _show_configs(resource)
     show_differences("Stale, because these changed", resource.stale_reasons, resource.id, titles)
     if resource.outputs:
@@ -126,11 +130,34 @@ def show_warnings(resource: ResourceView) -> None:
         output.note(("Warning: ", "yellow"), warning)
 
 
-def show_sources(heading: str, values: Mapping[str, InputView], titles: Titles) -> None:
+def show_sources(
+    heading: str,
+    values: Mapping[str, InputView],
+    titles: Titles,
+    variables: Mapping[str, RuledVariable] | None = None,
+) -> None:
     if values:
         output.heading(heading)
-        rows = ([name, _shown(each), (_source(each.source, titles), "dim")] for name, each in values.items())
+        rows = (
+            [
+                name,
+                _shown(each),
+                (_source(each.source, titles), "dim"),
+                (_marks(each, (variables or {}).get(name)), "magenta"),
+            ]
+            for name, each in values.items()
+        )
         output.table([], rows, indent="  ")
+
+
+def _marks(item: InputView, variable: RuledVariable | None) -> str:
+    marks = ["locked"] if item.locked else []
+    if variable:
+        marks += [mark for mark in variable.marks if mark not in ("locked", "hidden")]
+        is_replaced = item.source.kind not in ("module_default", "version_default", "tags")
+        if is_replaced and variable.default is not None:
+            marks.append(f"default {output.value(variable.default)}")
+    return ", ".join(marks)
 
 
 def show_outputs(outputs: Mapping[str, OutputView], indent: str = "") -> None:
@@ -146,7 +173,10 @@ def show_settings(settings: SettingsView, titles: Titles) -> None:
             ("workspace", settings.workspace),
             *((f"variable {name}", output.value(value)) for name, value in settings.variables.items()),
             *((f"variable {n}", f"{titles[r.resource]}.{r.output}") for n, r in settings.references.items()),
-            *((f"tag {tag.name}", output.value(tag.value)) for tag in settings.dependency_tags),
+            *(
+                (f"{'locked ' * tag.locked}tag {tag.name}", output.value(tag.value))
+                for tag in settings.dependency_tags
+            ),
         ]
     )
     _show_configs(settings)
@@ -169,7 +199,7 @@ def _show_configs(settings: SettingsView) -> None:
             [
                 each.name,
                 f"output {each.from_output}" if each.from_output else output.value(each.value),
-                ("" if each.inherited_by_children else "not inherited", "dim"),
+                ("locked" if each.locked else "" if each.inherited_by_children else "not inherited", "dim"),
             ]
             for each in settings.dependency_configs
         )

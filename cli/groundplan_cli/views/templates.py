@@ -3,31 +3,38 @@
 from collections.abc import Mapping
 
 from groundplan.domain.templates.module_schema import Output
-from groundplan.domain.templates.template import RuledVariable
+from groundplan.domain.templates.variables import RuledVariable
 from groundplan_cli import output
 
 
 def show_interface(variables: Mapping[str, RuledVariable], outputs: Mapping[str, Output]) -> None:
     output.heading("Variables" if variables else "No variables")
     for name, variable in variables.items():
-        rules = [rule for rule in ("sensitive", "ephemeral", "frozen", "unique") if getattr(variable, rule)]
-        output.say(
-            f"  {name}  ",
-            (variable.type, "cyan"),
-            "  ",
-            _value(variable),
-            *((f"  {r}", "magenta") for r in rules),
-        )
-        output.block(variable.description.strip(), indent="      ", style="dim")
-        if variable.options:
-            output.say(("      One of " + ", ".join(map(output.value, variable.options)), "dim"))
+        if not variable.hidden:
+            _show_variable(name, variable)
+    if hidden := {name: variable for name, variable in variables.items() if variable.hidden}:
+        output.heading("Hidden, and fixed by the version")
+        output.table([], ([name, _value(variable)] for name, variable in hidden.items()), indent="  ")
     output.heading("Outputs" if outputs else "No outputs")
     for name, each in outputs.items():
         output.say(f"  {name}", ("  sensitive" if each.sensitive else "", "magenta"))
         output.block(each.description.strip(), indent="      ", style="dim")
 
 
+def _show_variable(name: str, variable: RuledVariable) -> None:
+    marks = ((f"  {mark}", "magenta") for mark in variable.marks)
+    output.say(f"  {name}  ", (variable.type, "cyan"), "  ", _value(variable), *marks)
+    output.block(" › ".join(filter(None, (variable.group, variable.title))), indent="      ")
+    output.block(variable.description.strip(), indent="      ", style="dim")
+    if variable.options:
+        output.say(("      One of " + ", ".join(map(output.value, variable.options)), "dim"))
+    for limit in variable.limits_in_words:
+        output.say((f"      {limit}", "dim"))
+
+
 def _value(variable: RuledVariable) -> output.Part:
+    if variable.derive:
+        return f"derived as {variable.derive}"
     if variable.reference:
         return f"from {variable.reference.template}.{variable.reference.output}"
     if variable.required:

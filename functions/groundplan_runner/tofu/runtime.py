@@ -72,6 +72,7 @@ class TofuRuntime:
         if planning.excluded:
             self._forget.write_text(json.dumps(planning.excluded), "utf-8")
         if task.mode == "normal":
+            tags.require_locked_tags(plan, task)
             check_outputs({name: one.get("after") for name, one in plan.get("output_changes", {}).items()})
         object_count = _object_count(plan)
         vanished = drop_vanished(plan, self._module, self._root)

@@ -3,11 +3,16 @@
 import re
 from collections.abc import Collection
 from pathlib import Path
+from typing import NamedTuple
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import plane_of
+from groundplan.domain.resources.locks import tag_key
 from groundplan.wire.jobs import RunTask
+from groundplan_runner.context import TaskFailed
 from groundplan_runner.tofu.plan_json import PlanJson, ResourceChange
+
+_NAMED = 10
 
 
 def uses_default_tags(task: RunTask) -> bool:
@@ -54,12 +59,39 @@ def untagged(plan: PlanJson, tags: dict[str, str], exempt: Collection[str] = ())
     return [one["address"] for one in managed if _misses(one, tags)]
 
 
-def _misses(resource: ResourceChange, tags: dict[str, str]) -> bool:
+def require_locked_tags(plan: PlanJson, task: RunTask) -> None:
+    """A module can put a variable's value into any object's tags, where it beats the provider's defaults."""
+    locked = {name: task.tags[name] for name in task.locked_tags}
+    faults = []
+    for resource in plan.get("resource_changes", []) if locked else []:
+        if resource["mode"] == "managed" and (found := _tags_of(resource, locked)):
+            wanted = {tag_key(name): value for name, value in found.wanted.items()}
+            differing = (
+                name for name, value in found.known.items() if wanted.get(tag_key(name), value) != value
+            )
+            faults += [f"{name} on {resource['address']}" for name in differing]
+    if faults:
+        raise TaskFailed(
+            f"The plan would give a locked tag another value: {', '.join(faults[:_NAMED])}. "
+            "Take that tag out of the variable that sets it, or ask the template's publisher."
+        )
+
+
+class _Tags(NamedTuple):
+    # The resource's tags, as the object's cloud spells them.
+    wanted: dict[str, str]
+    known: dict[str, Json]
+    # Those whose value only the apply will tell.
+    pending: Collection[str]
+
+
+def _tags_of(resource: ResourceChange, tags: dict[str, str]) -> _Tags | None:
+    """None if the object has no tags, or if nothing is known of them yet."""
     after = resource["change"].get("after") or {}
     unknown = resource["change"].get("after_unknown") or {}
     plane = plane_of(resource["provider_name"])
     if plane in ("custom", "kubernetes"):
-        return False
+        return None
     if plane == "google":
         names = ["terraform_labels"]
         tags = google_labels(tags)
@@ -67,9 +99,15 @@ def _misses(resource: ResourceChange, tags: dict[str, str]) -> bool:
         names = ["tags_all", "tags", *(["tag"] if plane == "aws" else [])]
     name = next((name for name in names if name in after or name in unknown), None)
     if name is None or unknown.get(name) is True:
-        return False
+        return None
     found = after.get(name) or {}
     if isinstance(found, list):
-        found = {one.get("key"): one.get("value") for one in found if isinstance(one, dict)}
-    pending = unknown.get(name) or {}
-    return any(found.get(key) != value and key not in pending for key, value in tags.items())
+        found = {one["key"]: one.get("value") for one in found if isinstance(one, dict) and one.get("key")}
+    return _Tags(tags, found, unknown.get(name) or {})
+
+
+def _misses(resource: ResourceChange, tags: dict[str, str]) -> bool:
+    found = _tags_of(resource, tags)
+    return found is not None and any(
+        found.known.get(key) != value and key not in found.pending for key, value in found.wanted.items()
+    )

@@ -1,12 +1,13 @@
 from groundplan.domain.base.paging import Items
 from groundplan.services.platform import platform
-from groundplan.services.resources import version_usage
+from groundplan.services.resources import rule_effects, version_usage
 from groundplan.services.templates import templates, version_differences, versions
 from groundplan.wire.batches import VersionDifferences, VersionUsage
 from groundplan.wire.common import LogPage
 from groundplan.wire.templates import (
     NewTemplate,
     NewVersion,
+    RulesPreview,
     TemplateChange,
     TemplateView,
     VersionChange,
@@ -89,6 +90,12 @@ def read_import_logs(template: str, version: str, cursor: Cursor = None) -> LogP
 def change_version(template: str, version: str, body: VersionChange) -> VersionView:
     """Deprecate or archive a version, or change its rules"""
     return hashed(versions.change(platform(), caller(), template, version, body, expected_tag()))
+
+
+@routes.post("/v1/templates/<template>/versions/<version>/rules-preview")
+def preview_rules(template: str, version: str, body: VersionChange, cursor: Cursor = None) -> RulesPreview:
+    """List the resources that a change of a version's rules would break or alter"""
+    return rule_effects.preview(platform(), caller(), template, version, body, cursor)
 
 
 @routes.delete("/v1/templates/<template>/versions/<version>")

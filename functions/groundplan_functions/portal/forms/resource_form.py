@@ -12,7 +12,7 @@ from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Input, Reference, Settings
-from groundplan.domain.templates.template import RuledVariable
+from groundplan.domain.templates.variables import RuledVariable
 from groundplan.services import known_secrets
 from groundplan.services.integrations import queries as integrations
 from groundplan.services.platform import platform
@@ -47,6 +47,11 @@ class Field(Model):
     secret: bool
     frozen: bool
     unique: bool
+    title: str | None
+    group: str | None
+    limits: list[str]
+    # Who has locked it, in words.
+    locked_by: str | None
     fallback: Fallback | None
     # Why what it should inherit is not there.
     problem: str | None
@@ -67,11 +72,15 @@ class InheritedTag(Model):
     name: str
     value: str
     source: str
+    locked: bool
 
 
 class Form(Model):
     version: str | None
+    # Without the hidden variables.
     fields: list[Field]
+    # The publisher has chosen the fields and their order.
+    is_curated: bool
     # The resource's own values; None for a secret.
     own: dict[str, str | None]
     references: dict[str, Reference]
@@ -103,6 +112,8 @@ def _shape(of: Type) -> Shape:
 
 def _source(item: Input, ancestors: dict[str, Resource]) -> str:
     origin = item.source
+    if origin.kind == "derived":
+        return "Derived from names"
     if not origin.is_inherited:
         return "Default, with the tags added" if origin.kind == "tags" else "Default"
     who = ancestors[origin.resource].title if origin.resource in ancestors else "an ancestor"
@@ -125,7 +136,9 @@ def _field(
         # Offered for editing, the tags would be copied into the value, and stop following their source.
         fallback.value = _text(variable.default or {})
     return Field(
-        **variable.model_dump(include={"description", "type", "frozen", "unique"}),
+        **variable.model_dump(include={"description", "type", "frozen", "unique", "title", "group"}),
+        limits=variable.limits_in_words,
+        locked_by=_locked_by(variable, item, ancestors),
         name=name,
         shape=_shape(parse_type(variable.type)),
         options=None if variable.options is None or variable.secret else list(map(_text, variable.options)),
@@ -135,16 +148,28 @@ def _field(
     )
 
 
+def _locked_by(variable: RuledVariable, item: Input | None, ancestors: dict[str, Resource]) -> str | None:
+    if item and item.locked:
+        return ancestors[item.source.resource].title if item.source.resource in ancestors else "an ancestor"
+    return "the template" if variable.locked else None
+
+
 def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
     """With a label, the variables are those of that version."""
     resource, ancestors = lineage.resource, readable_ancestors(caller, lineage)
     settings = resource.proposed
     label = None if resource.abstract else label or settings.version
     variables: dict[str, RuledVariable] = {}
+    is_curated = False
     if label:
         version = versions.find(platform(), resource.template, label)
         lineage.versions[version.id], variables = version, version.variables
-    bare = resolve(lineage, Settings(version=label, dependency_tags=settings.dependency_tags))
+        is_curated = version.expose is not None
+    # A new resource has no name yet, so what is derived from it shows the place for one.
+    named = lineage.of(resource.model_copy(update={"name": resource.name or "{name}"}))
+    bare = resolve(
+        named, Settings(version=label, dependency_tags=settings.dependency_tags, derived=settings.derived)
+    )
     problems = {each.field: each.message for each in bare.disagreements.errors + bare.gaps.errors}
     if not resource.ancestors:
         # Until its parents are chosen, a missing ancestor is no fault.
@@ -158,7 +183,9 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
         fields=[
             _field(name, variable, bare.inputs.get(name), problems.get(f"variables.{name}"), ancestors)
             for name, variable in variables.items()
+            if not variable.hidden
         ],
+        is_curated=is_curated,
         own={
             name: None if value.secret or name in still_clear else _text(value.plain)
             for name, value in settings.variables.items()
@@ -170,7 +197,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
             if each.outputs
         ],
         inherited_tags=[
-            InheritedTag(name=name, value=tag.value.plain, source=_source(tag, ancestors))
+            InheritedTag(name=name, value=tag.value.plain, source=_source(tag, ancestors), locked=tag.locked)
             for name, tag in bare.tags.items()
             if tag.source.is_inherited
         ],

@@ -10,13 +10,14 @@ const UNFOLDED_UP_TO = 8;
 const LISTED_AT_FIRST = 12;
 const NAME = { kind: "string", name: "name", placeholder: "name" };
 const PASSED = { kind: "bool", name: "inherited_by_children", label: "pass down", caption: "Pass down" };
+const LOCKED = { kind: "bool", name: "locked", label: "lock", caption: "Lock" };
 const row = (start, ...members) => [{ kind: "object", inline: true, start, members }];
 const LISTS = {
   labels: { kind: "list", noun: "label", members: [{ kind: "string" }] },
   dependency_tags: {
     kind: "list",
     noun: "tag",
-    members: row('{"inherited_by_children": true}', NAME, { kind: "string", name: "value", placeholder: "value" }, PASSED),
+    members: row('{"inherited_by_children": true}', NAME, { kind: "string", name: "value", placeholder: "value" }, PASSED, LOCKED),
   },
   dependency_configs: {
     kind: "list",
@@ -27,6 +28,7 @@ const LISTS = {
       { kind: "any", name: "value", placeholder: "value" },
       { kind: "string", name: "from_output", label: "output", placeholder: "or an output" },
       PASSED,
+      LOCKED,
     ),
   },
 };
@@ -61,22 +63,33 @@ function draw(next) {
     const stored = storedSetting(field.name);
     variables.set(field.name, new Variable(field, model.sources, stored, setAside.has(field.name) ? setAside.get(field.name) : stored));
   }
-  const all = [...variables.values()].sort((a, b) => b.isRequired - a.isRequired);
-  const optional = all.filter((each) => !each.isProminent);
-  const first = [...all.filter((each) => each.isProminent), ...(optional.length <= UNFOLDED_UP_TO ? optional.splice(0) : [])];
+  const all = [...variables.values()].sort((a, b) => (model.is_curated ? 0 : b.isRequired - a.isRequired));
+  const optional = all.filter((each) => !(model.is_curated || each.isProminent));
+  const first = [...all.filter((each) => !optional.includes(each)), ...(optional.length <= UNFOLDED_UP_TO ? optional.splice(0) : [])];
   for (const [id, group, folded] of [["#main-variables", first, false], ["#optional-variables", optional, true]]) {
-    $(`${id} .rows`).replaceChildren(...group.map((each) => each.draw(folded)));
+    $(`${id} .rows`).replaceChildren(...(folded ? group.map((each) => each.draw(true)) : underHeadings(group)));
     $(id).hidden = !group.length;
   }
   $("#dropped").hidden = !dropped().length;
-  $("#dropped p").textContent = `Version ${model.version} does not have these variables, so their values are removed: ${dropped().join(", ")}.`;
+  $("#dropped p").textContent = `Version ${model.version} lacks or hides these variables, so their values are removed: ${dropped().join(", ")}.`;
   $("#inherited-tags").replaceChildren(
-    ...model.inherited_tags.map(({ name, value, source }) => h("li.row", {}, h("code", {}, `${name} = ${value}`), h("span.badge.inherited", {}, source))),
+    ...model.inherited_tags.map(({ name, value, source, locked }) =>
+      h("li.row", {}, h("code", {}, `${name} = ${value}`), h("span.badge.inherited", {}, locked ? `${source}, locked` : source)),
+    ),
   );
   drawIntegrations();
   drawApproval();
   search();
   summarize();
+}
+
+// Those without a group come first, and the groups in the order of their first variables.
+function underHeadings(shown) {
+  const groups = new Set([null, ...shown.map((each) => each.field.group)]);
+  return [...groups].flatMap((group) => [
+    ...(group ? [h("h3.group", {}, group)] : []),
+    ...shown.filter((each) => each.field.group === group).map((each) => each.draw(false)),
+  ]);
 }
 
 // The parents decide whether the first plan waits.

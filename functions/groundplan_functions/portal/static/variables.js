@@ -11,6 +11,8 @@ export class Variable {
   // `stored` is the setting that the resource has, and `setting` the one to start from.
   constructor(field, sources, stored, setting) {
     Object.assign(this, { field, sources, stored, setting, raw: false });
+    // Sending the form removes a value that was set before the lock.
+    if (field.locked_by) this.setting = null;
     this.secret = field.secret || stored === KEPT;
     this.fallback = field.fallback?.value == null ? undefined : parse(field.fallback.value);
     this.status = h("span.source");
@@ -23,14 +25,14 @@ export class Variable {
   }
 
   get isProminent() {
-    return Boolean(this.isRequired || this.field.fallback.inherited || this.stored || this.setting);
+    return Boolean(this.isRequired || this.field.fallback.inherited || this.stored || this.setting || this.field.title || this.field.group || this.field.locked_by);
   }
 
   // A folded one builds its editor only when it is opened, which keeps a large module quick.
   draw(folded) {
     const { name, type, frozen, unique } = this.field;
-    const marks = [type.split("(")[0], this.secret && "secret", frozen && "frozen once applied", unique && "unique"];
-    const title = h("code.title", {}, name);
+    const marks = [this.field.title && name, type.split("(")[0], this.secret && "secret", frozen && "frozen once applied", unique && "unique"];
+    const title = this.field.title ? h("span.title", {}, this.field.title) : h("code.title", {}, name);
     if (folded) {
       const preview = h("span.preview.mono.muted", {}, this.field.fallback.value?.slice(0, 60) ?? "secret");
       this.element = h("details.fold.variable", {}, h("summary", {}, title, preview, this.status), this.body);
@@ -48,7 +50,9 @@ export class Variable {
   }
 
   fill() {
-    const { name, description, shape, options, problem } = this.field;
+    const { name, description, shape, options, problem, limits } = this.field;
+    const notes = [description?.trim(), problem].filter(Boolean).map((text) => h("p.hint.lines", {}, text));
+    if (this.field.locked_by) return this.fillLocked(notes);
     this.editor = this.setting?.reference ? this.referenceEditor() : this.valueEditor(shape, options);
     this.reset = button("Reset", `Reset ${name}`, () => {
       this.replacing = false;
@@ -71,9 +75,17 @@ export class Variable {
       this.typed = true;
       this.showStatus();
     });
-    const notes = [description && h("p.hint.lines", {}, description.trim()), problem && h("p.hint", {}, problem)];
-    this.body.replaceChildren(...notes.filter(Boolean), h("div.entry", {}, this.editor.element, h("div.tools", {}, tools)));
+    const entry = h("div.entry", {}, this.editor.element, h("div.tools", {}, tools));
+    this.body.replaceChildren(...notes, entry, ...limits.map((text) => h("p.hint", {}, text)));
     this.showStatus();
+  }
+
+  fillLocked(notes) {
+    const { fallback } = this.field;
+    const element = h("div", {}, fallback && h("pre.fixed", {}, fallback.value ?? "A secret"));
+    this.editor = { element, read: () => null, find: () => element };
+    const removal = this.stored ? [h("p.hint", {}, "This resource has a value of its own, which saving removes.")] : [];
+    this.body.replaceChildren(...notes, element, ...removal);
   }
 
   valueEditor(shape, options) {
@@ -157,7 +169,8 @@ export class Variable {
   }
 
   showStatus() {
-    const { fallback } = this.field;
+    const { fallback, locked_by } = this.field;
+    if (locked_by) return this.status.replaceChildren(h("span.badge", {}, `Locked by ${locked_by}`));
     const isSet = this.isChanged ? this.typed || Boolean(this.setting) : Boolean(this.stored);
     const overrides = isSet && fallback?.inherited;
     const [text, tone] = isSet

@@ -10,7 +10,8 @@ from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, Reference
 from groundplan.domain.runs.approval_rules import ApprovalChange
 from groundplan.domain.runs.plans import Change, PolicyResult
-from groundplan.domain.templates.template import EngineSpec, SourceSpec, TemplateReference
+from groundplan.domain.templates.template import EngineSpec, SourceSpec
+from groundplan.domain.templates.variables import TemplateReference
 from groundplan.wire.batches import ApprovalResult, BatchView, MemberView, NewBatch, Prospect
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
@@ -68,8 +69,10 @@ from groundplan.wire.runs import NewRun, RunView
 from groundplan.wire.state import StateLock, StateVersionView, StateView
 from groundplan.wire.storages import NewStorage, StorageChange, StorageView
 from groundplan.wire.templates import (
+    AffectedResource,
     NewTemplate,
     NewVersion,
+    RulesPreview,
     TemplateChange,
     TemplateView,
     VariableRules,
@@ -80,6 +83,7 @@ from groundplan.wire.templates import (
 
 __all__ = [
     "Adoption",
+    "AffectedResource",
     "AppliedRow",
     "ApprovalChange",
     "ApprovalResult",
@@ -145,6 +149,7 @@ __all__ = [
     "RevisionView",
     "RoleTemplate",
     "RowToApply",
+    "RulesPreview",
     "RunView",
     "Selection",
     "ServiceView",

@@ -11,6 +11,7 @@ from groundplan.wire.common import LogPage
 from groundplan.wire.templates import (
     NewTemplate,
     NewVersion,
+    RulesPreview,
     TemplateChange,
     TemplateView,
     Upload,
@@ -76,6 +77,18 @@ class Versions:
 
     def edit(self, template: str, version: str, change: VersionChange) -> VersionView:
         return self._api.call("PATCH", _route(template, version), VersionView, change)
+
+    def preview_rules(self, template: str, version: str, change: VersionChange) -> RulesPreview:
+        """What `edit` with these rules would do to the version's resources. Nothing is changed."""
+        path = _route(template, version, "rules-preview")
+        found = self._api.call("POST", path, RulesPreview, change)
+        while found.next:
+            page = self._api.call("POST", path, RulesPreview, change, query={"cursor": found.next})
+            found.examined += page.examined
+            found.affected += page.affected
+            found.unnamed += page.unnamed
+            found.next = page.next
+        return found
 
     def delete(self, template: str, version: str) -> None:
         self._api.send("DELETE", _route(template, version))

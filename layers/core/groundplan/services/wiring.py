@@ -29,7 +29,7 @@ from groundplan.services.notifications import (
 from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
-from groundplan.services.resources import staleness
+from groundplan.services.resources import rule_effects, staleness
 from groundplan.services.runs import drift_checks, expiry, retention, run_job, votes
 from groundplan.services.templates import import_job, trial_versions
 from groundplan.services.workflow import batch_step, run_step, step
@@ -60,6 +60,7 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("draft.merged", staleness.on_passed_down_change),
     ("resource.status_changed", staleness.on_status_change),
     ("integration.updated", staleness.on_integration_change),
+    ("version.updated", rule_effects.on_version_change),
     ("settings.updated", votes.on_rights_change),
     ("grant.created", votes.on_rights_change),
     ("grant.deleted", votes.on_rights_change),
@@ -94,6 +95,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             staleness.mark_stale_below(platform, task.resource, task.cursor)
         case tasks.MarkStaleUsers():
             staleness.mark_stale_users(platform, task.integration, task.cursor)
+        case tasks.FollowRules():
+            rule_effects.follow(platform, task.template, task.version, task.cursor)
         case tasks.RecountVotes():
             votes.recount_waiting(platform, task.cursor)
         case tasks.SendDeliveries():

@@ -158,6 +158,8 @@ class RunTask(Model):
     sensitive: list[str] = []
     ephemeral: list[str] = []
     tags: dict[str, str] = {}
+    # No object may be given another value for one of these tags.
+    locked_tags: list[str] = []
     # Types of object that get none of the tags.
     untagged_types: list[str] = []
     integrations: list[str] = []

@@ -104,6 +104,14 @@ class OutputView(Model):
 
 class InputView(OutputView):
     source: Origin
+    locked: bool = Field(
+        default=False,
+        exclude_if=lambda value: not value,
+        description="By the version, or by its source. Absent if false.",
+    )
+    hidden: bool = Field(
+        default=False, exclude_if=lambda value: not value, description="By the version. Absent if false."
+    )
 
 
 class ResourceView(SettingsView):

@@ -1,23 +1,23 @@
 """Templates, versions and uploads."""
 
 from datetime import datetime
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from groundplan.domain.base import limits
+from groundplan.domain.base.errors import FieldError
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import Output
 from groundplan.domain.templates.template import (
     EngineSpec,
     Lifecycle,
-    RuledVariable,
     SourceSpec,
-    TemplateReference,
     VersionKind,
     VersionStatus,
 )
+from groundplan.domain.templates.variables import CommonRules, RuledVariable
 from groundplan.wire.common import Label, Markdown, Slug
 
 TaggedType = Annotated[str, Field(pattern=r"^(aws|azurerm)_[a-z0-9_]+$", max_length=100)]
@@ -58,21 +58,31 @@ class TemplateView(Model):
     )
 
 
-class VariableRules(Body):
+class VariableRules(CommonRules, Body):
     required: bool | None = None
     default: Json = None
-    frozen: bool = False
-    unique: bool = False
     sensitive: bool = False
     options: list[Json] | None = Field(default=None, min_length=1, max_length=1000)
-    reference: TemplateReference | None = None
+    description: str | None = Field(default=None, max_length=2000, description="In place of the module's.")
+
+
+Exposed = Annotated[
+    list[Annotated[str, Field(max_length=500)]] | None,
+    Field(max_length=2000, description="Hides every other variable. The form has them in this order."),
+]
 
 
 class NewVersion(Body):
     version: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]*$", max_length=64)
     source: SourceSpec
     kind: VersionKind = "module"
-    variables: dict[str, VariableRules] = {}
+    variables: dict[str, VariableRules] = Field(
+        default={}, description="If this is left out, the default version's rules carry over. `{}` is none."
+    )
+    expose: Exposed = None
+    rules_from: str | None = Field(
+        default=None, max_length=64, description="Carries over this version's rules, not the default's."
+    )
     integrations: list[Slug] = Field(
         default=[], max_length=limits.INTEGRATIONS, description="Git and registry credentials for its code."
     )
@@ -90,10 +100,35 @@ class NewVersion(Body):
 
 class VersionChange(Body):
     lifecycle: Lifecycle | None = None
-    variables: dict[str, VariableRules] | None = Field(
-        default=None,
-        description="Replaces the rules of the variables named, while no resource uses the version.",
+    variables: dict[str, VariableRules] | None = None
+    expose: Exposed = Field(
+        default=None, description="Hides every other variable. An explicit null undoes it."
     )
+    replace: Literal["rules", "variables", "all"] = Field(
+        default="variables",
+        description="What the change replaces: only the `rules` that it gives, all rules of the `variables` "
+        "that it names, or `all` that the version has.",
+    )
+
+    @property
+    def changes_rules(self) -> bool:
+        return bool(self.variables) or "expose" in self.model_fields_set or self.replace == "all"
+
+
+class AffectedResource(Model):
+    id: str
+    path: str
+    breaks: list[FieldError] = Field(
+        description="Until these are mended it can be checked for drift and destroyed, but not updated."
+    )
+    changes: list[str] = Field(description="The variables that would take another value.")
+
+
+class RulesPreview(Model):
+    examined: int
+    affected: list[AffectedResource]
+    unnamed: int = Field(description="Affected resources that you may not read.")
+    next: str | None = Field(description="The cursor from which to examine more.")
 
 
 class VersionSummary(Model):
@@ -130,7 +165,11 @@ class VersionView(VersionSummary):
     UNTAGGED: ClassVar[set[str]] = {"readme"}
 
     readme: str | None = Field(default=None, description="Markdown, as its author wrote it.")
-    variables: dict[str, RuledVariable]
+    variables: dict[str, RuledVariable] = Field(description="The hidden ones come last.")
+    rules: dict[str, VariableRules] = Field(
+        default={}, description="As the publisher gave them. A secret default reads as null."
+    )
+    expose: list[str] | None = None
     outputs: dict[str, Output]
 
 

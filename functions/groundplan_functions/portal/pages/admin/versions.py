@@ -1,19 +1,19 @@
 """Importing a version, and its life afterwards."""
 
 from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.base.model import Json
 from groundplan.domain.integrations.integration import SOURCE_KINDS
-from groundplan.domain.templates.template import Version
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import lists
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import ResourceFilter
-from groundplan.wire.templates import NewVersion, VariableRules, VersionChange
+from groundplan.wire.templates import NewVersion, VersionChange
 from groundplan_functions.portal.forms import choices, edits
 from groundplan_functions.portal.forms.plain import chosen, filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
-from groundplan_functions.portal.web import Reply, Request, json_reply, redirect
+from groundplan_functions.portal.web import Fields, Reply, Request, json_reply, redirect
 
 pages = Pages()
 
@@ -59,20 +59,17 @@ def create(request: Request, name: str) -> Reply:
         "untagged_types": listed(sent, "untagged_types"),
         "integrations": chosen(sent, "integrations"),
         "lifecycle": "deprecated" if sent["trial"] else "active",
-        "variables": _rules_of(versions.find(platform(), name, sent["rules"])) if sent["rules"] else {},
+        **_rules(sent),
     }
     made = versions.create(platform(), caller, name, NewVersion.model_validate(new))
     return redirect(f"/admin/templates/{name}/versions/{made.version}")
 
 
-def _rules_of(version: Version) -> dict[str, VariableRules]:
-    """A secret default stays behind, since other code could give it away."""
-    return {
-        name: VariableRules(
-            **{**dict(rules), "default": rules.default.plain if rules.default else None},
-        )
-        for name, rules in version.rules.items()
-    }
+def _rules(sent: Fields) -> dict[str, Json]:
+    """A form without the box leaves it to the server. One whose box was cleared asks for no rules."""
+    if sent["rules_from"]:
+        return {"rules_from": sent["rules_from"]}
+    return {"variables": {}} if "rules_from" in sent else {}
 
 
 @pages.get("/admin/templates/<name>/versions/<label>")
@@ -86,7 +83,6 @@ def show(request: Request, name: str, label: str, refusal: Refusal | None = None
         "admin/version.html",
         refusal,
         version=versions.view(version),
-        ruled=set(version.rules),
         used=bool(users.items),
         may_publish=templates.find(platform(), name).may_be_published_by(caller),
     )

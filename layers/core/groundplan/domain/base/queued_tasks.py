@@ -42,6 +42,13 @@ class MarkStaleUsers(Model):
     cursor: str | None = None
 
 
+class FollowRules(Model):
+    NAME: ClassVar[str] = "follow_rules"
+    template: str
+    version: str
+    cursor: str | None = None
+
+
 class RecountVotes(Model):
     NAME: ClassVar[str] = "recount_votes"
     cursor: str | None = None
@@ -88,6 +95,7 @@ QueuedTask = (
     | UnindexResource
     | MarkStaleBelow
     | MarkStaleUsers
+    | FollowRules
     | RecountVotes
     | SendDeliveries
     | DecideSlackClick

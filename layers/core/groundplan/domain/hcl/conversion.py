@@ -93,7 +93,7 @@ class Conversion:
         for name in () if self._drop_unknown else parts:
             if name not in found and self._refused < MOST_MISMATCHES:
                 hint = did_you_mean(name, found) or f" It has: {', '.join(found) or 'none'}."
-                self._refuse(path + self._step(name), f"The object has no such attribute.{hint}")
+                self._refuse(path + path_step(name, self._secret), f"The object has no such attribute.{hint}")
         types = object_of({name: part.type for name, part in found.items()})
         return Typed({name: part.value for name, part in found.items()}, types)
 
@@ -108,7 +108,10 @@ class Conversion:
         if element is None:
             return self._refuse(path, _MIXED)
         refused = self._refused
-        parts = {key: self.cast(part, element, path + self._step(key)) for key, part in _parts(given).items()}
+        parts = {
+            key: self.cast(part, element, path + path_step(key, self._secret))
+            for key, part in _parts(given).items()
+        }
         if self._refused > refused:
             return Typed(None, ANY)
         # An `any` further down may have come out differently in each element. Sets get no second try.
@@ -131,13 +134,6 @@ class Conversion:
             _as_set(values, element) if want.kind == "set" else values, Collection(want.kind, element)
         )
 
-    def _step(self, key: str | int) -> str:
-        if isinstance(key, int):
-            return f"[{key}]"
-        if self._secret:
-            return "[*]"
-        return f".{key[:100]}" if key.isidentifier() else f"[{json.dumps(key[:100], ensure_ascii=False)}]"
-
     def _wrong_kind(self, given: Typed, want: Type, path: str) -> Typed:
         return self._refuse(path, f"Must be {_NOUNS[want.kind]}, not {_NOUNS[given.type.kind]}.")
 
@@ -146,6 +142,15 @@ class Conversion:
         if self._refused <= MOST_MISMATCHES:
             self.mismatches.append(Mismatch(path, message))
         return Typed(None, ANY)
+
+
+def path_step(key: str | int, secret: bool) -> str:
+    """The keys of a secret map are secret too."""
+    if isinstance(key, int):
+        return f"[{key}]"
+    if secret:
+        return "[*]"
+    return f".{key[:100]}" if key.isidentifier() else f"[{json.dumps(key[:100], ensure_ascii=False)}]"
 
 
 def _parts(whole: Typed) -> dict[Json, Typed]:

@@ -1,14 +1,17 @@
 """Checks and compares the values of variables."""
 
 import json
+from itertools import islice
 
 from groundplan.domain.base.model import Json
-from groundplan.domain.hcl.conversion import Conversion, Mismatch
+from groundplan.domain.hcl.conversion import MOST_MISMATCHES, Conversion, Mismatch
 from groundplan.domain.hcl.literals import write_literal
 from groundplan.domain.hcl.normal import typed
 from groundplan.domain.hcl.parser import parse_type
 from groundplan.domain.hcl.tree import Type
+from groundplan.domain.hcl.value_limits import beyond_limits
 from groundplan.domain.templates.module_schema import Variable
+from groundplan.domain.templates.variables import RuledVariable
 
 _OPTIONS_SHOWN = 20
 
@@ -28,10 +31,16 @@ def check_value(variable: Variable, value: Json, *, drop_unknown: bool = False) 
     except ValueError as error:
         return [Mismatch("", str(error))]
     conversion = Conversion(drop_unknown=drop_unknown, secret=secret)
-    conversion.cast(given, constraint)
-    if conversion.mismatches or variable.options is None:
+    converted = conversion.cast(given, constraint).value
+    if conversion.mismatches:
         return list(dict.fromkeys(conversion.mismatches))
     if value is None and variable.default is None and not variable.required:
+        return []
+    if isinstance(variable, RuledVariable) and variable.has_limits:
+        beyond = beyond_limits(variable, converted)
+        if found := list(dict.fromkeys(islice(beyond, MOST_MISMATCHES))):
+            return found
+    if variable.options is None:
         return []
     if canonical(constraint, value) in {canonical(constraint, option) for option in variable.options}:
         return []

@@ -12,10 +12,10 @@ from pydantic import Field
 from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.resources.authors import latest_last
-from groundplan.domain.resources.inheritance import TAGS_VARIABLE, snapshot_of
+from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.resources.settings import Input, Origin, Snapshot
+from groundplan.domain.resources.settings import TAGS_VARIABLE, Input, Origin, Snapshot
 from groundplan.domain.templates.template import version_id
 
 DifferenceKind = Literal[
@@ -97,7 +97,7 @@ def since_last_apply(lineage: Lineage, planned: Snapshot) -> list[Difference]:
         found += [
             each for each in between(lineage, resource.used, planned) if (each.kind, each.name) not in known
         ]
-    return found + list(_passed_down(resource))
+    return [*found, *_passed_down(resource), *_tag_locks(resource)]
 
 
 def authors_of_removals(lineage: Lineage, planned: Snapshot) -> set[str]:
@@ -207,9 +207,8 @@ def _tags(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference
             after=new.tags.get(name),
             problem=new.unresolved.get(setting),
         )
-        _attribute(
-            lineage, difference, [setting], setting, old.tag_sources.get(name), new.tag_sources.get(name)
-        )
+        sources = old.tag_sources.get(name), new.tag_sources.get(name)
+        _attribute(lineage, difference, [setting], setting, *sources, was_locked=name in old.locked_tags)
         yield difference
 
 
@@ -232,7 +231,11 @@ def _variables(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Diffe
             own.append("version")
         old_source = before.source if before else None
         new_source = after.source if after else None
-        _attribute(lineage, difference, own, f"dependency_configs.{name}", old_source, new_source)
+        was_locked = before is not None and before.locked
+        _attribute(lineage, difference, own, f"dependency_configs.{name}", old_source, new_source, was_locked)
+        if old.version == new.version and not is_chosen:
+            rule_authors = lineage.version(new.version).rule_authors
+            difference.credit(rule_authors.since(old.rules_revision, f"variables.{name}"))
         yield difference
 
 
@@ -310,14 +313,19 @@ def _attribute(
     passed_setting: str,
     old_source: Origin | None,
     new_source: Origin | None,
+    was_locked: bool,
 ) -> None:
     """Finds where a tag or a variable was changed, and by whom."""
     resource = lineage.resource
     applied = resource.applied_revisions or {}
     source = new_source if new_source and new_source.resource else old_source
+    deciding = places(lineage, new_source)
+    if was_locked and old_source and old_source.resource:
+        # Whoever lifted the lock let a nearer value through.
+        deciding = [*deciding, lineage.resources[old_source.resource]]
     found = {
         ancestor.id: ancestor.authors.since(applied.get(ancestor.id, 0), passed_setting)
-        for ancestor in reversed(places(lineage, new_source))
+        for ancestor in reversed(deciding)
     }
     if source and source.resource and source.output:
         log = lineage.resources[source.resource].authors
@@ -366,4 +374,17 @@ def _passed_down(resource: Resource) -> Iterator[Difference]:
                 kind="config", name=name, before=before, after=after, resource=resource.id
             )
             difference.credit(_own_authors(resource, f"dependency_configs.{name}"))
+            yield difference
+
+
+def _tag_locks(resource: Resource) -> Iterator[Difference]:
+    """A draft's locking or unlocking of a tag whose value stays, which no plan shows."""
+    before = {tag.name: tag for tag in resource.settings.dependency_tags}
+    for tag in resource.proposed.dependency_tags:
+        if (old := before.get(tag.name)) and old.value == tag.value and old.locked != tag.locked:
+            shown = [f"{each.value} ({'locked' if each.locked else 'not locked'})" for each in (old, tag)]
+            difference = Difference(
+                kind="tag", name=tag.name, before=shown[0], after=shown[1], resource=resource.id
+            )
+            difference.credit(_own_authors(resource, f"dependency_tags.{tag.name}"))
             yield difference

@@ -1,20 +1,32 @@
 """What a resource's next run will use, and where each value comes from. Nothing here is copied or stored."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Literal
 
 from pydantic import Field
 
 from groundplan.domain.base.errors import Faults
-from groundplan.domain.base.model import Model
+from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.values import Value
+from groundplan.domain.hcl import canonical
+from groundplan.domain.resources import locks
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot, SourceKind
-from groundplan.domain.templates.template import RuledVariable, Version
+from groundplan.domain.resources.settings import (
+    TAGS_VARIABLE,
+    DependencyConfig,
+    Input,
+    Origin,
+    Settings,
+    Snapshot,
+    SourceKind,
+)
+from groundplan.domain.templates import conventions
+from groundplan.domain.templates.template import Version
 
-TAGS_VARIABLE = "tags"
 _TAG_TYPES = ("map(string)", "map(any)", "map")
 
 Offer = tuple[Value, Origin]
@@ -37,6 +49,8 @@ class Resolution:
     disagreements: Faults = field(default_factory=Faults)
     # Outputs that are not there, or may not be used: these stop a run, and may mend themselves.
     gaps: Faults = field(default_factory=Faults)
+    # Own values for variables that the version hides or locks.
+    forbidden: Faults = field(default_factory=Faults)
 
 
 def resolve(lineage: Lineage, settings: Settings) -> Resolution:
@@ -47,26 +61,38 @@ def resolve(lineage: Lineage, settings: Settings) -> Resolution:
         return found
     version = lineage.version(settings.version)
     configs = [_configs(generation) for generation in generations]
+    locked = locks.locked_configs(lineage)
     for name, variable in version.variables.items():
+        from_version = partial(_from_version, lineage, settings, generations, name)
+        is_locked_above = variable.is_settable and name in locked
         try:
-            offer = (
-                _own(lineage, settings, name)
-                or _version_reference(generations, variable)
-                or _nearest_config(configs, name)
-                or _default(version, name, variable)
-            )
+            if is_locked_above:
+                offer: Offer | None = _locked_config(locked[name], name)
+            elif variable.is_settable:
+                offer = (
+                    _own(lineage, settings, name)
+                    or from_version()
+                    or _nearest_config(configs, name)
+                    or _default(version, name)
+                )
+            else:
+                _forbid_own(settings, version, name, from_version, found)
+                # What is refused still shows, since it is what the resource has until that is mended.
+                offer = _own(lineage, settings, name) or from_version() or _default(version, name)
         except _Unresolved as cause:
             faults = found.disagreements if isinstance(cause, _Disagreement) else found.gaps
             faults.add(f"variables.{name}", str(cause))
             continue
         if name == TAGS_VARIABLE and found.tags and variable.type in _TAG_TYPES:
-            offer = _with_tags(offer, found.tags)
+            offer = _with_tags(offer, found.tags, variable.is_settable)
         if offer is None:
             found.missing.append(name)
         else:
             value, origin = offer
             sensitive = variable.secret or value.secret or origin.arn is not None
-            found.inputs[name] = Input(value=value, sensitive=sensitive, source=origin)
+            found.inputs[name] = Input(
+                value=value, sensitive=sensitive, source=origin, locked=is_locked_above
+            )
     return found
 
 
@@ -81,6 +107,8 @@ def snapshot_of(lineage: Lineage, settings: Settings, resolution: Resolution | N
         },
         tags={name: tag.value.plain for name, tag in resolution.tags.items()},
         tag_sources={name: tag.source for name, tag in resolution.tags.items()},
+        locked_tags=[name for name, tag in resolution.tags.items() if tag.locked],
+        rules_revision=lineage.version(settings.version).rule_authors.revision if settings.version else 0,
         unresolved={fault.field: fault.message for fault in faults},
         integrations=settings.integrations,
         providers=settings.providers,
@@ -128,16 +156,33 @@ def overrides(lineage: Lineage, settings: Settings) -> list[Override]:
 def _resolve_tags(
     lineage: Lineage, settings: Settings, generations: list[list[Resource]], found: Resolution
 ) -> None:
+    locked = locks.locked_tags(lineage)
+    for holders in locked.values():
+        name = holders[0][1].name
+        passed = [
+            (holder, (Value(plain=tag.value), Origin(kind="inherited", resource=holder.id)))
+            for holder, tag in holders
+        ]
+        try:
+            value, origin = _agreed_by_locks(passed, f"the tag {name}")
+            found.tags[name] = Input(value=value, source=origin, locked=True)
+        except _Unresolved as cause:
+            found.gaps.add(f"dependency_tags.{name}", str(cause))
     own = Origin(kind="own", resource=lineage.resource.id)
     for tag in settings.dependency_tags:
-        found.tags[tag.name] = Input(value=Value(plain=tag.value), source=own)
+        if locks.tag_key(tag.name) not in locked:
+            found.tags[tag.name] = Input(value=Value(plain=tag.value), source=own)
     decided = set(found.tags)
     for generation in generations:
         offers: dict[str, list[tuple[Resource, Offer]]] = {}
         for ancestor in generation:
             origin = Origin(kind="inherited", resource=ancestor.id)
             for tag in ancestor.settings.dependency_tags:
-                if tag.inherited_by_children and tag.name not in decided:
+                if (
+                    tag.inherited_by_children
+                    and tag.name not in decided
+                    and locks.tag_key(tag.name) not in locked
+                ):
                     offers.setdefault(tag.name, []).append((ancestor, (Value(plain=tag.value), origin)))
         decided.update(offers)
         for name, candidates in offers.items():
@@ -155,6 +200,17 @@ def _agreed(candidates: Iterable[tuple[Resource, Offer]], about: str) -> Offer:
             raise _Disagreement(
                 f"{first.title} ({first.id}) and {other.title} ({other.id}) are equally near and disagree "
                 f"on {about}. Set it on this resource, or make them agree."
+            )
+    return offer
+
+
+def _agreed_by_locks(candidates: list[tuple[Resource, Offer]], about: str) -> Offer:
+    (first, offer), *others = candidates
+    for other, (value, _) in others:
+        if value.fingerprint != offer[0].fingerprint:
+            raise _Unresolved(
+                f"{first.title} and {other.title} have locked {about} to different values. "
+                "Ask their owners to agree."
             )
     return offer
 
@@ -184,17 +240,69 @@ def _own(lineage: Lineage, settings: Settings, name: str) -> Offer | None:
     return None
 
 
-def _version_reference(generations: list[list[Resource]], variable: RuledVariable) -> Offer | None:
-    if (reference := variable.reference) is None:
+def _forbid_own(
+    settings: Settings,
+    version: Version,
+    name: str,
+    from_version: Callable[[], Offer | None],
+    found: Resolution,
+) -> None:
+    """An own value that equals the version's is let be, unless refusing or not would tell a secret."""
+    if (own := settings.own_setting(name)) is None:
+        return
+    variable, value = version.variables[name], settings.variables.get(name)
+    with suppress(_Unresolved):
+        offer = from_version() or _default(version, name)
+        if value and offer and not (variable.secret or value.secret or offer[0].secret):
+            given, fixed = (canonical(variable.type, each.plain) for each in (value, offer[0]))
+            if given == fixed:
+                return
+    mark = "hides" if variable.hidden else "locks"
+    found.forbidden.add(
+        own[0],
+        f"The version {version.label} {mark} this variable, so it cannot be set. Leave it out, or unset it.",
+    )
+
+
+def _from_version(
+    lineage: Lineage, settings: Settings, generations: list[list[Resource]], name: str
+) -> Offer | None:
+    """By the rules `reference` and `derive`."""
+    variable = lineage.version(settings.version).variables[name]
+    if reference := variable.reference:
+        sources = _nearest_of(generations, reference.template)
+        offers = [(each, _output(each, reference.output, "version_reference")) for each in sources]
+        return _agreed(offers, f"the output {reference.output}")
+    if variable.derive is None:
         return None
+    resource = lineage.resource
+    if name in settings.derived:
+        return Value(plain=settings.derived[name]), Origin(kind="derived")
+    # The rule came after the last edit, and an apply has used what it gave.
+    applied = resource.used.inputs.get(name) if resource.used else None
+    if applied and applied.source.kind == "derived":
+        return applied.value, applied.source
+
+    def name_of(template: str) -> str:
+        if template == conventions.OWN_NAME:
+            return resource.name
+        names = [
+            (each, (Value(plain=each.name), Origin(kind="derived")))
+            for each in _nearest_of(generations, template)
+        ]
+        return str(_agreed(names, "their name")[0].plain)
+
+    return Value(plain=conventions.fill(variable.derive, name_of)), Origin(kind="derived")
+
+
+def _nearest_of(generations: list[list[Resource]], template: str) -> list[Resource]:
     for generation in generations:
-        if matching := [ancestor for ancestor in generation if ancestor.template == reference.template]:
-            offers = [(each, _output(each, reference.output, "version_reference")) for each in matching]
-            return _agreed(offers, f"the output {reference.output}")
-    raise _Unresolved(f"It comes from an ancestor of the template {reference.template}, and there is none.")
+        if matching := [ancestor for ancestor in generation if ancestor.template == template]:
+            return matching
+    raise _Unresolved(f"It comes from an ancestor of the template {template}, and there is none.")
 
 
-_Configs = dict[str, list[tuple[Resource, str | None, Value]]]
+_Configs = dict[str, list[tuple[Resource, DependencyConfig]]]
 
 
 def _configs(generation: list[Resource]) -> _Configs:
@@ -202,9 +310,7 @@ def _configs(generation: list[Resource]) -> _Configs:
     for ancestor in generation:
         for config in ancestor.settings.dependency_configs:
             if config.inherited_by_children:
-                configs.setdefault(config.name, []).append(
-                    (ancestor, config.from_output, Value(plain=config.value))
-                )
+                configs.setdefault(config.name, []).append((ancestor, config))
     return configs
 
 
@@ -212,24 +318,29 @@ def _nearest_config(generations: list[_Configs], name: str) -> Offer | None:
     candidates = next((configs[name] for configs in generations if name in configs), None)
     if candidates is None:
         return None
-    offers = []
-    for ancestor, output, value in candidates:
-        offer = (
-            _output(ancestor, output, "config")
-            if output
-            else (value, Origin(kind="config", resource=ancestor.id))
+    return _agreed([(holder, _config(holder, config)) for holder, config in candidates], f"the config {name}")
+
+
+def _locked_config(holders: list[tuple[Resource, DependencyConfig]], name: str) -> Offer:
+    return _agreed_by_locks(
+        [(holder, _config(holder, config)) for holder, config in holders], f"the config {name}"
+    )
+
+
+def _config(holder: Resource, config: DependencyConfig) -> Offer:
+    if config.from_output is None:
+        return Value(plain=config.value), Origin(kind="config", resource=holder.id)
+    offer = _output(holder, config.from_output, "config")
+    if offer[0].secret:
+        raise _Unresolved(
+            f"The output {config.from_output} of {holder.title} is sensitive, so it cannot feed a config. "
+            "Use a reference."
         )
-        if offer[0].secret:
-            raise _Unresolved(
-                f"The output {output} of {ancestor.title} is sensitive, so it cannot feed a config. "
-                "Use a reference."
-            )
-        offers.append((ancestor, offer))
-    return _agreed(offers, f"the config {name}")
+    return offer
 
 
-def _default(version: Version, name: str, variable: RuledVariable) -> Offer | None:
-    rules = version.rules.get(name)
+def _default(version: Version, name: str) -> Offer | None:
+    rules, variable = version.rules.get(name), version.variables[name]
     if rules and rules.default is not None:
         return rules.default, Origin(kind="version_default")
     if variable.required:
@@ -237,14 +348,28 @@ def _default(version: Version, name: str, variable: RuledVariable) -> Offer | No
     return Value(plain=variable.default), Origin(kind="module_default")
 
 
-def _with_tags(offer: Offer | None, tags: dict[str, Input]) -> Offer | None:
-    """Dependency tags beat a default's keys, and give way to keys that someone chose."""
+def _with_tags(offer: Offer | None, tags: dict[str, Input], is_settable: bool) -> Offer | None:
+    """Dependency tags beat a default's keys, and give way to keys that someone chose, unless they are locked.
+
+    The keys of a default that the version has locked beat every tag.
+    """
     values = {name: tag.value.plain for name, tag in tags.items()}
     if offer is None:
         return Value(plain=values), Origin(kind="tags")
     value, origin = offer
     if value.secret or origin.arn or not isinstance(value.plain, dict | None):
         return offer
-    if origin.kind in ("module_default", "version_default"):
-        return Value(plain={**(value.plain or {}), **values}), Origin(kind="tags")
-    return Value(plain={**values, **(value.plain or {})}), origin
+    keys = value.plain or {}
+    is_default = origin.kind in ("module_default", "version_default")
+    if is_default:
+        origin = Origin(kind="tags")
+    if not is_settable and offer[1].kind == "version_default":
+        return Value(plain=_overlaid(values, keys)), origin
+    merged = keys | values if is_default else values | keys
+    locked = {name: tag.value.plain for name, tag in tags.items() if tag.locked}
+    return Value(plain=_overlaid(merged, locked)), origin
+
+
+def _overlaid(tags: dict[str, Json], locked: dict[str, Json]) -> dict[str, Json]:
+    taken = set(map(locks.tag_key, locked))
+    return {name: value for name, value in tags.items() if locks.tag_key(name) not in taken} | locked

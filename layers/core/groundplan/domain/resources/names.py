@@ -30,6 +30,11 @@ def _check_distinct(field: str, names: Iterable[str], faults: Faults) -> None:
             faults.add(field, f'"{name[:_NAME]}" is given {count} times. Give it once.')
 
 
+def _check_lock(field: str, item: DependencyTag | DependencyConfig, faults: Faults) -> None:
+    if item.locked and not item.inherited_by_children:
+        faults.add(f"{field}.locked", "Only what is passed down to children can be locked.")
+
+
 def check_name(name: str, faults: Faults) -> None:
     _check_text("name", name.replace("\r", " ").replace("\n", " "), _NAME, faults)
 
@@ -52,6 +57,7 @@ def check_tags(tags: list[DependencyTag], faults: Faults) -> None:
     _check_distinct("dependency_tags", (tag.name for tag in tags[:_TAGS]), faults)
     for index, tag in enumerate(tags[:_TAGS]):
         field = f"dependency_tags[{index}]"
+        _check_lock(field, tag, faults)
         _check_text(f"{field}.name", tag.name, _TAG_NAME, faults)
         # The AWS provider reads default tags from the names of environment variables.
         if "=" in tag.name or tag.name.lower().startswith("aws:"):
@@ -67,6 +73,7 @@ def check_configs(configs: list[DependencyConfig], faults: Faults) -> None:
         )
     _check_distinct("dependency_configs", (config.name for config in configs[:_CONFIGS]), faults)
     for index, config in enumerate(configs[:_CONFIGS]):
+        _check_lock(f"dependency_configs[{index}]", config, faults)
         _check_text(f"dependency_configs[{index}].name", config.name, _NAME, faults)
         if (config.value is None) == (config.from_output is None):
             faults.add(f"dependency_configs[{index}]", "Give either a `value` or `from_output`.")

@@ -10,7 +10,7 @@ from groundplan.domain.integrations.integration import SANDBOX, Integration
 from groundplan.domain.integrations.secret_arns import SecretArn, is_allowed
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import SecretReference, Settings
-from groundplan.domain.templates.template import RuledVariable
+from groundplan.domain.templates.variables import RuledVariable
 
 # Each costs a call to AWS and one to KMS, while the runner waits for its task.
 MOST_REFERENCES = 20

@@ -1,9 +1,9 @@
 """A resource's settings: what a person edits, and what a run takes from them."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Body, Json, Model
@@ -12,6 +12,8 @@ from groundplan.domain.base.values import Value
 DEFAULT_WORKSPACE = "default"
 # The folder of a task's artifacts that holds the log which `log_level` asks for.
 DEBUG_LOG = "debug"
+# A resource's tags are merged into the variable of this name.
+TAGS_VARIABLE = "tags"
 
 
 class Reference(Body):
@@ -49,19 +51,27 @@ class RunOptions(Body):
     )
 
 
-class DependencyTag(Body):
+class _PassedDown(Body):
     name: str
-    value: str
     inherited_by_children: bool = False
+    locked: bool = Field(default=False, description="It is inherited, and nothing below can override it.")
+
+    @model_validator(mode="after")
+    def _lock_implies_inheritance(self) -> Self:
+        if self.locked and "inherited_by_children" not in self.model_fields_set:
+            self.inherited_by_children = True
+        return self
 
 
-class DependencyConfig(Body):
+class DependencyTag(_PassedDown):
+    value: str
+
+
+class DependencyConfig(_PassedDown):
     """Has a `value`, or takes it `from_output`."""
 
-    name: str
     value: Json = None
     from_output: str | None = None
-    inherited_by_children: bool = False
 
 
 class ProviderSetting(Body):
@@ -111,6 +121,8 @@ class Settings(Model):
     trusted_references: list[str] = []
     # Keyed hashes of the values of unique variables.
     unique: dict[str, str] = {}
+    # By variable, what its `derive` rule gave when it was first worked out.
+    derived: dict[str, str] = {}
     # Who last changed each `tag:NAME` and `config:NAME`. It is read, but no longer written.
     authors: dict[str, Authorship] = {}
 
@@ -128,8 +140,18 @@ class Settings(Model):
 
     @property
     def fingerprint(self) -> str:
-        shown = self.model_dump(mode="json", exclude={"variables", "unique", "authors"})
+        shown = self.model_dump(mode="json", exclude={"variables", "unique", "derived", "authors"})
         return digest([shown, {name: value.fingerprint for name, value in self.variables.items()}])
+
+    def own_setting(self, variable: str) -> tuple[str, Json] | None:
+        """The field by which the resource gives this variable a value, if any, and what that field holds."""
+        if variable in self.variables:
+            return f"variables.{variable}", self.variables[variable].fingerprint
+        if variable in self.secret_references:
+            return f"secret_references.{variable}", self.secret_references[variable]
+        if variable in self.references:
+            return f"references.{variable}", self.references[variable]
+        return None
 
 
 SourceKind = Literal[
@@ -137,6 +159,7 @@ SourceKind = Literal[
     "reference",
     "version_reference",
     "config",
+    "derived",
     "version_default",
     "module_default",
     "inherited",
@@ -167,6 +190,8 @@ class Input(Model):
     value: Value
     sensitive: bool = False
     source: Origin
+    # It comes from an ancestor's locked tag or config.
+    locked: bool = False
 
     @property
     def is_unread(self) -> bool:
@@ -192,6 +217,10 @@ class Snapshot(Model):
     workspace: str = DEFAULT_WORKSPACE
     unique: dict[str, str] = {}
     tag_sources: dict[str, Origin] = {}
+    # The tags that an ancestor has locked. No object may have another value for one.
+    locked_tags: list[str] = []
+    # The revision of the version's `rule_authors`.
+    rules_revision: int = 0
     # Why a variable or a tag has no value, by field. No run starts from a record that has any.
     unresolved: dict[str, str] = {}
     # The revision of each integration's `authors`.

@@ -8,13 +8,16 @@ from typing import Literal
 from pydantic import Field
 
 from groundplan.domain.base.ids import now, sortable
-from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.base.model import Body
 from groundplan.domain.base.records import Entry, Listing, Record
-from groundplan.domain.base.values import Value
+from groundplan.domain.hcl import convert
+from groundplan.domain.hcl.value_limits import beyond_limits
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import Grants, granted, includes
+from groundplan.domain.resources.authors import AuthorLog
 from groundplan.domain.templates.aws_providers import AwsProviders
-from groundplan.domain.templates.module_schema import ModuleSchema, Variable
+from groundplan.domain.templates.module_schema import ModuleSchema
+from groundplan.domain.templates.variables import RuledVariable, Rules, lay_over
 
 TEMPLATES = Listing("templates")
 CHILD_TEMPLATES = Listing("child-templates")
@@ -74,35 +77,6 @@ class EngineSpec(Body):
     sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
 
 
-class TemplateReference(Body):
-    """An output of the nearest ancestor that was made from a template."""
-
-    template: str
-    output: str
-
-
-class Rules(Model):
-    """What the publisher adds to a module's variable."""
-
-    required: bool | None = None
-    default: Value | None = None
-    frozen: bool = False
-    unique: bool = False
-    sensitive: bool = False
-    options: list[Json] | None = None
-    reference: TemplateReference | None = None
-
-
-class RuledVariable(Variable):
-    frozen: bool = False
-    unique: bool = False
-    reference: TemplateReference | None = None
-
-    @property
-    def secret(self) -> bool:
-        return self.sensitive or self.ephemeral
-
-
 def version_id(template: str, label: str) -> str:
     return f"{template}/{label}"
 
@@ -117,6 +91,13 @@ class Version(Record):
     engine: EngineSpec = Field(default_factory=EngineSpec)
     integrations: list[str] = []
     rules: dict[str, Rules] = {}
+    # If given, every other variable is hidden.
+    expose: list[str] | None = None
+    # The version from which each was carried over. What does not fit is then dropped, and fails no import.
+    rules_from: str | None = None
+    expose_from: str | None = None
+    # Who changed the rules of which variable after the import.
+    rule_authors: AuthorLog = Field(default_factory=AuthorLog)
     untagged_types: list[str] = []
     status: VersionStatus = "importing"
     lifecycle: Lifecycle = "active"
@@ -141,9 +122,25 @@ class Version(Record):
 
     @cached_property
     def variables(self) -> dict[str, RuledVariable]:
-        """The module's variables with the rules laid over them, in source order."""
-        ordered = sorted(self.module.variables.items(), key=lambda item: item[1].order)
-        return {name: _ruled(variable, self.rules.get(name)) for name, variable in ordered}
+        """The module's variables with the rules laid over them. The hidden ones come last."""
+        exposed = {name: position for position, name in enumerate(self.expose or [])}
+        found = {name: self.ruled(name) for name in self.module.variables}
+
+        def place(name: str) -> tuple[bool, int, int]:
+            return found[name].hidden, exposed.get(name, len(exposed)), found[name].order
+
+        return {name: found[name] for name in sorted(found, key=place)}
+
+    def ruled(self, name: str) -> RuledVariable:
+        """One variable by the rules as they are now. `variables` does not follow a change of the rules."""
+        variable = lay_over(self.module.variables[name], self.rules.get(name))
+        if self.expose is not None and name not in self.expose:
+            variable.hidden = True
+        if variable.has_limits and variable.default is not None and _breaks_limits(variable):
+            # The module's default would be a way around the limits.
+            variable.required = True
+            variable.default = None
+        return variable
 
     @property
     def may_be_default(self) -> bool:
@@ -177,18 +174,5 @@ class Version(Record):
         yield from (Entry(VERSIONS_USING.of(name)) for name in self.integrations)
 
 
-def _ruled(variable: Variable, rules: Rules | None) -> RuledVariable:
-    ruled = RuledVariable.model_construct(**variable.__dict__)
-    if rules is None:
-        return ruled
-    ruled.frozen, ruled.unique, ruled.reference = rules.frozen, rules.unique, rules.reference
-    ruled.sensitive = variable.sensitive or rules.sensitive
-    if rules.options is not None:
-        ruled.options = rules.options
-    if rules.default is not None:
-        ruled.required, ruled.default = False, rules.default.plain
-    elif rules.required:
-        ruled.required, ruled.default = True, None
-    if ruled.secret:
-        ruled.default = None
-    return ruled
+def _breaks_limits(variable: RuledVariable) -> bool:
+    return any(beyond_limits(variable, convert(variable.type, variable.default)))

@@ -11,8 +11,8 @@ from groundplan.domain.base.records import Record
 from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
+from groundplan.domain.resources import locks, secret_references
 from groundplan.domain.resources import names as resource_names
-from groundplan.domain.resources import secret_references
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import (
@@ -77,6 +77,7 @@ class SettingsEditor:
         if not self.for_dry_run:
             known_secrets.seal_earlier_values(self.platform, self.lineage.resource, settings)
         self._refuse_secrets_in_clear(base, settings)
+        self._refuse_overriding_locks(base, settings)
         return settings
 
     def known_secrets(self, settings: Settings) -> KnownSecrets:
@@ -95,6 +96,13 @@ class SettingsEditor:
                 if item not in before and known.found_in(item if isinstance(item, str) else dict(item)):
                     message = "It holds a secret, and would be shown. Pass it in a sensitive variable."
                     self.faults.add(f"{field_name}[{index}]", message)
+
+    def _refuse_overriding_locks(self, base: Settings, settings: Settings) -> None:
+        """What was set before the lock may stay. The lock wins over it, and the resource has a warning."""
+        earlier = list(locks.overriding(self.lineage, base))
+        for error, held in locks.overriding(self.lineage, settings):
+            if (error, held) not in earlier:
+                self.faults.add(error.field, error.message)
 
     def _describe(self, settings: Settings, change: SettingsChange) -> None:
         if change.labels is not None:

@@ -1,7 +1,8 @@
 """The one validation of values, for creating, editing, restoring and starting a run."""
 
-from groundplan.domain.base.errors import Faults
+from groundplan.domain.base.errors import Faults, FieldError
 from groundplan.domain.hcl import canonical, check_value
+from groundplan.domain.resources import secret_references
 from groundplan.domain.resources.inheritance import Resolution, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import Input, Settings
@@ -10,9 +11,9 @@ from groundplan.services.platform import Platform
 
 
 def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faults) -> Resolution:
-    """Checks every value that a run would use, and notes the unique ones in `settings`."""
+    """Checks every value that a run would use, and notes the unique and the derived ones in `settings`."""
     resolution = resolve(lineage, settings)
-    faults.errors += resolution.disagreements.errors
+    faults.errors += resolution.disagreements.errors + resolution.forbidden.errors
     if settings.version is None:
         return resolution
     version = lineage.version(settings.version)
@@ -22,6 +23,11 @@ def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faul
         if item.is_unread or (item.source.kind == "module_default" and not variable.unique):
             continue
         value = platform.keyring.open(item.value)
+        if value is None and not variable.nullable and variable.has_limits:
+            # OpenTofu puts the module's default in place of the null.
+            value = version.module.variables[name].default
+        if item.source.kind == "derived":
+            settings.derived[name] = value
         if item.source.kind != "module_default":
             seen_as = variable.model_copy(update={"sensitive": item.sensitive})
             for path, message in check_value(seen_as, value, drop_unknown=item.source.output is not None):
@@ -31,7 +37,36 @@ def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faul
     return resolution
 
 
+def obstacles(platform: Platform, lineage: Lineage, settings: Settings, frozen: bool = True) -> Faults:
+    """All that is wrong with the values for a run. A recreate may change what is `frozen`."""
+    faults = Faults()
+    resolution = check(platform, lineage, settings, faults)
+    faults.errors += resolution.gaps.errors
+    for field, message in secret_references.faults(lineage, settings, platform.deployment.local):
+        faults.add(field, message)
+    for name in resolution.missing:
+        faults.add(f"variables.{name}", "It is required, and has no value yet.")
+    for name in thawed(platform, lineage, settings, resolution) if frozen else ():
+        refuse_frozen(lineage, resolution, name, faults)
+    return faults
+
+
+def broken_rules(lineage: Lineage, settings: Settings, resolution: Resolution) -> list[FieldError]:
+    """For a read, which decrypts nothing. They arise when a rule or an ancestor changes after an edit."""
+    faults = Faults()
+    faults.errors += resolution.forbidden.errors
+    for name, item in resolution.inputs.items():
+        variable = lineage.version(settings.version).variables[name]
+        is_limited = variable.has_limits or variable.options is not None
+        if is_limited and not item.sensitive and item.source.kind != "module_default":
+            for path, message in check_value(variable, item.value.plain, drop_unknown=True):
+                faults.add(f"variables.{name}{path}", message + _whence(lineage, item))
+    return faults.errors
+
+
 def _whence(lineage: Lineage, item: Input) -> str:
+    if item.source.kind == "derived":
+        return f' The value, "{item.value.plain}", is derived from names.'
     if not (item.source.is_inherited and item.source.resource):
         return ""
     what = f"the output {item.source.output}" if item.source.output else "a config"

@@ -6,15 +6,17 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.resources import secret_references
+from groundplan.domain.resources import locks, secret_references
 from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.changes import stale_reasons
 from groundplan.domain.resources.inheritance import Resolution, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import CHILDREN, Resource
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Input, Settings
+from groundplan.domain.templates.variables import RuledVariable
 from groundplan.services import known_secrets
 from groundplan.services.platform import Platform
+from groundplan.services.resources import validation
 from groundplan.wire.resources import (
     Comparison,
     InputView,
@@ -74,17 +76,27 @@ def comparison(current: Settings, proposed: Settings) -> Comparison:
     return Comparison(current=settings_view(current), proposed=settings_view(proposed), changes=changes)
 
 
-def _input(item: Input) -> InputView:
+def _input(item: Input, variable: RuledVariable | None = None) -> InputView:
     return InputView(
-        value=None if item.sensitive else item.value.plain, sensitive=item.sensitive, source=item.source
+        value=None if item.sensitive else item.value.plain,
+        sensitive=item.sensitive,
+        source=item.source,
+        locked=item.locked or bool(variable and variable.locked),
+        hidden=bool(variable and variable.hidden),
     )
 
 
 def _warnings(platform: Platform, lineage: Lineage, resolution: Resolution) -> list[str]:
-    warnings = [f"{e.field}: {e.message}" for e in resolution.disagreements.errors + resolution.gaps.errors]
-    unusable = secret_references.faults(lineage, lineage.resource.proposed, platform.deployment.local)
+    settings = lineage.resource.proposed
+    errors = resolution.disagreements.errors + resolution.gaps.errors
+    errors += validation.broken_rules(lineage, settings, resolution)
+    warnings = [f"{e.field}: {e.message}" for e in errors]
+    warnings += [
+        f"{e.field}: {e.message} This one is ignored." for e, _ in locks.overriding(lineage, settings)
+    ]
+    unusable = secret_references.faults(lineage, settings, platform.deployment.local)
     warnings += [f"{field}: {message}" for field, message in unusable]
-    label = lineage.resource.proposed.version
+    label = settings.version
     if label and (warning := lineage.version(label).lifecycle_warning):
         warnings.append(warning)
     return warnings[:100]
@@ -99,6 +111,7 @@ def _children(platform: Platform, resource: Resource) -> list[str]:
 def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
     resource = lineage.resource
     resolution = resolve(lineage, resource.proposed)
+    variables = lineage.version(resource.proposed.version).variables if resource.proposed.version else {}
     draft = resource.draft
     reasons = stale_reasons(lineage)
     computed = {
@@ -107,7 +120,7 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
         "allowed_actions": allowed_actions(lineage, caller),
         "missing": resolution.missing,
         "warnings": _warnings(platform, lineage, resolution),
-        "inputs": {name: _input(item) for name, item in resolution.inputs.items()},
+        "inputs": {name: _input(item, variables[name]) for name, item in resolution.inputs.items()},
         "tags": {name: _input(item) for name, item in resolution.tags.items()},
         "outputs": {
             name: OutputView(value=v.plain, sensitive=v.secret) for name, v in resource.outputs.items()

@@ -31,7 +31,7 @@ def approve(
     run, lineage = access.run(platform, caller, run_id)
     _require_open(platform, caller, run, lineage, digest, "approve")
     comment = known_secrets.around(platform, lineage, run.secrets()).mask(comment)
-    if why := snapshots.why_outdated(lineage, run):
+    if why := snapshots.why_outdated(platform, lineage, run):
         with platform.store.transaction() as transaction:
             RunChange(platform, transaction, run, lineage.resource).outdate(why)
         raise run.why_not_waiting()

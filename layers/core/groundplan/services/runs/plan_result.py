@@ -47,7 +47,7 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
     elif denials := [result for result in plan.policies if result.outcome == "deny"]:
         said = " ".join(f"{each.policy}: {'; '.join(each.messages[:10])}" for each in denials)
         change.end("rejected", f"Denied by policy. {said}")
-    elif why := snapshots.why_outdated(lineage, run):
+    elif why := snapshots.why_outdated(change.platform, lineage, run):
         change.outdate(why)
     else:
         _seek_approval(change, lineage)

@@ -102,7 +102,7 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         change = RunChange(platform, transaction, run, resource, job=job)
         if _gives_way(change):
             return None
-        if run.status == "applying" and (why := snapshots.why_outdated(lineage, run)):
+        if run.status == "applying" and (why := snapshots.why_outdated(platform, lineage, run)):
             change.outdate(why)
             return None
         secret_values.before_task(platform, lineage, run)

@@ -1,8 +1,7 @@
 """Fixes the record of what a run applies, and compares it with the last apply and with the present."""
 
-from groundplan.domain.base.errors import Conflict, Faults
+from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.values import Value
-from groundplan.domain.resources import secret_references
 from groundplan.domain.resources.changes import (
     authors_of_removals,
     between,
@@ -25,15 +24,7 @@ _NAMED = 5
 
 def proposed(platform: Platform, lineage: Lineage, settings: Settings, frozen: bool = True) -> Snapshot:
     """What the settings come to today. Refuses with everything that would stop the run."""
-    faults = Faults()
-    resolution = validation.check(platform, lineage, settings, faults)
-    faults.errors += resolution.gaps.errors
-    for field, message in secret_references.faults(lineage, settings, platform.deployment.local):
-        faults.add(field, message)
-    for name in resolution.missing:
-        faults.add(f"variables.{name}", "It is required, and has no value yet.")
-    for name in validation.thawed(platform, lineage, settings, resolution) if frozen else ():
-        validation.refuse_frozen(lineage, resolution, name, faults)
+    faults = validation.obstacles(platform, lineage, settings, frozen)
     chosen = selection.choose(platform, settings.integrations, scopes(lineage), faults)
     selection.require_clouds(chosen, lineage.version(settings.version).providers, faults)
     if lineage.version(settings.version).needs_cluster:
@@ -42,7 +33,7 @@ def proposed(platform: Platform, lineage: Lineage, settings: Settings, frozen: b
         except Conflict as refusal:
             faults.add("integrations", refusal.detail)
     faults.raise_any()
-    return snapshot_of(lineage, settings, resolution)
+    return snapshot_of(lineage, settings)
 
 
 def last_applied(lineage: Lineage) -> Snapshot:
@@ -76,7 +67,7 @@ def last_applied(lineage: Lineage) -> Snapshot:
     return snapshot
 
 
-def why_outdated(lineage: Lineage, run: Run) -> str | None:
+def why_outdated(platform: Platform, lineage: Lineage, run: Run) -> str | None:
     """What has changed since the run's record was fixed, if that voids its plan."""
     if run.read_only:
         return None
@@ -93,10 +84,21 @@ def why_outdated(lineage: Lineage, run: Run) -> str | None:
         subjects = [
             f"the integration {each.id}" for each in edited if each and each.updated_at > run.created_at
         ]
+    if not subjects and _breaks_new_rules(platform, lineage, run):
+        subjects = ["the rules of its version"]
     if not subjects:
         return None
     more = " and more" if len(subjects) > _NAMED else ""
     return f"{', '.join(subjects[:_NAMED])}{more} changed after the run was started"
+
+
+def _breaks_new_rules(platform: Platform, lineage: Lineage, run: Run) -> bool:
+    """A recreate is asked before it destroys, since afterwards it could not create."""
+    planned = run.snapshots.get("create")
+    if planned is None or planned.rules_revision == lineage.version(planned.version).rule_authors.revision:
+        return False
+    settings = lineage.resource.proposed.model_copy(deep=True)
+    return bool(validation.obstacles(platform, lineage, settings, frozen=run.action != "recreate").errors)
 
 
 def note_changes(platform: Platform, lineage: Lineage, run: Run) -> None:

@@ -8,7 +8,7 @@ from groundplan.domain.templates.template import Version
 from groundplan.services.integrations import credentials
 from groundplan.services.jobs import queue, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.templates import variable_rules, versions
+from groundplan.services.templates import rule_checks, versions
 from groundplan.wire.jobs import (
     Assignment,
     CredentialsRequest,
@@ -86,7 +86,7 @@ def _record_import(platform: Platform, version: Version, imported: Imported) -> 
     version.generator = imported.generator
     version.needs_cluster = imported.needs_cluster
     faults = Faults()
-    variable_rules.fit(platform, version, faults)
+    version.warnings += rule_checks.fit(platform, version, faults)
     if faults.errors:
         return "The rules do not fit the module. " + " ".join(
             f"{e.field}: {e.message}" for e in faults.errors[:20]

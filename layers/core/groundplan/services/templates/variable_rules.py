@@ -1,54 +1,128 @@
-"""The rules that a publisher lays over a module's variables."""
+"""Gives a version the rules for its variables: from a request, or carried over from another version."""
 
-from groundplan.domain.base import limits
+from collections.abc import Iterable
+
 from groundplan.domain.base.errors import Faults
-from groundplan.domain.hcl import check_value, convert
-from groundplan.domain.templates.template import Rules, Template, Version
+from groundplan.domain.base.model import Json
+from groundplan.domain.templates.template import Template, Version
+from groundplan.domain.templates.variables import WORDING, Rules
 from groundplan.services.platform import Platform
-from groundplan.services.templates import templates
-from groundplan.wire.templates import VariableRules
+from groundplan.services.templates import rule_checks, templates
+from groundplan.wire.templates import NewVersion, VariableRules, VersionChange
 
 
-def accept(
-    platform: Platform, template: Template, given: dict[str, VariableRules], faults: Faults
-) -> dict[str, Rules]:
-    """Checks what needs no module. Every default is sealed, since only the module can say it is no secret."""
-    above = templates.ancestry(platform, template.parents) if any(r.reference for r in given.values()) else {}
-    accepted = {}
-    for name, rules in given.items():
-        if rules.reference and rules.reference.template not in above:
-            message = f"{rules.reference.template} is not among the ancestors of the template {template.id}."
-            faults.add(f"variables.{name}.reference", message + faults.hint(rules.reference.template, above))
-        default = None if rules.default is None else platform.keyring.keep(rules.default, secret=True)
-        if default and rules.required:
-            faults.add(f"variables.{name}", "A required variable has no default. Give one or the other.")
-        accepted[name] = Rules(**{**dict(rules), "default": default})
-    return accepted
+def give(
+    platform: Platform,
+    template: Template,
+    version: Version,
+    new: NewVersion,
+    earlier: Version | None,
+    faults: Faults,
+) -> None:
+    """For a version that is yet to be imported. `earlier` is the one whose rules carry over, if any do."""
+    if earlier:
+        version.rules = {name: _carried(rules) for name, rules in earlier.rules.items()}
+        version.rules_from = earlier.label
+        version.expose = earlier.expose
+        version.expose_from = earlier.label
+    change = VersionChange(
+        **{name: getattr(new, name) for name in new.model_fields_set & {"variables", "expose"}}
+    )
+    _lay_on(platform, template, version, change, faults)
 
 
-def fit(platform: Platform, version: Version, faults: Faults) -> None:
-    """Checks the rules against the module, and unseals the defaults that are no secrets."""
-    known = version.module.variables
-    for name, rules in version.rules.items():
-        field = f"variables.{name}"
-        if name not in known:
-            faults.add(field, "The module has no such variable." + faults.hint(name, known))
-            continue
-        variable = known[name].model_copy(update={"sensitive": known[name].sensitive or rules.sensitive})
-        if rules.required is False and variable.required and rules.default is None and not rules.reference:
-            faults.add(field, "The module has no default for it, so it is required unless you give one.")
-        for index, option in enumerate(rules.options or []):
-            for path, message in check_value(variable, option):
-                faults.add(f"{field}.options[{index}]{path}", message)
-        if rules.options:
-            rules.options = [convert(variable.type, option) for option in rules.options]
-        if rules.default is not None:
-            value = platform.keyring.open(rules.default)
-            variable.options = rules.options or variable.options
-            for path, message in check_value(variable, value):
-                faults.add(f"{field}.default{path}", message)
-            rules.default = platform.keyring.keep(
-                convert(variable.type, value), variable.sensitive or variable.ephemeral
-            )
-    if sum(rules.unique for rules in version.rules.values()) > limits.UNIQUE_VARIABLES:
-        faults.add("variables", f"At most {limits.UNIQUE_VARIABLES} variables can be unique.")
+def _carried(rules: Rules) -> Rules:
+    """A secret default stays secret, even if the new module no longer marks its variable."""
+    is_secret = rules.default is not None and rules.default.secret
+    return rules.model_copy(update={"sensitive": rules.sensitive or is_secret}, deep=True)
+
+
+def change(
+    platform: Platform, template: Template, version: Version, change: VersionChange, author: str
+) -> None:
+    """Changes the rules of a version that is ready, or refuses with every fault."""
+    before = {name: _effect(version, name) for name in version.module.variables}
+    faults = Faults()
+    if change.replace == "all":
+        version.rules = _secret_defaults(version, change.variables or {})
+        version.expose = None
+    _lay_on(platform, template, version, change, faults)
+    faults.raise_any()
+    rule_checks.fit(platform, version, faults)
+    faults.raise_any()
+    if changed := [name for name, effect in before.items() if effect != _effect(version, name)]:
+        version.rule_authors.record({f"variables.{name}": [author] for name in changed})
+
+
+def _secret_defaults(version: Version, names: Iterable[str]) -> dict[str, Rules]:
+    """Nobody can read these to give them again, so they stay until they are replaced or given as null."""
+    return {
+        name: Rules(default=rules.default, sensitive=rules.sensitive)
+        for name in names
+        if (rules := version.rules.get(name)) and rules.default and rules.default.secret
+    }
+
+
+def _effect(version: Version, name: str) -> Json:
+    """What a variable's rules do to a run."""
+    default = version.rules.get(name, Rules()).default
+    return version.ruled(name).model_dump(exclude={*WORDING}), default and default.fingerprint
+
+
+def _lay_on(
+    platform: Platform, template: Template, version: Version, change: VersionChange, faults: Faults
+) -> None:
+    """Checks only what needs no module."""
+    given = change.variables or {}
+    if "expose" in change.model_fields_set:
+        _expose(version, change.expose, given, faults)
+    needs_ancestors = any(rules.reference or rules.derive for rules in given.values())
+    above = templates.ancestry(platform, template.parents) if needs_ancestors else {}
+    for name, new in given.items():
+        kept = version.rules.get(name, Rules()) if change.replace != "variables" else Rules()
+        rules = _merged(platform, kept, new)
+        if rules.default is kept.default and kept.sensitive and not rules.sensitive and rules.default:
+            faults.add(f"variables.{name}.default", "That would show the secret. Replace it, or remove it.")
+        for misfit in rule_checks.contradictions(
+            rules, template.id, above if needs_ancestors else None, faults
+        ):
+            faults.add(f"variables.{name}{misfit.path}", misfit.message)
+        version.rules[name] = rules
+        if version.expose is not None and "hidden" in new.model_fields_set:
+            others = [each for each in version.expose if each != name]
+            version.expose = others if new.hidden else list(dict.fromkeys([*version.expose, name]))
+
+
+def _expose(
+    version: Version, names: list[str] | None, given: dict[str, VariableRules], faults: Faults
+) -> None:
+    version.expose = None if names is None else list(dict.fromkeys(names))
+    version.expose_from = None
+    for name in names or ():
+        if name in given and given[name].hidden:
+            faults.add(f"variables.{name}.hidden", "It is also in `expose`. Choose one or the other.")
+        elif name in version.rules:
+            version.rules[name].hidden = False
+
+
+def _merged(platform: Platform, kept: Rules, new: VariableRules) -> Rules:
+    """Every new default is sealed, since only the module can say that it is no secret."""
+    fields = {name: getattr(new, name) for name in new.model_fields_set}
+    if fields.get("default") is not None:
+        fields["default"] = platform.keyring.keep(new.default, secret=True)
+    return kept.model_copy(update=fields)
+
+
+def shown(version: Version) -> dict[str, VariableRules]:
+    return {
+        name: VariableRules(**{**dict(rules), "default": rules.default.plain if rules.default else None})
+        for name, rules in version.rules.items()
+    }
+
+
+def audited(version: Version) -> dict[str, Json]:
+    rules = {
+        f"variables.{name}": each.model_dump(exclude={"default": {"sealed"}}, exclude_defaults=True)
+        for name, each in version.rules.items()
+    }
+    return {"expose": version.expose, **rules}

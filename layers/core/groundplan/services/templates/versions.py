@@ -34,7 +34,13 @@ def summary(version: Version) -> VersionSummary:
 
 
 def view(version: Version) -> VersionView:
-    return VersionView(**dict(summary(version)), variables=version.variables, outputs=version.module.outputs)
+    return VersionView(
+        **dict(summary(version)),
+        variables=version.variables,
+        rules=variable_rules.shown(version),
+        expose=version.expose,
+        outputs=version.module.outputs,
+    )
 
 
 def version_event(
@@ -112,8 +118,7 @@ def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> Ve
     _check_source(platform, caller, new, faults)
     _check_engine(new.engine, faults)
     credentials = selection.for_version(platform, caller, new.integrations, faults, template=name)
-    accepted = variable_rules.accept(platform, template, new.variables, faults)
-    faults.raise_any()
+    ruled_like = _rules_to_carry_over(platform, name, new, faults)
     with platform.store.transaction() as transaction:
         id = version_id(name, new.version)
         version = Version(
@@ -123,15 +128,34 @@ def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> Ve
             id=id,
             template=name,
             label=new.version,
-            rules=accepted,
             job=queue.enqueue(platform, transaction, "import", id).id,
             creator=caller.name,
         )
+        variable_rules.give(platform, template, version, new, ruled_like, faults)
+        faults.raise_any()
         version._stored = earlier._stored if earlier else None
         changes = differences({}, {"source": new.source.model_dump(exclude_defaults=True)})
         transaction.put(version, version_event(version, "version.created", caller.name, changes))
         transaction.rely_on(template, *credentials)
     return view(version)
+
+
+def _rules_to_carry_over(
+    platform: Platform, template: str, new: NewVersion, faults: Faults
+) -> Version | None:
+    if "variables" in new.model_fields_set:
+        if new.rules_from:
+            faults.add("rules_from", "Give either this or `variables`.")
+        return None
+    if new.rules_from:
+        named = platform.store.get(Version, version_id(template, new.rules_from))
+        if named is None:
+            faults.add("rules_from", unknown(platform, template, new.rules_from))
+        return named
+    # Deprecating the only version must not make the next one lose its rules.
+    newest_first = platform.store.each(Version, VERSIONS.of(template), NEWEST_FIRST, batch=3)
+    published = (each for each in newest_first if each.status == "ready" and each.lifecycle != "trial")
+    return default(platform, template) or next(published, None)
 
 
 def _check_source(platform: Platform, caller: Caller, new: NewVersion, faults: Faults) -> None:
@@ -186,7 +210,7 @@ def page(
 def change(
     platform: Platform, caller: Caller, name: str, label: str, change: VersionChange, tag: str | None = None
 ) -> VersionView:
-    """The lifecycle can always change; the variables' rules only while no resource uses the version."""
+    """New rules hold at once, also for resources that use the version. See `resources/rule_effects.py`."""
     template = publishable(platform, caller, name)
     version = find(platform, name, label)
     # A copy, since the view would fix the variables as they are before the change.
@@ -198,31 +222,27 @@ def change(
     before = _audited(version)
     with platform.store.transaction() as transaction:
         version.lifecycle = change.lifecycle or version.lifecycle
-        if change.variables:
-            if version.status != "ready":
-                raise Conflict(
-                    f"The version {label} is {version.status}, so it has no variables.", code="wrong_state"
-                )
-            _require_unused(
-                platform, version, "change the rules of", "Publish a new version with the new rules."
-            )
-            faults = Faults()
-            version.rules |= variable_rules.accept(platform, template, change.variables, faults)
-            variable_rules.fit(platform, version, faults)
-            faults.raise_any()
-            transaction.exclude_reliers(version)
+        if change.changes_rules:
+            change_rules(platform, caller, template, version, change)
         changes = differences(before, _audited(version))
-        if changes or change.variables:
+        if changes or change.changes_rules:
             transaction.put(version, version_event(version, "version.updated", caller.name, changes))
     return _with_readme(platform, version)
 
 
+def change_rules(
+    platform: Platform, caller: Caller, template: Template, version: Version, change: VersionChange
+) -> None:
+    """Changes the record, and stores nothing."""
+    if version.status != "ready":
+        raise Conflict(
+            f"The version {version.label} is {version.status}, so it has no variables.", code="wrong_state"
+        )
+    variable_rules.change(platform, template, version, change, caller.name)
+
+
 def _audited(version: Version) -> dict[str, Json]:
-    shown = {
-        f"variables.{name}": each.model_dump(exclude={"default": {"sealed"}}, exclude_defaults=True)
-        for name, each in version.rules.items()
-    }
-    return {"lifecycle": version.lifecycle, **shown}
+    return {"lifecycle": version.lifecycle, **variable_rules.audited(version)}
 
 
 @retried
