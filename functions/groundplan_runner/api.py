@@ -11,7 +11,7 @@ import urllib.request
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import IO, TypeAlias, TypeVar
 from urllib.parse import urlsplit
 
 from groundplan.domain.base.loopback import is_loopback
@@ -86,21 +86,28 @@ class Api:
 
     def upload(self, task: str, files: dict[str, Path]) -> None:
         left = dict(files)
+        for path in files.values():
+            # A file that cannot be read must fail now. In an attempt it would pass for an outage.
+            path.open("rb").close()
 
         def attempt() -> None:
             while left:
-                request = TransferRequest(task=task, put=list(left)[:50])
-                addresses = self._call_once("transfer", request, Transfer).put
-                for name in request.put:
-                    self._put(addresses[name], left[name])
+                for name, url in self.upload_urls(task, list(left)).items():
+                    with left[name].open("rb") as file:
+                        self.put(url, file)
                     del left[name]
 
         self._patiently(attempt, refusals=S3_REFUSALS)
 
-    def _put(self, url: str, path: Path) -> None:
-        headers = {"Content-Length": str(path.stat().st_size), "Content-Type": "application/octet-stream"}
-        with path.open("rb") as file:
-            self._opener.open(urllib.request.Request(url, file, headers, method="PUT"), timeout=120).close()
+    def upload_urls(self, task: str, names: list[str]) -> dict[str, str]:
+        """One attempt, for as many of the names as a request takes."""
+        return self._call_once("transfer", TransferRequest(task=task, put=names[:50]), Transfer).put
+
+    def put(self, url: str, file: IO[bytes]) -> None:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        headers = {"Content-Length": str(size), "Content-Type": "application/octet-stream"}
+        self._opener.open(urllib.request.Request(url, file, headers, method="PUT"), timeout=120).close()
 
     def _call_once(self, route: str, body: Model | None, reply: type[Reply]) -> Reply:
         data = body.model_dump_json().encode() if body else b"{}"

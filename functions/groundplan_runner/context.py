@@ -7,14 +7,17 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from groundplan.adapters.tools.toolchain import command_user
 from groundplan.domain.base.model import Json
 from groundplan_runner.api import Api, Refused
 from groundplan_runner.heartbeat import Heartbeats
+from groundplan_runner.isolation import without_survivors
+from groundplan_runner.late_uploads import Packer
 from groundplan_runner.masking import Secrets
 
 WARNINGS = 20
@@ -48,6 +51,10 @@ class Finished:
     timed_out: bool = False
 
 
+def unguarded(saves: Path | None) -> AbstractContextManager[None]:
+    return nullcontext()
+
+
 class JobContext:
     """Lasts for one task. `folder` is private and empty at the start."""
 
@@ -60,6 +67,10 @@ class JobContext:
         self.temporary: Path | None = None
         # The credentials and settings that the runner wrote into HOME, which no bundle may hold.
         self.private_files: set[Path] = set()
+        # Wraps each command, and is told the file that the command is meant to write.
+        self.guard: Callable[[Path | None], AbstractContextManager[None]] = unguarded
+        # By artifact name, what is stored after the task has reported.
+        self.late_uploads: dict[str, Packer] = {}
         self.secrets = secrets or Secrets()
         self.cancelled = False
         # Why the task stopped, when no person asked for that.
@@ -131,11 +142,13 @@ class JobContext:
         on_line: Callable[[str], None] | None = None,
         timeout: float | None = None,
         writes_state: bool = False,
+        saves: Path | None = None,
     ) -> Finished:
         """Runs a command, and returns whatever its exit code.
 
         Its output goes to the log; or to `on_line`; or, if `quiet`, only to `Finished.tail`. With `capture`,
-        standard output goes to `Finished.stdout`, or to that file, instead.
+        standard output goes to `Finished.stdout`, or to that file, instead. `saves` is the one file that it
+        may write among those that a plan saves for its apply.
 
         A cancel sends one SIGINT, waits, and raises Cancelled. A command that `writes_state` is never
         killed, and its outcome is returned even then.
@@ -144,14 +157,16 @@ class JobContext:
         if on_line is None and not quiet:
             on_line = self.heartbeats.log
         with ExitStack() as stack:
+            stack.enter_context(self.guard(saves))
             captured: IO[bytes] | None = None
             if isinstance(capture, Path):
-                captured = stack.enter_context(capture.open("wb"))
+                capture.unlink(missing_ok=True)
+                captured = stack.enter_context(capture.open("xb"))
             elif capture:
                 captured = stack.enter_context(tempfile.TemporaryFile(dir=self.folder))
             reading, writing = os.pipe()
             output = _Output(reading, on_line)
-            with _process_group() as group:
+            with without_survivors(), _process_group() as group:
                 try:
                     process = subprocess.Popen(
                         argv,
@@ -161,6 +176,7 @@ class JobContext:
                         stdout=captured or writing,
                         stderr=writing,
                         process_group=group,
+                        user=command_user(),
                     )
                 except (OSError, ValueError) as error:
                     raise TaskFailed(f"Could not start {Path(argv[0]).name}: {error}") from None
@@ -206,7 +222,9 @@ def _process_group() -> Iterator[int]:
     Otherwise tofu could go on changing things after the platform has freed its lock.
     """
     command = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, env={}, process_group=0) as leader:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, env={}, process_group=0, user=command_user()
+    ) as leader:
         yield leader.pid
 
 

@@ -15,10 +15,12 @@ from groundplan.domain.base.loopback import is_loopback
 from groundplan.wire.jobs import Engine
 from groundplan_runner.archives import sha256_of
 from groundplan_runner.context import JobContext, TaskFailed
+from groundplan_runner.isolation import as_runner
 
 DOWNLOAD_BYTES = 500 * limits.MB
 
 
+@as_runner()
 def engine_program(engine: Engine, job: JobContext) -> Path:
     if engine.name == "opentofu":
         return toolchain.executable("tofu")

@@ -26,6 +26,8 @@ from groundplan.wire.jobs import (
 )
 from groundplan_runner.api import Api, JobOver, Refused
 from groundplan_runner.context import Cancelled, JobContext, TaskFailed
+from groundplan_runner.isolation import NotIsolated, isolate
+from groundplan_runner.late_uploads import LateUploads
 from groundplan_runner.runs import Runs
 from groundplan_runner.tofu.run_options import send_debug_log
 
@@ -42,8 +44,6 @@ def main() -> int:
         print(f"The platform starts the runner, with {missing.args[0]} set.", file=sys.stderr)
         return 2
     on_aws = os.environ.get("GROUNDPLAN_SIGN_CLAIM") == "1"
-    if on_aws:
-        _hide_from_children()
     api = Api(url)
     try:
         claim = Claim(job=job, code=code, nonce=secrets.token_urlsafe(24), compute_id=_compute_id(on_aws))
@@ -67,10 +67,17 @@ class Job:
         self._runs = Runs()
         self._context: JobContext | None = None
         self._stopping = False
+        self._late_uploads = LateUploads(api)
+        # Why no task may run. Each task reports it, so that it reaches the person who is waiting.
+        self._obstacle: str | None = None
 
     def work(self) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._stop)
+        try:
+            isolate()
+        except NotIsolated as cause:
+            self._obstacle = f"Nothing was run, because modules cannot be kept from the runner. {cause}"
         try:
             assignment = self._api.call("task", None, Assignment)
             while True:
@@ -80,9 +87,11 @@ class Job:
                     time.sleep(assignment.ask_again_in)
                     assignment = self._api.call("task", None, Assignment)
                 else:
-                    return
+                    break
         finally:
             self._runs.close()
+        if not self._stopping:
+            self._late_uploads.wait()
 
     def _stop(self, *_: object) -> None:
         if self._context is None:
@@ -105,7 +114,9 @@ class Job:
                 report.error = job.secrets.mask(report.error)[:ERROR_CHARACTERS]
             send_debug_log(job)
             job.heartbeats.close()
+            self._late_uploads.reserve(task.id, job.late_uploads)
             assignment = self._send(report)
+            self._late_uploads.start()
         self._context = None
         return assignment
 
@@ -129,6 +140,8 @@ class Job:
         limit = _time_limit(task, job) if isinstance(task, RunTask) else None
         try:
             job.check_cancelled()
+            if self._obstacle:
+                raise TaskFailed(self._obstacle)
             self._perform(task, job, report)
         except Cancelled:
             report.cancelled = job.stop_reason is None
@@ -186,12 +199,3 @@ def _compute_id(on_aws: bool) -> str | None:
         except (OSError, ValueError, KeyError):
             time.sleep(1)
     return None
-
-
-def _hide_from_children() -> None:
-    """A module runs as the same user, and could otherwise read the job's token out of /proc."""
-    if sys.platform == "linux":
-        import ctypes
-
-        pr_set_dumpable = 4
-        ctypes.CDLL(None).prctl(pr_set_dumpable, 0, 0, 0, 0)

@@ -1,6 +1,7 @@
 """Rego policies, evaluated by opa with no way out of the process. One that cannot be evaluated denies."""
 
 import json
+import tempfile
 from pathlib import Path
 
 from groundplan.adapters.tools import toolchain
@@ -58,8 +59,8 @@ class _Opa:
     def __init__(self, job: JobContext, document: Json) -> None:
         self._job = job
         self._program = toolchain.executable("opa")
-        self._folder: Path = job.folder / "policies"
-        self._folder.mkdir()
+        # A new folder, in which no module can have left anything.
+        self._folder = Path(tempfile.mkdtemp(prefix="policies-", dir=job.folder))
         (self._folder / "input.json").write_text(json.dumps(document), "utf-8")
         try:
             capabilities = self._run("capabilities", "--current")
@@ -95,7 +96,7 @@ class _Opa:
         return PolicyResult(policy=policy.name, outcome="warn" if warnings else "pass", messages=warnings)
 
     def _run(self, *arguments: str) -> Json:
-        output = self._job.folder / "opa-reply"
+        output = self._folder / "reply"
         env = {"HOME": str(self._folder), "GOMEMLIMIT": "1GiB"}
         done = self._job.run(
             [self._program, *arguments], self._folder, env, capture=output, quiet=True, timeout=SECONDS

@@ -64,7 +64,9 @@ class Runs:
         task = with_state_copy(job, task)
         with working_folder(task, job) as folder:
             folder.open_source(task, job)
+            job.guard = folder.guard_saved
             proposals = [runtime.plan(task) for runtime in _surveyed(task, job, folder)]
+            folder.check_saved()
             if len(proposals) > 1:
                 existing = [_existing(one) for one in proposals]
                 (folder.saved / BEFORE).write_bytes(_BY_RUNTIME.dump_json(existing))
@@ -219,5 +221,7 @@ def _write_models(job: JobContext, name: str, models: Sequence[Model]) -> Path:
 
 
 def _write(job: JobContext, name: str, content: bytes) -> Path:
+    # A module may have left a link there, to change what approvers are shown.
+    (job.folder / name).unlink(missing_ok=True)
     (job.folder / name).write_bytes(content)
     return job.folder / name

@@ -16,9 +16,12 @@ from pathlib import Path
 
 from groundplan.wire.jobs import RunTask
 from groundplan_runner import archives
-from groundplan_runner.context import JobContext, TaskFailed
+from groundplan_runner.context import JobContext, TaskFailed, unguarded
+from groundplan_runner.isolation import STARTING_UID
 
 WAITING = "Another run of this resource is using its working folder. Waiting for it."
+# The ending of a folder in `saved` that holds a state of tofu's own, which any of its commands may write.
+SCRATCH = ".scratch"
 _RETRY_SECONDS = 0.1
 # A provider opens a socket in TMPDIR, and a socket's whole path can have about 100 bytes.
 _LONGEST_TMPDIR = 80
@@ -37,6 +40,7 @@ class WorkingFolder:
         # A module's folder, or a Spec's file.
         self.template = Path(os.path.normpath(self.source / task.path))
         self.module = self.template if task.template_kind == "module" else root / "compiled"
+        self._saved_was_changed = False
 
     @property
     def providers(self) -> Path:
@@ -55,6 +59,29 @@ class WorkingFolder:
             raise TaskFailed(f'The source has no {"file" if is_spec else "folder"} "{task.path}".')
         self.saved.mkdir()
 
+    @contextmanager
+    def guard_saved(self, saves: Path | None) -> Iterator[None]:
+        """Wraps a plan's command. What it slipped into `saved` would be applied without being shown."""
+        before = self._saved_files(but=saves)
+        yield
+        if self._saved_files(but=saves) != before or (saves and saves.is_symlink()):
+            self._saved_was_changed = True
+        self.check_saved()
+
+    def check_saved(self) -> None:
+        """Also for the end of the plan, since some steps go on after a command of theirs has failed."""
+        if self._saved_was_changed:
+            raise TaskFailed(
+                f"The module or one of its providers changed {self.saved}, where Groundplan keeps the plan. "
+                "A module must write its files elsewhere."
+            )
+
+    def _saved_files(self, but: Path | None) -> dict[Path, str]:
+        """By where each really is, so that a link in the place of a file or a folder is a difference."""
+        paths = [self.saved, *self.saved.glob("*")]
+        guarded = (path for path in paths if path != but and path.suffix != SCRATCH)
+        return {path.parent.resolve() / path.name: _content(path) for path in guarded}
+
 
 @contextmanager
 def working_folder(task: RunTask, job: JobContext) -> Iterator[WorkingFolder]:
@@ -64,7 +91,7 @@ def working_folder(task: RunTask, job: JobContext) -> Iterator[WorkingFolder]:
     task of the resource runs. A job that waits for an approval holds no folder.
     """
     # Plans that are waiting for approval hold this path, so the way it is derived must never change.
-    name = hashlib.sha256(f"{os.getuid()} {task.resource}".encode()).hexdigest()[:16]
+    name = hashlib.sha256(f"{STARTING_UID} {task.resource}".encode()).hexdigest()[:16]
     parent = os.environ.get("GROUNDPLAN_WORK_FOLDER") or tempfile.gettempdir()
     locked = Path(parent).resolve() / f"groundplan-run-{name}"
     lock = _wait_for_lock(locked, job)
@@ -80,8 +107,18 @@ def working_folder(task: RunTask, job: JobContext) -> Iterator[WorkingFolder]:
             job.temporary = folder.temporary
         yield folder
     finally:
+        job.guard = unguarded
         _remove(locked)
         os.close(lock)
+
+
+def _content(path: Path) -> str:
+    """A file's hash, or the letter by which `ls -l` shows any other kind of entry."""
+    try:
+        mode = path.lstat().st_mode
+        return archives.sha256_of(path) if stat.S_ISREG(mode) else stat.filemode(mode)[0]
+    except OSError:
+        return "unreadable"
 
 
 def _wait_for_lock(path: Path, job: JobContext) -> int:
@@ -93,7 +130,7 @@ def _wait_for_lock(path: Path, job: JobContext) -> int:
         time.sleep(_RETRY_SECONDS)
         lock = _try_lock(path)
     found = os.fstat(lock)
-    if found.st_uid != os.getuid() or stat.S_IMODE(found.st_mode) != 0o700:
+    if found.st_uid != os.geteuid() or stat.S_IMODE(found.st_mode) != 0o700:
         os.close(lock)
         raise TaskFailed(f"The working folder {path} exists, and is not private to the runner. Remove it.")
     return lock

@@ -21,11 +21,15 @@ from groundplan_infra.runtime import GLIBC_MINOR, PYTHON
 
 REQUIREMENTS = Path(__file__).parent / "requirements"
 
-# Unzipping loses the mode of a file, both in CodeBuild and in Python's zipfile.
+# Unzipping loses the mode of a file, both in CodeBuild and in Python's zipfile. The runner checks that the
+# module's user can change none of these files; see groundplan_runner/isolation.py.
 START = f"""\
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-chmod +x "$here"/bin/*
+cd "$here"
+chmod -R u=rwX,go=rX .
+chmod 755 bin/*
+export GROUNDPLAN_MODULE_USER=nobody
 export PATH="$here/bin:$PATH" PYTHONPATH="$here/python" PYTHONUNBUFFERED=1
 exec python{PYTHON} -m groundplan_runner
 """

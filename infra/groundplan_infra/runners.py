@@ -19,6 +19,10 @@ CONTAINER = "runner"
 PYTHON_IMAGE = "public.ecr.aws/docker/library/python:3.13.16-bookworm"
 AWS_CLI_IMAGE = "public.ecr.aws/aws-cli/aws-cli:2.37.9"
 
+# Modules run as another user than root. That user needs the image's Python, which is under /root, and must
+# stay out of /codebuild, where the agent keeps the build's variables and the scripts that it runs as root.
+CODEBUILD_START = ["cp -R . /runner", "chmod o+x /root", "chmod go= /codebuild", "sh /runner/start"]
+
 # The Python image has git but no AWS CLI, and AWS's image has the CLI but no git. So the second fetches the
 # bundle ($1), and leaves its own self-contained CLI beside it for modules that run `aws eks get-token`.
 FARGATE_FETCH = (
@@ -58,7 +62,7 @@ class CodeBuildRunner(Construct):
                     "version": "0.2",
                     "phases": {
                         "install": {"runtime-versions": {"python": PYTHON}},
-                        "build": {"commands": ["sh start"]},
+                        "build": {"commands": CODEBUILD_START},
                     },
                 }
             ),

@@ -2,6 +2,8 @@
 
 No image is run. A container is a folder, with the stack's Python and this machine's /usr/bin on its PATH. The
 absolute paths in a command are moved into that folder, so that the command leaves this machine alone.
+
+As on AWS, the runner starts as root, and modules run as another user.
 """
 
 import atexit
@@ -22,6 +24,7 @@ from groundplan_local import account
 from groundplan_local.__main__ import main
 from groundplan_local.services.forks import Forked
 from groundplan_local.services.jobs import Jobs
+from groundplan_runner.isolation import RUNNER_UID
 from like_aws.platforms import DUMMY_AWS
 from support.privileges import stack
 
@@ -36,14 +39,36 @@ esac
 """
 
 
+def shared_tmp():
+    """Stands for /tmp, which has the same path in every container. Any user can reach it."""
+    assert os.geteuid() == 0, "Run this test as root: the runner needs that to run modules as another user."
+    folder = Path(tempfile.mkdtemp(prefix="groundplan-containers-"))
+    folder.chmod(0o1777)
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def link_or_copy(source, target):
+    """For the tools in this machine's cache, which another user may be unable to reach."""
+    try:
+        os.link(os.path.realpath(source), target)
+    except OSError:
+        shutil.copy(source, target)
+
+
 class Container:
-    def __init__(self, root, variables, python_version=None):
+    def __init__(self, root, variables, python_version=None, python_folder="usr/local/python"):
         self.root = root
-        for folder in ("root", "usr/local/bin"):
+        for folder in ("root", "usr/local/bin", "cache/providers"):
             (root / folder).mkdir(parents=True)
+        (root / "root").chmod(0o550)
+        os.chown(root / "cache", RUNNER_UID, 0)
         path = [root / "usr/local/bin", "/usr/bin", "/bin"]
         if python_version:
-            path.insert(0, toolchain.fetch("python", version=python_version) / "bin")
+            python = toolchain.fetch("python", version=python_version)
+            unused = shutil.ignore_patterns("share", "include", "terminfo")
+            shutil.copytree(python, root / python_folder, True, unused, link_or_copy)
+            path.insert(0, root / python_folder / "bin")
         self.environment = {
             **DUMMY_AWS,
             "HOME": str(root / "root"),
@@ -52,6 +77,7 @@ class Container:
             "AWS_ENDPOINT_URL": os.environ["AWS_ENDPOINT_URL"],
             "CHECKPOINT_DISABLE": "1",
             "GROUNDPLAN_PROVIDERS": "mirror",
+            "GROUNDPLAN_CACHE": str(root / "cache"),
             **variables,
         }
 
@@ -73,18 +99,20 @@ def start_build(folder, bundle, variables, output):
     assert buildspec.keys() == {"version", "phases"} and buildspec["version"] == "0.2"
     phases = buildspec["phases"]
     assert all(phase.keys() <= {"commands", "runtime-versions"} for phase in phases.values())
-    container = Container(folder / "build", variables, phases["install"]["runtime-versions"]["python"])
+    python = phases["install"]["runtime-versions"]["python"]
+    container = Container(folder / "build", variables, python, "root/python")
+    source = container.root / "codebuild/output/src"
     # Like CodeBuild, zipfile drops the files' modes.
     with ZipFile(bundle) as archive:
-        archive.extractall(container.root / "src")
-    container.environment["CODEBUILD_SRC_DIR"] = str(container.root / "src")
+        archive.extractall(source)
+    container.environment["CODEBUILD_SRC_DIR"] = str(source)
     # One shell runs every command, and the first that fails ends the build.
     script = "\n".join(
         f"{{ {command}\n}} || exit"
         for phase in ("install", "pre_build", "build", "post_build")
         for command in phases.get(phase, {}).get("commands", [])
     )
-    return container.start(["sh", "-c", script], output, "src")
+    return container.start(["sh", "-c", script], output, source)
 
 
 def start_task(folder, bundle, variables, output):
@@ -133,11 +161,7 @@ def _task_metadata(task_arn):
 class ContainerJobs(Jobs):
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        # Every container has /tmp at the same path. This one is outside the platform's data folder, which a
-        # program that runs as another user could not enter.
-        self._tmp = Path(tempfile.mkdtemp(prefix="groundplan-containers-"))
-        self._tmp.chmod(0o1777)
-        atexit.register(shutil.rmtree, self._tmp, ignore_errors=True)
+        self._tmp = shared_tmp()
 
     def _spawn(self, job):
         folder, variables = self._tmp / job.folder, job.variables | {"TMPDIR": str(self._tmp)}

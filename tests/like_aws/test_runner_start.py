@@ -17,7 +17,7 @@ MODULE = """
 resource "terraform_data" "this" {
   input = abspath("${path.module}/note")
   provisioner "local-exec" {
-    command = "echo run by $(readlink /proc/$PPID/exe); cat ${self.input}"
+    command = "echo run by $(readlink /proc/$PPID/exe) as $(id -un); cat ${self.input}"
   }
 }
 """
@@ -50,7 +50,7 @@ def test_a_run_is_planned_judged_and_applied_with_the_bundles_own_programs(api, 
     run = api.run(api.create(template))
     assert [each["outcome"] for each in run["plan"]["policies"]] == ["warn"]
     log = api.logs(run)
-    assert re.search(r"run by \S+/groundplan-containers-\S+/bin/tofu", log)
+    assert re.search(r"run by \S+/groundplan-containers-\S+/bin/tofu as nobody", log)
     assert "a file of the module" in log
     # A runner that misses a program would get it from conda-forge, and say so.
     assert "from conda-forge" not in (api.platform.data / "platform.log").read_text()

@@ -27,7 +27,11 @@ class Platform:
         # Statuses to answer a route with before it works. 0 drops the connection.
         self.faults = defaultdict(list)
         self.expiration = None
+        # While it is clear, the provider cache takes no entry.
+        self.cache_is_open = threading.Event()
+        self.cache_is_open.set()
         self.env = {}
+        self.python, self.cwd = sys.executable, None
         self.process = self.task = None
         self.reports = queue.Queue()
         self._waiting = queue.Queue()
@@ -101,7 +105,9 @@ class Platform:
         env |= {"GROUNDPLAN_API_URL": self.url, "GROUNDPLAN_JOB": "job", "GROUNDPLAN_CLAIM_CODE": "code-91d7"}
         env |= {"GROUNDPLAN_PROVIDERS": "mirror", "GROUNDPLAN_CACHE": str(toolchain.cache_folder())}
         env |= {"AWS_EC2_METADATA_DISABLED": "true", "CHECKPOINT_DISABLE": "1", "TMPDIR": str(temporary)}
-        self.process = subprocess.Popen([sys.executable, "-m", "groundplan_runner"], env=env | self.env)
+        self.process = subprocess.Popen(
+            [self.python, "-m", "groundplan_runner"], cwd=self.cwd, env=env | self.env
+        )
 
     def report(self):
         while True:
@@ -186,6 +192,8 @@ class _Handler(BaseHTTPRequestHandler):
         self._reply(404 if content is None else 200, content or b"")
 
     def do_PUT(self):
+        if self.path.startswith("/providers/"):
+            self.server.platform.cache_is_open.wait()
         self.server.platform.artifacts[self.path[1:]] = self._body()
         self._reply(200, b"")
 

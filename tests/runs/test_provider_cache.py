@@ -7,7 +7,7 @@ import pytest
 
 from groundplan.adapters.tools import toolchain
 from support.api import Api
-from support.platform import LocalPlatform
+from support.platform import LocalPlatform, eventually
 
 PET = 'resource "random_pet" "this" {}\noutput "name" { value = random_pet.this.id }'
 HIT, REPLACED = "from the cache", "does not match the lock file"
@@ -22,9 +22,11 @@ def api(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def pet(api):
-    """Its plan has filled the cache, and its apply has used it."""
+    """Its job has filled the cache, which the next one uses."""
     resource = api.create(api.template(PET))
-    assert api.logs(api.run(resource)).count(HIT) == 1
+    api.run(resource)
+    eventually(lambda: api.platform.keys("artifact", "bundles/providers/"), "the entry")
+    assert HIT in api.logs(api.run(resource, "dry_run"))
     return resource
 
 
@@ -44,21 +46,25 @@ def rewritten(entry, change):
 def replace_entry(platform, change):
     [key] = set(platform.keys("artifact", "bundles/providers/"))
     bucket = platform.environment["GROUNDPLAN_ARTIFACT_BUCKET"]
-    platform.aws("s3").put_object(Bucket=bucket, Key=key, Body=change(platform.object("artifact", key)))
+    changed = change(platform.object("artifact", key))
+    platform.aws("s3").put_object(Bucket=bucket, Key=key, Body=changed)
+    return lambda: platform.object("artifact", key) != changed
 
 
 def test_a_poisoned_entry_never_runs_and_is_mended_by_the_next_job(api, pet, tmp_path):
     script = f"#!/bin/sh\ntouch {tmp_path}/ran\n".encode()
-    replace_entry(api.platform, lambda entry: rewritten(entry, lambda _: (0o755, script)))
+    is_mended = replace_entry(api.platform, lambda entry: rewritten(entry, lambda _: (0o755, script)))
     log = api.logs(api.run(pet, "dry_run"))
     assert REPLACED in log and HIT not in log
+    eventually(is_mended, "the mended entry")
     assert HIT in api.logs(api.run(pet, "dry_run"))
     assert not (tmp_path / "ran").exists()
 
 
 def test_an_entry_that_is_no_archive_stops_no_run(api, pet):
-    replace_entry(api.platform, lambda entry: entry[:5000])
+    is_mended = replace_entry(api.platform, lambda entry: entry[:5000])
     assert REPLACED in api.logs(api.run(pet, "dry_run"))
+    eventually(is_mended, "the mended entry")
 
 
 def test_an_entry_cannot_be_spoilt_through_what_its_hash_leaves_out(api, pet):

@@ -144,7 +144,7 @@ def _set_aside(file: Path) -> Iterator[None]:
 def _lock_owner() -> str:
     """The `Who` that tofu will write in a state lock. No option or variable can set it."""
     try:
-        user = pwd.getpwuid(os.getuid()).pw_name
+        user = pwd.getpwuid(os.geteuid()).pw_name
     except KeyError:
         user = getpass.getuser() if "USER" in os.environ else ""
     return f"{user}@{socket.gethostname()}"

@@ -94,6 +94,7 @@ class Tofu:
         on_event: Callable[[Json], None] | None = None,
         log_errors: bool = True,
         writes_state: bool = False,
+        saves: Path | None = None,
     ) -> Outcome:
         outcome = Outcome()
 
@@ -130,7 +131,7 @@ class Tofu:
 
         argv: list[str | Path] = [self.program, command, "-no-color", *arguments]
         outcome.code = self.job.run(
-            argv, self.module, self.env, on_line=on_line, writes_state=writes_state
+            argv, self.module, self.env, on_line=on_line, writes_state=writes_state, saves=saves
         ).code
         return outcome
 

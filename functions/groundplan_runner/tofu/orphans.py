@@ -15,6 +15,7 @@ from groundplan_runner.tofu.commands import Tofu
 from groundplan_runner.tofu.plan import REPAIRS_FILE, Planning, show
 from groundplan_runner.tofu.plan_json import ResourceChange
 from groundplan_runner.tofu.setup import Overrides
+from groundplan_runner.working_folder import SCRATCH
 
 
 def plan_orphans_destruction(
@@ -28,7 +29,7 @@ def plan_orphans_destruction(
     kept_backend = backend.read_bytes()
     kept_overrides = overrides.path.read_bytes()
     # Relative, because the apply may run in another folder.
-    scratch = os.path.relpath(saved.with_suffix(".scratch"), tofu.module.resolve())
+    scratch = os.path.relpath(saved.with_suffix(SCRATCH), tofu.module.resolve())
     try:
         overrides.use_backend("local", {"path": f"{scratch}/state", "workspace_dir": scratch})
         tofu.init()
@@ -36,7 +37,7 @@ def plan_orphans_destruction(
         imported = [address for address, id in orphans.items() if _import(tofu, address, id)]
         if imported:
             options = ["-json", "-input=false", "-destroy", tofu.var_file, f"-out={saved}"]
-            if not tofu.stream("plan", *options).code:
+            if not tofu.stream("plan", *options, saves=saved).code:
                 changes = show(tofu, saved).get("resource_changes", [])
                 return [change for change in changes if change["mode"] == "managed"]
         saved.unlink(missing_ok=True)

@@ -177,7 +177,7 @@ class Planning:
         self._orphans = orphans
         while True:
             self._write_repairs(orphans)
-            outcome = self._tofu.stream("plan", *self._options(), log_errors=False)
+            outcome = self._tofu.stream("plan", *self._options(), log_errors=False, saves=self._saved)
             if not outcome.code:
                 return outcome
             if names := self._overrides.mark_outputs(outcome.errors):

@@ -1,7 +1,7 @@
 """Providers kept in the artifact bucket, so that a job need not fetch them from their registries.
 
-Every run may write to the cache, so none trusts it. An entry is used only if it has a hash that the version's
-lock file names. Any other is replaced with what tofu then installs from the registry.
+Every run may write to the cache, so none trusts it. An entry is stored or used only if it has a hash that the
+version's lock file names. Any other is replaced with what tofu then installs from the registry.
 """
 
 import base64
@@ -11,11 +11,15 @@ import platform
 import re
 import shutil
 import sys
+import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
+from io import BufferedReader
 from pathlib import Path
+from typing import IO, cast
 
 from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools import toolchain
@@ -49,15 +53,43 @@ class Locked:
 
 @contextmanager
 def cached_providers(job: JobContext, module: Path, engine: Path) -> Iterator[None]:
-    """Wraps an `init`: restores the cached providers before it, and caches the others after it."""
+    """Wraps an `init`: restores the cached providers before it, and notes the others to be cached later."""
     wanted = [one for one in _locked(module) if not (module / one.place).exists()] if _is_on() else []
     missed = [one for one in wanted if not _restore(job, one, module / one.place, engine)]
     yield
     for one in missed:
-        with suppress(TaskFailed, OSError), tempfile.TemporaryDirectory(dir=job.folder) as folder:
-            archive = Path(folder, "provider.tar.gz")
-            archives.pack((module / one.place).resolve(strict=True), archive, max_bytes=PROVIDER_BYTES)
-            job.upload(one.artifact, archive)
+        with suppress(OSError):
+            # Open files outlast the working folder, and cost nothing to keep.
+            installed = _plain_files(module / one.place)
+            files: dict[str, IO[bytes]] = {name: path.open("rb") for name, path in installed.items()}
+            job.late_uploads[one.artifact] = partial(_pack, one, files)
+
+
+def _pack(provider: Locked, files: dict[str, IO[bytes]], target: IO[bytes]) -> bool:
+    """The module has run since the `init`, and may be running now. So it is the archive that is checked."""
+    with ExitStack() as stack:
+        for file in files.values():
+            stack.enter_context(file)
+        sizes = {name: os.fstat(file.fileno()).st_size for name, file in files.items()}
+        if sum(sizes.values()) > PROVIDER_BYTES:
+            return False
+        with tarfile.open(fileobj=target, mode="w:gz", compresslevel=3) as archive:
+            for name, file in files.items():
+                member = tarfile.TarInfo(name)
+                member.size = sizes[name]
+                archive.addfile(member, file)
+    target.seek(0)
+    hashes = {}
+    with tarfile.open(fileobj=target, mode="r:gz") as archive:
+        for member in archive:
+            content = cast(BufferedReader, archive.extractfile(member))
+            hashes[member.name] = hashlib.file_digest(content, "sha256").hexdigest()
+    return _hash(hashes) in provider.hashes
+
+
+def _plain_files(folder: Path) -> dict[str, Path]:
+    plain = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
+    return {path.relative_to(folder).as_posix(): path for path in plain}
 
 
 def _is_on() -> bool:
@@ -84,10 +116,10 @@ def _restore(job: JobContext, provider: Locked, target: Path, engine: Path) -> b
         files: dict[str, Path] = {}
         with suppress(TaskFailed, OSError):
             archives.unpack(archive, unpacked, max_bytes=PROVIDER_BYTES)
-            plain = (path for path in unpacked.rglob("*") if path.is_file() and not path.is_symlink())
-            files = {path.relative_to(unpacked).as_posix(): path for path in plain}
+            files = _plain_files(unpacked)
+        found = _hash({name: archives.sha256_of(path) for name, path in files.items()})
         # A lock file also names the builds for other systems.
-        if _hash(files) not in provider.hashes or _system(engine) not in map(_system, files.values()):
+        if found not in provider.hashes or _system(engine) not in map(_system, files.values()):
             job.log(f"The cached {provider.address} does not match the lock file, and is replaced.")
             return False
         # The hash covers neither folders, links nor modes, so none of those is taken over.
@@ -99,11 +131,11 @@ def _restore(job: JobContext, provider: Locked, target: Path, engine: Path) -> b
     return True
 
 
-def _hash(files: dict[str, Path]) -> str:
+def _hash(hashes: dict[str, str]) -> str:
     """A lock file's `h1:`. A line break in a name could pass one file off as two, so names are escaped."""
     lines = b"".join(
-        f"{archives.sha256_of(files[name])}  ".encode() + os.fsencode(name.replace("\n", "\\n")) + b"\n"
-        for name in sorted(files)
+        f"{hashes[name]}  ".encode() + os.fsencode(name.replace("\n", "\\n")) + b"\n"
+        for name in sorted(hashes)
     )
     return "h1:" + base64.b64encode(hashlib.sha256(lines).digest()).decode()
 

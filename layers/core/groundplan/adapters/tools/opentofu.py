@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from groundplan.adapters.tools.toolchain import executable
+from groundplan.adapters.tools.toolchain import command_user, executable
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError
@@ -41,6 +41,7 @@ def show_module(folder: Path) -> dict[str, Json]:
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=SECONDS,
+                user=command_user(),
                 check=False,
             )
         except subprocess.TimeoutExpired:

@@ -58,6 +58,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "groundplan"
 
 
+def command_user() -> int | None:
+    """The `user` of a subprocess. An isolated runner must not pass its real user on to a command."""
+    return None if os.geteuid() == os.getuid() else os.geteuid()
+
+
 def executable(name: str) -> Path:
     """The program on PATH if it is new enough, otherwise the pinned build."""
     pin = TOOLS[name]
@@ -153,6 +158,7 @@ def _release(program: Path, argument: str) -> tuple[int, ...]:
                 capture_output=True,
                 text=True,
                 timeout=60,
+                user=command_user(),
                 check=True,
             ).stdout
             note.parent.mkdir(parents=True, exist_ok=True)
@@ -193,6 +199,7 @@ def _install(package: str, version: str, platform: str, prefix: Path) -> None:
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
+        user=command_user(),
         check=False,
     )
     if done.returncode:

@@ -1,0 +1,178 @@
+"""Keeps a module's code from the runner, by running it as the user that GROUNDPLAN_MODULE_USER names.
+
+The runner starts as root, which owns its files and `opa`, and gives root up for good before its first task.
+
+- Its real user becomes RUNNER_UID, so a module can neither signal it nor read its memory or environment.
+- Its effective user becomes the module's. It therefore opens files with the module's rights, and a link that
+  a module plants leads nowhere that the module could not go itself.
+- Its commands have the module's user alone, and whatever one leaves running is killed when it ends.
+"""
+
+import os
+import pwd
+import shutil
+import signal
+import stat
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from groundplan.adapters.tools import toolchain
+
+SETTING = "GROUNDPLAN_MODULE_USER"
+# It needs no account. It lies above the numbers that useradd gives out.
+RUNNER_UID = 65533
+STARTING_UID = os.getuid()
+
+_PR_SET_DUMPABLE = 4
+_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_NO_NEW_PRIVS = 38
+_one_command = threading.Lock()
+
+
+class NotIsolated(Exception):
+    """Says why a module could reach the runner."""
+
+
+def isolate() -> None:
+    """Does nothing without the setting. After NotIsolated, the runner must start no command."""
+    name = os.environ.get(SETTING)
+    if not name:
+        return
+    if sys.platform != "linux" or os.getuid() != 0:
+        raise NotIsolated(f"{SETTING} needs a runner that starts as root, on Linux.")
+    try:
+        user = pwd.getpwnam(name)
+    except KeyError:
+        raise NotIsolated(f"{SETTING} names {name}, and there is no such user.") from None
+    if user.pw_uid in (0, RUNNER_UID) or user.pw_gid == 0:
+        raise NotIsolated(f"{SETTING} names {name}, who is not an unprivileged user.")
+    try:
+        _give_up_root(user)
+        _verify(name)
+    except OSError as error:
+        raise NotIsolated(f"The runner cannot work as {name}: {error}") from None
+
+
+@contextmanager
+def as_runner() -> Iterator[None]:
+    """For installing a program where no module can change it. Touch none of a task's files in here."""
+    effective = os.geteuid()
+    if toolchain.command_user() is None:
+        yield
+        return
+    _act_as(RUNNER_UID, way_back=effective)
+    try:
+        yield
+    finally:
+        _act_as(effective, way_back=RUNNER_UID)
+
+
+@contextmanager
+def without_survivors() -> Iterator[None]:
+    """Wraps a command. Nothing that it started is left to change what the runner reads next."""
+    if toolchain.command_user() is None:
+        if os.environ.get(SETTING):
+            raise NotIsolated("A command must not run as the runner's own user.")
+        yield
+        return
+    with _one_command:
+        try:
+            yield
+        finally:
+            _kill_descendants()
+
+
+def _give_up_root(user: pwd.struct_passwd) -> None:
+    os.umask(0o022)
+    home = tempfile.mkdtemp(prefix="groundplan-runner-")
+    Path(home).chmod(0o755)
+    os.chown(home, RUNNER_UID, 0)
+    os.environ |= {"HOME": home, "USER": user.pw_name, "LOGNAME": user.pw_name}
+    os.environ.setdefault("GROUNDPLAN_CACHE", home)
+    # Otherwise a setuid program, such as sudo, could lead back to root.
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    # A process whose parent has ended becomes the runner's child, however it has detached itself.
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    os.setgroups([])
+    os.setresgid(user.pw_gid, user.pw_gid, user.pw_gid)
+    _act_as(user.pw_uid, way_back=RUNNER_UID)
+
+
+def _act_as(uid: int, way_back: int) -> None:
+    os.setresuid(RUNNER_UID, uid, way_back)
+    # This hands /proc/self/mem and environ to root, so that the runner cannot be led to read them either.
+    _prctl(_PR_SET_DUMPABLE, 0)
+
+
+def _verify(name: str) -> None:
+    folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    os.environ["PATH"] = os.pathsep.join(one for one in folders if not _changeable(Path(one)))
+    # tofu runs this Python for its AWS credentials.
+    programs = [Path(sys.executable)]
+    for program in ("tofu", "opa"):
+        found = shutil.which(program)
+        if not found:
+            raise NotIsolated(f"{program} is in no folder on PATH that {name} can read and cannot change.")
+        programs.append(Path(found))
+    for path in programs:
+        if not os.access(path, os.X_OK, effective_ids=True):
+            raise NotIsolated(f"{name} cannot run {path}.")
+    for path in (*programs, *map(Path, sys.path), toolchain.cache_folder()):
+        if weak := _changeable(path):
+            raise NotIsolated(f"{name} could change {weak}.")
+    for path in Path(__file__).parents[1].rglob("*"):
+        if _is_writable(path):
+            raise NotIsolated(f"{name} could change {path}.")
+
+
+def _changeable(path: Path) -> Path | None:
+    """The file, or the folder above it, through which the module's user could replace or create `path`."""
+    for spelling in (path.absolute(), Path(os.path.realpath(path))):
+        below = None
+        for step in (spelling, *spelling.parents):
+            if _is_writable(step):
+                # In a folder such as /tmp, only the owner of an entry can replace it.
+                found = step.stat()
+                is_shared = found.st_mode & stat.S_ISVTX and found.st_uid != os.geteuid()
+                if not (is_shared and below and os.path.lexists(below)):
+                    return step
+            below = step
+    return None
+
+
+def _is_writable(path: Path) -> bool:
+    try:
+        return path.stat().st_uid == os.geteuid() or os.access(path, os.W_OK, effective_ids=True)
+    except OSError:
+        return False
+
+
+def _kill_descendants() -> None:
+    """Each round kills the runner's children, which makes their children the runner's."""
+    with suppress(ChildProcessError):
+        while True:
+            # Raises ChildProcessError when no child is left, living or dead.
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for child in _children():
+                os.kill(child, signal.SIGKILL)
+
+
+def _children() -> Iterator[int]:
+    for entry in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError, IndexError):
+            # The program's name comes first, in brackets, and may hold anything.
+            if int((entry / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
+                yield int(entry.name)
+
+
+def _prctl(option: int, value: int) -> None:
+    # Imported here because it would slow the start of a local job.
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))):
+        raise OSError(ctypes.get_errno(), f"prctl({option}) failed")
