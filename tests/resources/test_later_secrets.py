@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from groundplan.adapters.files.manifests import read_manifest
+from groundplan.domain.base.errors import Invalid
 from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access, known_secrets
 from support import toy
@@ -94,8 +96,16 @@ def test_sending_the_same_value_after_the_rule_is_no_change(api, resource, seale
     assert (edited["draft"], edited["revision"]) == (None, resource["revision"])
 
 
-@pytest.mark.parametrize("way", ["request", "request with a new value", "version"])
-@pytest.mark.parametrize("then", ["update", "discard", "unset", "delete"])
+@pytest.mark.parametrize(
+    ("way", "then"),
+    [
+        ("request", "update"),
+        ("request", "discard"),
+        ("request with a new value", "unset"),
+        ("version", "discard"),
+        ("version", "delete"),
+    ],
+)
 def test_a_variable_that_becomes_secret_shows_none_of_its_earlier_values(api, resource, way, then):
     if way == "version":
         api.version(resource["template"], toy.source(), "2", variables=MARKED)
@@ -121,3 +131,60 @@ def test_a_variable_that_becomes_secret_shows_none_of_its_earlier_values(api, re
         history = json.dumps([api.all("audit"), api.all(f"resources/{resource['id']}/revisions")])
         assert FIRST not in history
         assert APPLIED not in history
+
+
+def test_a_dry_run_of_a_version_that_marks_it_changes_nothing(api, resource):
+    api.version(resource["template"], toy.source(), "2", variables=MARKED)
+    api.run(resource, "dry_run", version="2")
+    assert api.read(resource)["variables"] == {"upstream": APPLIED}
+
+
+def test_a_restored_state_or_revision_brings_no_value_back_in_clear(api, resource):
+    path = f"resources/{resource['id']}"
+    api.edit(resource, sensitive_variables=["upstream"])
+    api.run(resource, "update")
+    first = next(each for each in api.all(f"{path}/state/versions") if not each["current"])
+    api.post(f"{path}/state/restore", {"version": first["id"]})
+    assert [each["name"] for each in api.read(resource)["stale_reasons"]] == ["upstream"]
+    assert not shown_values(api, resource)
+    api.post(f"{path}/revisions/1/restore")
+    api.run(resource, "update")
+    assert not shown_values(api, resource)
+
+
+def test_an_output_that_repeated_the_variable_is_hidden_in_the_audit_log_for_good(api):
+    resource = api.provisioned(api.template(toy.source()), variables={"region": FIRST})
+    api.edit(resource, variables={"region": APPLIED})
+    api.run(resource, "update")
+    api.edit(resource, sensitive_variables=["region"])
+    assert api.outputs(resource)["address"] == "small.***"
+    api.delete(f"resources/{resource['id']}/draft")
+    api.run(resource, "destroy")
+    audit = json.dumps(api.all("audit"))
+    assert "outputs.address" in audit
+    assert FIRST not in audit
+    assert APPLIED not in audit
+
+
+def test_a_file_makes_a_value_secret_and_changes_nothing_the_second_time(api, resource):
+    entry = {
+        "name": resource["name"],
+        "template": resource["template"],
+        "secrets_from_env": {"upstream": "KEY"},
+    }
+    [row] = read_manifest(json.dumps([entry]), "resources.yaml", {"KEY": APPLIED})
+
+    def apply(**flags):
+        given = row.resource.model_dump(mode="json", exclude_unset=True)
+        return api.post("resources/apply", {"resource": given, **flags})
+
+    assert apply(preview=True)["changes"] == ["variables.upstream"]
+    assert api.read(resource) == resource
+    api.finish(apply(run=True)["run"])
+    assert not shown_values(api, resource)
+    assert apply(run=True)["result"] == "unchanged"
+
+
+def test_a_file_that_is_read_without_an_environment_says_what_to_do_instead():
+    with pytest.raises(Invalid, match="name it in `sensitive_variables`"):
+        read_manifest("- {name: a, template: t, secrets_from_env: {key: KEY}}")

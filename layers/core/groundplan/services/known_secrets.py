@@ -43,19 +43,25 @@ def in_history(platform: Platform, lineage: Lineage, run: Run | None = None) -> 
     """For revisions, events and runs. Every earlier value of a variable that is secret now is hidden."""
     resource = lineage.resource
     names = marked_sensitive(lineage) | _sealed_names(resource.proposed) | resource.once_in_clear.keys()
-    clear = [value.plain for _, value in _in_clear(resource, marked_sensitive(lineage))]
+    clear = [value.plain for _, value in _unsealed(lineage)]
+    outputs = {name for name, value in resource.outputs.items() if value.secret}
+    outputs |= {*resource.outputs_once_in_clear, *_repeating(platform, resource.outputs, clear)}
     if run:
         # The run's plan and log quote the values of their own time, which may have been replaced since.
         records = run.snapshots.values()
         clear += [each.inputs[name].value.plain for each in records for name in names & each.inputs.keys()]
         clear += [each.before for each in run.changes if each.kind == "variable" and each.name in names]
+        # Earlier releases stored even a secret id in clear.
+        clear += [
+            id for address, id in run.repairs.imports.items() if has_secret_id(address) and id != SECRET_ID
+        ]
     sealed = [*resource.secrets(), *(run.secrets() if run else ())]
-    return KnownSecrets(platform, sealed, variables=names, clear=clear)
+    return KnownSecrets(platform, sealed, variables=names, outputs=outputs, clear=clear)
 
 
 def in_view(platform: Platform, lineage: Lineage) -> "KnownSecrets":
     """For the resource itself. Its outputs may repeat a value that became a secret after the last apply."""
-    unsealed = list(_in_clear(lineage.resource, marked_sensitive(lineage)))
+    unsealed = _unsealed(lineage)
     return KnownSecrets(
         platform,
         lineage.resource.once_in_clear.values(),
@@ -86,13 +92,14 @@ def seal_earlier_values(platform: Platform, resource: Resource, settings: Settin
 
 
 def _seal_in_place(platform: Platform, resource: Resource, names: set[str]) -> bool:
-    found = list(_in_clear(resource, names))
-    if not found:
+    clear = [value.plain for _, value in _in_clear(resource, names)]
+    if not clear:
         return False
     # A variable that repeats one of them, as a connection URL repeats its password, is a secret too.
-    known = KnownSecrets(platform, (), clear=(value.plain for _, value in found))
     for settings in (resource.settings, resource.proposed):
-        names = names | {name for name, value in settings.variables.items() if known.found_in(value.plain)}
+        names = names | _repeating(platform, settings.variables, clear)
+    outputs = _repeating(platform, resource.outputs, clear)
+    resource.outputs_once_in_clear = sorted({*resource.outputs_once_in_clear, *outputs})
 
     secrets: dict[str, Sealed] = {}
     for name, value in _in_clear(resource, names):
@@ -119,8 +126,22 @@ def marked_sensitive(lineage: Lineage) -> set[str]:
     return {name for version in versions for name, variable in version.variables.items() if variable.secret}
 
 
+def _repeating(platform: Platform, values: dict[str, Value], secrets: list[Json]) -> set[str]:
+    """The names of the values that contain one of these secrets."""
+    if not secrets:
+        return set()
+    known = KnownSecrets(platform, (), clear=secrets)
+    return {name for name, value in values.items() if known.found_in(value.plain)}
+
+
 def _sealed_names(settings: Settings) -> set[str]:
     return {name for name, value in settings.variables.items() if value.secret}
+
+
+def _unsealed(lineage: Lineage) -> list[tuple[str, Value]]:
+    """Secrets that wait to be sealed after a new rule, or that came back with a restored state."""
+    resource = lineage.resource
+    return list(_in_clear(resource, marked_sensitive(lineage) | _sealed_names(resource.proposed)))
 
 
 def _in_clear(resource: Resource, names: set[str]) -> Iterator[tuple[str, Value]]:
@@ -167,16 +188,19 @@ class KnownSecrets:
         *,
         bundles: Iterable[Sealed] = (),
         variables: Iterable[str] = (),
+        outputs: Iterable[str] = (),
         clear: Iterable[Json] = (),
     ) -> None:
-        """Each of `bundles` holds several secrets by name. `variables` are hidden whatever their value.
+        """Each of `bundles` holds several secrets by name.
 
-        `clear` are secrets that were stored before they became one.
+        `variables` and `outputs` are hidden whatever their value. `clear` are values that were stored before
+        they became secrets.
         """
         self._platform = platform
         self._sealed = list({each.fingerprint: each for each in sealed}.values())
         self._bundles = list(bundles)
         self._variables = set(variables)
+        self._outputs = set(outputs)
         self._clear = [value for value in clear if value is not None]
 
     @cached_property
@@ -213,7 +237,9 @@ class KnownSecrets:
 
     def hide(self, view: M) -> M:
         """A copy of a view or an event without the secrets."""
-        hidden: M = self._hide(view, False) if self._sealed or self._variables or _has_imports(view) else view
+        if not (self._sealed or self._clear or self._variables or self._outputs or _has_imports(view)):
+            return view
+        hidden: M = self._hide(view, False)
         return hidden
 
     def _hide(self, node: Json, is_free: bool) -> Json:
@@ -238,6 +264,9 @@ class KnownSecrets:
         hidden = dict(value)
         if field == "imports":
             hidden |= dict.fromkeys(filter(has_secret_id, value), SECRET_ID)
+        if field == "changes":
+            secret = {f"outputs.{name}" for name in self._outputs} & value.keys()
+            hidden |= dict.fromkeys(secret, FieldChange(sensitive=True))
         for name in self._variables:
             if field == "variables" and name in value:
                 hidden[name] = None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from groundplan.domain.base.ids import now
+from groundplan.domain.base.masking import SECRET_ID, has_secret_id
 from groundplan.domain.notifications.notices import Notice, Section, clock, facts_of, plain
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
@@ -84,7 +85,9 @@ def _repairs(run: Run) -> Iterator[str]:
     yield f"Reason: {run.reason}"
     yield from (f"forget {address}" for address in repairs.forget)
     yield from (f"replace {address}" for address in repairs.replace)
-    yield from (f"import {id} as {address}" for address, id in repairs.imports.items())
+    for address, id in repairs.imports.items():
+        # A run that an earlier release stored holds even a secret id in clear.
+        yield f"import {SECRET_ID if has_secret_id(address) else id} as {address}"
     yield from (f"move {old} to {new}" for old, new in repairs.moves.items())
     yield from (f"only {address}" for address in repairs.targets)
     if not repairs.refresh:

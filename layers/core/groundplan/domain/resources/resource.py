@@ -243,6 +243,8 @@ class Resource(Record):
     withdrawn_outputs: dict[str, str] = {}
     # By variable, the last value that it had in clear before it became a secret. Reads mask these.
     once_in_clear: dict[str, Sealed] = {}
+    # The outputs that repeated such a value. Their earlier values may repeat the variable's earlier ones.
+    outputs_once_in_clear: list[str] = []
     # By address, the ids of orphans that are secrets. Such an orphan's own `id` is a placeholder.
     secret_orphan_ids: dict[str, Sealed] = {}
     # For lists and events only, and a moment behind. A read computes it.

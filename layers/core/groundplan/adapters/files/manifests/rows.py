@@ -49,9 +49,7 @@ def read_manifest(text: str, name: str = "", environment: Mapping[str, str] | No
     """Refuses with every fault and its line. The name's suffix tells the format, or else the content."""
     suffix, text, faults = name.lower().rpartition(".")[2], text.lstrip("\ufeff"), Faults()
     is_yaml = suffix in ("yaml", "yml", "json") or (suffix not in ("csv", "tsv") and _is_yaml(text))
-    found = list(
-        yaml_rows(text, FILE_BYTES, environment or {}, faults) if is_yaml else csv_rows(text, faults)
-    )
+    found = list(yaml_rows(text, FILE_BYTES, environment, faults) if is_yaml else csv_rows(text, faults))
     if len(found) > _MOST_ROWS:
         raise TooLarge(f"The manifest has {len(found):,} resources, and may have {_MOST_ROWS:,}. Split it.")
     rows = [

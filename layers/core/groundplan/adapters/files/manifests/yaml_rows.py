@@ -14,7 +14,7 @@ _NOT_TEXT = ("variables", "dependency_configs", "protected", "inherited_by_child
 
 
 def yaml_rows(
-    text: str, most_bytes: int, environment: Mapping[str, str], faults: Faults
+    text: str, most_bytes: int, environment: Mapping[str, str] | None, faults: Faults
 ) -> Iterator[tuple[int, dict[str, Json], dict[str, str]]]:
     try:
         content = read_yaml(text, most_bytes)
@@ -49,10 +49,17 @@ def _lines(text: str) -> list[int]:
     return [item.start_mark.line + 1 for item in listed.value]
 
 
-def _add_secrets(line: int, fields: dict[str, Json], environment: Mapping[str, str], faults: Faults) -> None:
+def _add_secrets(
+    line: int, fields: dict[str, Json], environment: Mapping[str, str] | None, faults: Faults
+) -> None:
     secrets, field = fields.pop(SECRETS, {}), f"line {line}, {SECRETS}"
     if not isinstance(secrets, dict):
         faults.add(field, "It must map variables to the names of environment variables.")
+        return
+    if environment is None:
+        if secrets:
+            advice = "Use the command line, or give the value and name it in `sensitive_variables`."
+            faults.add(field, f"There is no environment to read here. {advice}")
         return
     for name, source in secrets.items():
         # A CI system gives a secret that does not exist as an empty one.
