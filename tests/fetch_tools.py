@@ -25,5 +25,6 @@ if __name__ == "__main__":
     if "--fast" not in sys.argv:
         for name in ("etcd", "kubernetes-server"):
             toolchain.fetch(name)
+        toolchain.fetch("tofu", version="1.9.1")
         if not find_chromium():
             install_chromium()

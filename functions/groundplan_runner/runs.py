@@ -24,6 +24,8 @@ from groundplan.wire.jobs import (
 )
 from groundplan_runner.bundles import Bundle
 from groundplan_runner.context import JobContext, TaskFailed
+from groundplan_runner.engine_choice import choose_engine
+from groundplan_runner.engines import identified
 from groundplan_runner.policies import judge
 from groundplan_runner.runtime import Proposal, Runtime
 from groundplan_runner.tofu.runtime import TofuRuntime
@@ -64,6 +66,8 @@ class Runs:
         task = with_state_copy(job, task)
         with working_folder(task, job) as folder:
             folder.open_source(task, job)
+            engine, engine_warnings = choose_engine(task.engine, job, folder.template)
+            task = task.model_copy(update={"engine": engine})
             job.guard = folder.guard_saved
             proposals = [runtime.plan(task) for runtime in _surveyed(task, job, folder)]
             folder.check_saved()
@@ -80,7 +84,7 @@ class Runs:
             )
         changes = sorted(proposal.changes, key=lambda change: (change.kind == "output", ORDER[change.action]))
         summary = _summary(changes)
-        warnings = job.warn(proposal.warnings)
+        warnings = job.warn(engine_warnings + proposal.warnings)
         job.log(_described(changes, summary, drift=task.mode == "drift"))
 
         context = {**task.policy_context, "summary": summary.model_dump()}
@@ -100,6 +104,7 @@ class Runs:
         objects = [change for change in changes if change.kind == "object"]
         return Planned(
             digest=digest,
+            engine=engine,
             summary=summary,
             pages=pages,
             destroyed=[change.address for change in objects if change.action == "destroy"][:NAMED],
@@ -120,6 +125,7 @@ class Runs:
         try:
             with working_folder(task, job) as folder:
                 self._bundle.unpack(folder, task, job)
+                task = task.model_copy(update={"engine": identified(task.engine, job)})
                 _apply_each_runtime(task, job, folder, report)
         finally:
             self.close()

@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from groundplan_infra.issuer import Issuer
+from groundplan_infra.settings import OpenTofu
 
 if TYPE_CHECKING:
     from groundplan_infra.construct import Groundplan
 
-__all__ = ["Groundplan", "Issuer"]
+__all__ = ["Groundplan", "Issuer", "OpenTofu"]
 
 
 def __getattr__(name: str) -> Any:

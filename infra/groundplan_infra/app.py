@@ -45,6 +45,7 @@ def configured_stack(name: str, settings: Settings, folder: Path, *, bundling: b
         mail_from=settings.mail_from,
         audit_days=settings.audit_days,
         plan_and_log_days=settings.plan_and_log_days,
+        opentofu=settings.opentofu,
         log_retention=RetentionDays[LOG_DAYS[settings.log_days]],
     )
     if settings.alarm_email:

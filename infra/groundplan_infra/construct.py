@@ -22,7 +22,7 @@ from groundplan_infra.messaging import Messaging
 from groundplan_infra.monitoring import Monitoring
 from groundplan_infra.roles import Roles
 from groundplan_infra.runners import CodeBuildRunner, FargateRunner
-from groundplan_infra.settings import NAME
+from groundplan_infra.settings import NAME, OpenTofu
 from groundplan_infra.sign_in import People
 
 
@@ -46,6 +46,7 @@ class Groundplan(Construct):
         audit_days: int | None = None,
         log_retention: RetentionDays = RetentionDays.THREE_MONTHS,
         plan_and_log_days: int | None = None,
+        opentofu: OpenTofu | None = None,
     ) -> None:
         super().__init__(scope, id)
         _require(re.fullmatch(NAME, name), "name takes up to 32 lower-case letters, digits and hyphens.")
@@ -112,6 +113,7 @@ class Groundplan(Construct):
             "GROUNDPLAN_PLAN_AND_LOG_DAYS": str(plan_and_log_days) if plan_and_log_days else None,
             "GROUNDPLAN_MAIL_FROM": mail_from,
             "GROUNDPLAN_OIDC": self._as_json(issuer) if issuer else None,
+            **(opentofu.environment if opentofu else {}),
             **jobs.environment,
         }
         functions = Functions(

@@ -10,6 +10,7 @@ from groundplan.adapters.files.text import read_text
 from groundplan.adapters.files.yaml_values import require_bounded
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid, TooLarge, did_you_mean
+from groundplan.domain.templates.engines import build_fault
 
 NAME = r"[a-z][a-z0-9-]{0,31}"
 MAIL = r"[^@\s<>]+@[^@\s<>]+\.[^@\s<>]+"
@@ -64,6 +65,25 @@ class SignIn(Section):
     groups_claim: str = Field("groups", min_length=1)
 
 
+class OpenTofu(Section):
+    """The default build: an exact `version` from conda-forge, or the `url` and `sha256` of a zip file."""
+
+    version: str | None = None
+    url: str | None = Field(None, max_length=500)
+    sha256: str | None = None
+
+    @model_validator(mode="after")
+    def _names_one_build(self) -> Self:
+        if fault := build_fault(self.version, self.url, self.sha256):
+            raise ValueError(fault)
+        return self
+
+    @property
+    def environment(self) -> dict[str, str]:
+        given = self.model_dump(exclude_none=True)
+        return {f"GROUNDPLAN_OPENTOFU_{name.upper()}": value for name, value in given.items()}
+
+
 class Settings(Section):
     runner: Literal["codebuild", "fargate"] = "codebuild"
     vpc: Network | None = None
@@ -75,6 +95,7 @@ class Settings(Section):
     audit_days: int | None = Field(None, ge=1, le=36_500, strict=True)
     log_days: int = 90
     plan_and_log_days: int | None = Field(None, ge=1, le=36_500, strict=True)
+    opentofu: OpenTofu | None = None
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from groundplan.adapters.tools.toolchain import PROVIDERS
+from groundplan.domain.hcl.version_constraints import satisfies
 from groundplan_runner.context import TaskFailed
-from groundplan_runner.imports.providers import satisfies
 
 MODULES = Path(__file__).parent.parent / "modules"
 NEEDS_RANDOM = """

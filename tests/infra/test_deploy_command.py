@@ -27,7 +27,9 @@ def deploy(plain_moto, tmp_path):
 def test_a_dry_run_publishes_all_that_the_template_names_and_leaves_no_stack(deploy, session, tmp_path):
     fargate = "runner: fargate\nvpc: {id: vpc-1a, subnets: [subnet-1a]}\n"
     (tmp_path / "settings.yaml").write_text(f"max_jobs: 7\n{fargate}")
-    done = deploy("--dry-run", "--settings", "settings.yaml", "--ignore-checks", "--json")
+    done = deploy(
+        "--dry-run", "--settings", "settings.yaml", "--ignore-checks", "--json", "--opentofu-version=1.12.0"
+    )
     assert done.returncode == 0, done.stderr
     failed = [each["check"] for each in json.loads(done.stdout)["checks"] if each["status"] == "failed"]
     assert failed == ["ECS role"]
@@ -38,6 +40,9 @@ def test_a_dry_run_publishes_all_that_the_template_names_and_leaves_no_stack(dep
     body = s3.get_object(Bucket=bucket, Key=template)["Body"].read().decode()
     assert len(bundles) == 3 and all(key in body for key in bundles)
     assert '"GROUNDPLAN_MAX_JOBS": "7"' in body
+    assert '"GROUNDPLAN_OPENTOFU_VERSION": "1.12.0"' in body
+    kept = json.loads(json.loads(body)["Metadata"]["GroundplanSettings"])
+    assert kept["opentofu"] == {"version": "1.12.0"}
     added = {change["name"] for change in json.loads(done.stdout)["changes"] if change["action"] == "add"}
     assert added == json.loads(body)["Resources"].keys()
     stacks = session.client("cloudformation").list_stacks()["StackSummaries"]
@@ -51,6 +56,7 @@ def test_a_dry_run_publishes_all_that_the_template_names_and_leaves_no_stack(dep
         (["--yes", "--name", "My Stack"], "--name takes"),
         (["--yes", "--settings", "absent.yaml"], "Cannot read absent.yaml"),
         (["--yes", "--aws-profile", "absent"], "(absent) could not be found"),
+        (["--yes", "--opentofu-version", "1.7.0"], "1.8 or newer"),
         (["--yes", "--email", "nobody"], "--email"),
     ],
 )

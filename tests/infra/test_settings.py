@@ -38,6 +38,8 @@ def test_an_empty_file_means_the_defaults(tmp_path):
         ("vpc: {id: vpc-1a, subnets: []}", "vpc.subnets"),
         ("domain: {name: a.example.com}", "domain.certificate_arn"),
         ("log_days: 45", "one of 7, 14"),
+        ("opentofu: {version: 1.12}", "must be exact"),
+        ("opentofu: {url: https://example.com/tofu.zip}", "`url` and `sha256`"),
         ("max_jobs: yes", "max_jobs"),
         ("a: [", "line 1"),
         ("- a list", "dictionary"),

@@ -199,6 +199,8 @@ def test_each_setting_reaches_the_stack(templates, variants):
     assert settings["GROUNDPLAN_PUBLIC_URL"] == "https://infra.example.com" != settings["GROUNDPLAN_API_URL"]
     assert (settings["GROUNDPLAN_MAX_JOBS"], settings["GROUNDPLAN_MAIL_FROM"]) == ("3", "infra@example.com")
     assert settings["GROUNDPLAN_PLAN_AND_LOG_DAYS"] == "180"
+    build = {name: settings[f"GROUNDPLAN_OPENTOFU_{name.upper()}"] for name in ("url", "sha256")}
+    assert build == given["opentofu"]
     assert "GROUNDPLAN_PLAN_AND_LOG_DAYS" not in environment(templates["plain"])
     audit = template["Resources"][settings["GROUNDPLAN_AUDIT_BUCKET"].strip("<>")]["Properties"]
     assert audit["ObjectLockConfiguration"]["Rule"]["DefaultRetention"] == {"Days": 400, "Mode": "COMPLIANCE"}

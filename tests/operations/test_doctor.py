@@ -21,6 +21,7 @@ def test_a_sound_platform_passes_and_only_admins_may_ask(api, gp):
     eventually(lambda: findings(api)["sweep"]["status"] == "ok")
     said = gp("doctor", on=api)
     assert all(f"✓ {check}" in said for check in ("state role", "sweep", "dead letters"))
+    assert "! OpenTofu: The default is 1.11.5, which is out of support" in said
     api.person("write").get("doctor", 403)
 
 

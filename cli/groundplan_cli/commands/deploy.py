@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from groundplan_cli import output
+from groundplan_cli.opentofu import OpenTofuSha256, OpenTofuUrl, OpenTofuVersion, named_build
 
 if TYPE_CHECKING:
     from boto3 import Session
@@ -27,6 +28,9 @@ def deploy(
     region: Annotated[str | None, typer.Option(help="The AWS region.")] = None,
     aws_profile: Annotated[str | None, typer.Option(help="The AWS profile.")] = None,
     email: Annotated[str | None, typer.Option(help="The first admin's mail address.")] = None,
+    opentofu_version: OpenTofuVersion = None,
+    opentofu_url: OpenTofuUrl = None,
+    opentofu_sha256: OpenTofuSha256 = None,
     new_token: Annotated[bool, typer.Option("--new-token", help="Give the admin a new token.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only list what would change.")] = False,
     ignore_checks: Annotated[
@@ -47,13 +51,14 @@ def deploy(
     from botocore.exceptions import BotoCoreError, ClientError
 
     from groundplan_infra.deployment import Deployment
-    from groundplan_infra.settings import MAIL, NAME, read_settings
+    from groundplan_infra.settings import MAIL, NAME, OpenTofu, read_settings
 
     if not re.fullmatch(NAME, name):
         raise Invalid("--name takes up to 32 lower-case letters, digits and hyphens, a letter first.")
     if email is not None and not re.fullmatch(MAIL, email):
-        raise Invalid("--email takes a mail address, such as ada@example.com.")
+        raise Invalid("--email takes a mail address, such as you@example.com.")
     given = read_settings(settings) if settings else None
+    build = named_build(opentofu_version, opentofu_url, opentofu_sha256)
     if not (yes or dry_run or output.interactive()):
         raise Invalid("There is no terminal to ask on. Add --yes to deploy, or --dry-run to only look.")
     try:
@@ -63,10 +68,13 @@ def deploy(
         output.note(f"Stack {name} in account {_account(session)}, region {session.region_name}")
         deployment = Deployment(session, name, output.note)
         kept = deployment.settings()
+        chosen = given or kept
+        if build:
+            chosen = chosen.model_copy(update={"opentofu": OpenTofu(**build)})
         # A quota or a paused sender must not keep a running platform from its upgrade.
-        findings = _check(session, given or kept, must_pass=not (ignore_checks or deployment.exists()))
+        findings = _check(session, chosen, must_pass=not (ignore_checks or deployment.exists()))
         checks = [finding.model_dump() for finding in findings]
-        preview = _preview(deployment, name, given or kept)
+        preview = _preview(deployment, name, chosen)
         changes = [asdict(change) for change in preview.changes] if preview else []
         if dry_run:
             if preview:

@@ -10,7 +10,7 @@ _MARKS = {"ok": ("✓ ", "green"), "failed": ("✗ ", "red")}
 
 
 def doctor() -> None:
-    """Check roles, quotas, mail, dead letters and the sweep, and say what to do.
+    """Check roles, quotas, mail, OpenTofu, dead letters and the sweep, and say what to do.
 
     It needs admin on the organization, and exits with 1 if a check failed.
     """

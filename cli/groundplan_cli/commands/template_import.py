@@ -42,7 +42,15 @@ def import_version(
     engine: Annotated[
         Literal["opentofu", "terraform"] | None, typer.Option(help="Default: opentofu.")
     ] = None,
-    engine_version: Annotated[str | None, typer.Option(metavar="X.Y.Z", help="Terraform's version.")] = None,
+    engine_version: Annotated[
+        str | None, typer.Option(metavar="X.Y.Z", help="The engine's version. OpenTofu needs none.")
+    ] = None,
+    engine_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Or the address of the engine's zip file.")
+    ] = None,
+    engine_sha256: Annotated[
+        str | None, typer.Option(metavar="HASH", help="The SHA-256 of that file.")
+    ] = None,
     rules: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rules by variable, in YAML, JSON or .tfvars.")
     ] = None,
@@ -84,8 +92,8 @@ def import_version(
             integrations=integration,
             untagged_types=untagged_type,
             lifecycle="deprecated" if deprecated else None,
-            engine=given(name=engine, version=engine_version),
             rules_from=rules_from,
+            engine=given(name=engine, version=engine_version, url=engine_url, sha256=engine_sha256),
         ),
         **_rules(rules, marks, default, option, reference, no_rules) | given(expose=expose),
     )

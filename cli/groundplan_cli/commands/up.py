@@ -1,5 +1,6 @@
 """`groundplan up`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,7 @@ from groundplan.client.sign_in import portal_link
 from groundplan.domain.base.errors import Unavailable
 from groundplan_cli import output
 from groundplan_cli.extras import require_local_extra
+from groundplan_cli.opentofu import OpenTofuSha256, OpenTofuUrl, OpenTofuVersion, named_build
 
 
 def up(
@@ -24,12 +26,17 @@ def up(
     port: Annotated[
         int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one, and the same next time.")
     ] = 0,
+    opentofu_version: OpenTofuVersion = None,
+    opentofu_url: OpenTofuUrl = None,
+    opentofu_sha256: OpenTofuSha256 = None,
 ) -> None:
     """Run the platform on this machine, with a simulated AWS, until you interrupt it.
 
     It listens on loopback only and keeps its data. Your other terminals find it by themselves.
     """
     require_local_extra("up")
+    build = named_build(opentofu_version, opentofu_url, opentofu_sha256)
+    os.environ |= {f"GROUNDPLAN_OPENTOFU_{name.upper()}": value for name, value in build.items()}
     from groundplan_local.up import CannotStart, Connection, serve
 
     folder = (data or user_folder() / "local").expanduser().absolute()

@@ -14,6 +14,7 @@ from groundplan.domain.specs import GENERATED
 from groundplan.wire.jobs import ImportTask
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed
+from groundplan_runner.engine_choice import choose_engine
 from groundplan_runner.engines import engine_program
 from groundplan_runner.imports import providers
 from groundplan_runner.imports.git import git_environment
@@ -28,9 +29,12 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
         raise TaskFailed(
             f'"{task.source.path}" is a file. Give the folder that holds the module, or the kind spec.'
         )
-    program = engine_program(task.engine, job)
+    schema = inspect_module(folder)
+    job.log(f"The module has {len(schema.variables)} variables and {len(schema.outputs)} outputs.")
+    engine, engine_warnings = choose_engine(task.engine, job, folder)
 
     def tofu(*arguments: str, installation: str = "") -> None:
+        program = engine_program(engine, job)
         env = git_environment(task, job, installation)
         done = job.run([program, *arguments, "-no-color"], folder, env, timeout=SECONDS)
         if done.timed_out:
@@ -38,12 +42,19 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
         if done.code:
             raise TaskFailed(_with_advice(explain(done.tail)))
 
-    schema = inspect_module(folder)
-    job.log(f"The module has {len(schema.variables)} variables and {len(schema.outputs)} outputs.")
+    while True:
+        try:
+            tofu("get")
+            break
+        except TaskFailed:
+            # What a called module requires is known only once it has been fetched.
+            refused = engine
+            engine, engine_warnings = choose_engine(task.engine, job, folder)
+            if engine == refused:
+                raise
     lock_file = folder / ".terraform.lock.hcl"
     installation = ""
     if os.environ.get("GROUNDPLAN_LOCAL") == "1" or toolchain.mirror_only():
-        tofu("get")
         mirrored = providers.served_by_mirror(_module_folders(tree, folder))
         for name in providers.unlock(lock_file, mirrored):
             job.log(
@@ -59,13 +70,19 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
     for made in (folder / ".terraform").glob("*"):
         if made.name != "modules" and made.is_dir():
             shutil.rmtree(made)
-    warnings = portability_warnings(tree, folder, folders)
+    warnings = engine_warnings + portability_warnings(tree, folder, folders)
     if not generator:
         warnings += _absent_types(task.untagged_types, folders)
     warnings += prune(
         tree, lambda name: name != ".terraform" and is_leftover(name), max_bytes=archives.FROZEN_BYTES
     )
-    return Frozen(schema, providers.locked(lock_file), generator, warnings=warnings)
+    return Frozen(
+        schema,
+        providers.locked(lock_file),
+        generator,
+        warnings=warnings,
+        engine_version=engine.version if engine_warnings else None,
+    )
 
 
 def _absent_types(untagged_types: list[str], folders: set[Path]) -> list[str]:

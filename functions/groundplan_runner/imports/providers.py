@@ -1,6 +1,5 @@
 """Which providers a module needs, and which of them local mode's mirror can serve."""
 
-import operator
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,17 +7,9 @@ from pathlib import Path
 from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools.opentofu import show_module
 from groundplan.adapters.tools.toolchain import PROVIDERS, REGISTRIES
+from groundplan.domain.hcl.version_constraints import satisfies
 
 _LOCKED = re.compile(r'^provider\s+"([^/"]+)/([^"]+)"\s*\{[^{}]*\}[ \t\r]*\n?', re.M)
-_CONSTRAINT = re.compile(r"\s*(=|!=|>=|<=|>|<|~>)?\s*v?(\d+(?:\.\d+){0,2})\s*")
-_COMPARISONS = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    "<=": operator.le,
-    ">": operator.gt,
-    "<": operator.lt,
-}
 _PINNED = {f"{registry}/hashicorp/{name}": name for registry in REGISTRIES for name in PROVIDERS}
 
 
@@ -31,23 +22,6 @@ def served_by_mirror(folders: Iterable[Path]) -> list[str]:
                 fits = satisfies(PROVIDERS[name], need.get("version_constraint", ""))
                 accepted[name] = accepted.get(name, True) and fits
     return sorted(name for name, fits in accepted.items() if fits)
-
-
-def satisfies(version: str, constraints: str) -> bool:
-    have = tuple(map(int, version.split(".")))
-    for constraint in filter(str.strip, constraints.split(",")):
-        match = _CONSTRAINT.fullmatch(constraint)
-        if not match:
-            return False
-        written = tuple(map(int, match[2].split(".")))
-        bound = (*written, 0, 0)[:3]
-        if match[1] == "~>":
-            fixed = max(len(written) - 1, 1)
-            if have < bound or have[:fixed] != bound[:fixed]:
-                return False
-        elif not _COMPARISONS[match[1] or "="](have, bound):
-            return False
-    return True
 
 
 def locked(lock_file: Path) -> list[str]:

@@ -52,6 +52,7 @@ def run_import(task: ImportTask, job: JobContext) -> Imported:
         providers=frozen.providers,
         generator=frozen.generator,
         needs_cluster=frozen.needs_cluster,
+        engine_version=frozen.engine_version,
         warnings=warnings,
     )
 

@@ -20,6 +20,8 @@ class Frozen(NamedTuple):
     generator: bool = False
     needs_cluster: bool = False
     warnings: Sequence[str] = ()
+    # The OpenTofu that was chosen because the module excludes the default.
+    engine_version: str | None = None
 
 
 def is_leftover(name: str) -> bool:

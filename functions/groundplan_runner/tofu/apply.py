@@ -45,7 +45,7 @@ class Applying:
 
     def apply(self, saved: Path) -> Outcome:
         options = ["-json", "-input=false", LOCK_TIMEOUT]
-        if any(self._tofu.input_lines):
+        if any(self._tofu.input_lines) and self._tofu.applies_with_var_file:
             options.append(self._tofu.var_file)
         outcome = self._tofu.stream("apply", *options, str(saved), on_event=self._follow, writes_state=True)
         self._creations.settle(outcome)

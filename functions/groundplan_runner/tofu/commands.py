@@ -4,11 +4,14 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from groundplan.adapters.tools.opentofu import explain
 from groundplan.domain.base.model import Json
+from groundplan.domain.templates.engines import Engine
 from groundplan_runner.context import Finished, JobContext, TaskFailed
+from groundplan_runner.tofu.lock_file import LockFile, NotLocked
 from groundplan_runner.tofu.provider_cache import cached_providers
 
 KEPT_ERRORS = 1000
@@ -20,6 +23,7 @@ ADVICE = re.compile(
     r"\s*(You may now begin|Successfully configured|\[reset\]|Providers are signed|OpenTofu has been)"
 )
 _PRINTED_ERROR = re.compile(r"^(│ )?Error: ", re.M)
+_NOT_LOCKED = "Error acquiring the state lock"
 _HOLDER = re.compile(r"^\s*Who: +(\S.*)$", re.M)
 
 
@@ -68,7 +72,7 @@ class Tofu:
     program: Path
     module: Path
     env: dict[str, str]
-    is_opentofu: bool
+    engine: Engine
     # The file of inputs, which holds secrets, and the variable that each of its lines sets.
     inputs: Path
     input_lines: list[str]
@@ -76,6 +80,17 @@ class Tofu:
     quiet: bool = False
     # The address of an object that is Groundplan's own, which no log, count or list of orphans includes.
     unlisted: str = ""
+    # Set if the engine cannot lock the state itself.
+    lock_file: LockFile | None = None
+
+    @property
+    def is_opentofu(self) -> bool:
+        return self.engine.name == "opentofu"
+
+    @property
+    def applies_with_var_file(self) -> bool:
+        """Older releases refuse one beside a saved plan."""
+        return not (self.is_opentofu and self.engine.is_before(1, 11))
 
     @property
     def var_file(self) -> str:
@@ -130,9 +145,12 @@ class Tofu:
                 self.job.log(event["@message"].strip("\n"))
 
         argv: list[str | Path] = [self.program, command, "-no-color", *arguments]
-        outcome.code = self.job.run(
-            argv, self.module, self.env, on_line=on_line, writes_state=writes_state, saves=saves
-        ).code
+        run = partial(self.job.run, argv, self.module, self.env, on_line=on_line, writes_state=writes_state, saves=saves)
+        try:
+            outcome.code = self._locked(run, writes_state).code
+        except NotLocked as failure:
+            outcome = Outcome(1, [Diagnostic(_NOT_LOCKED, str(failure))])
+            self.job.log(f"Error: {outcome.message}")
         return outcome
 
     def quietly(
@@ -141,16 +159,24 @@ class Tofu:
         """For commands whose output holds secrets. OpenTofu may need variables to read the configuration."""
         options = ["-no-color", *([self.var_file] if self.is_opentofu else [])]
         argv: list[str | Path] = [self.program, *command.split(), *options, *arguments]
-        return self.job.run(argv, self.module, self.env, capture=into, quiet=True, writes_state=writes_state)
+        run = partial(
+            self.job.run, argv, self.module, self.env, capture=into, quiet=True, writes_state=writes_state
+        )
+        try:
+            return self._locked(run, writes_state)
+        except NotLocked as failure:
+            # Not raised, so that a state which could not be pushed is still handed over.
+            return Finished(1, "", f"Error: {_NOT_LOCKED}\n{failure}")
+
+    def _locked(self, run: Callable[[], Finished], writes_state: bool) -> Finished:
+        return self.lock_file.around(run) if self.lock_file and writes_state else run()
 
     def _diagnostic(self, found: Json) -> Diagnostic:
         """Leaves out the quoted source and its values, which may be secrets that nobody has marked."""
         diagnostic = Diagnostic(
             found.get("summary", ""), found.get("detail", "").strip(), found.get("address", "")
         )
-        if diagnostic.summary == "Error acquiring the state lock" and (
-            who := _HOLDER.search(diagnostic.detail)
-        ):
+        if diagnostic.summary == _NOT_LOCKED and (who := _HOLDER.search(diagnostic.detail)):
             # tofu's own advice is a flag that nobody can give here.
             diagnostic.detail = (
                 f"{who[1]} holds it. Run again when they are done. If nothing is running, an admin can "

@@ -198,9 +198,10 @@ class Planning:
         options += [] if self._repairs.refresh else ["-refresh=false"]
         options += [f"-target={address}" for address in self._targets]
         if self.excluded and not self._targets:
-            if not self._tofu.is_opentofu:
+            engine = self._tofu.engine
+            if engine.name == "terraform" or engine.is_before(1, 9):
                 raise TaskFailed(
-                    f"Terraform cannot forget {self.excluded[0]}: it forgets only whole blocks that the "
+                    f"{engine.title} cannot forget {self.excluded[0]}: it forgets only whole blocks that the "
                     "module no longer has, and not while destroying."
                 )
             options += [f"-exclude={address}" for address in self.excluded]
@@ -215,8 +216,11 @@ class Planning:
             (old, ["moved {", f"  from = {old}", f"  to = {new}", "}"])
             for old, new in self._repairs.moves.items()
         ]
+        # Before 1.10, OpenTofu's `removed` block always forgets, and has no `lifecycle`.
+        always_forgets = self._tofu.is_opentofu and self._tofu.engine.is_before(1, 10)
+        keep = [] if always_forgets else ["  lifecycle { destroy = false }"]
         blocks += [
-            (address, ["removed {", f"  from = {address}", "  lifecycle { destroy = false }", "}"])
+            (address, ["removed {", f"  from = {address}", *keep, "}"])
             for address in self._repairs.forget
             if address not in self.excluded
         ]

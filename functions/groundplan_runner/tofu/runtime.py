@@ -107,6 +107,8 @@ class TofuRuntime:
         variables |= {name: value for name, value in task.variables.items() if name in task.ephemeral}
         tofu = setup.prepare(self._job, task, self._module, variables)
         tofu.unlisted = self._unlisted
+        if not tofu.applies_with_var_file:
+            tofu.env |= setup.encryption_variables(self._module, variables)
         if setup.locked_providers(self._module) and not (self._module / ".terraform" / "providers").exists():
             tofu.init()
         self._tofu = tofu

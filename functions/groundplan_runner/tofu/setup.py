@@ -6,6 +6,7 @@ import re
 import shutil
 from pathlib import Path
 
+from groundplan.adapters.files.modules.blocks import read_blocks
 from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.model import Json
@@ -16,6 +17,7 @@ from groundplan_runner.engines import engine_program
 from groundplan_runner.environment import environment, mask_credential, write_private
 from groundplan_runner.tofu import addresses, tags
 from groundplan_runner.tofu.commands import Diagnostic, Tofu
+from groundplan_runner.tofu.lock_file import LockFile, needs_runners_lock
 from groundplan_runner.tofu.module_files import override_path, write_override
 from groundplan_runner.tofu.provider_profiles import use_integration
 from groundplan_runner.tofu.run_options import option_variables
@@ -42,13 +44,29 @@ def prepare(job: JobContext, task: RunTask, module: Path, variables: dict[str, J
     env["TF_WORKSPACE"] = task.backend.workspace
     inputs = job.folder / "groundplan-inputs.tfvars.json"
     _write_inputs(inputs, variables)
-    return Tofu(job, program, module, env, task.engine.name == "opentofu", inputs, ["", *variables])
+    lock_file = LockFile(job, task) if needs_runners_lock(task) else None
+    return Tofu(job, program, module, env, task.engine, inputs, ["", *variables], lock_file=lock_file)
 
 
 def _write_inputs(path: Path, variables: dict[str, Json]) -> None:
     """One variable a line, so that an error's line number names the variable."""
     lines = [f"{_json(name)}: {_json(value)}" for name, value in variables.items()]
     write_private(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def encryption_variables(module: Path, variables: dict[str, Json]) -> dict[str, str]:
+    """For an apply that takes no file of inputs. It needs these before it can open a plan or a state."""
+    blocks = [block for block in read_blocks(module) if block.kind in ("terraform", "locals")]
+    if not any(inner.kind == "encryption" for block in blocks for inner in block.blocks):
+        return {}
+    text = " ".join(
+        each for block in blocks for inner in block.with_nested() for each in inner.arguments.values()
+    )
+    used = variables.keys() & set(re.findall(r"\bvar\.([\w-]+)", text))
+    return {
+        f"TF_VAR_{name}": value if isinstance(value := variables[name], str) else _json(_literal(value))
+        for name in used
+    }
 
 
 def clear_strays(module: Path) -> None:
@@ -83,6 +101,8 @@ class Overrides:
         }
         if task.backend.type == "s3":
             config["profile"] = BACKEND_PROFILE
+        if needs_runners_lock(task):
+            del config["use_lockfile"]
         # OpenTofu evaluates templates in a backend block; Terraform does not.
         self.use_backend(task.backend.type, _literal(config) if task.engine.name == "opentofu" else config)
 

@@ -139,6 +139,7 @@ class SimulatedJob:
         )
         report.planned = jobs.Planned(
             digest=_sha256(bundle),
+            engine=task.engine,
             summary=summary,
             pages=[len(changes)],
             destroyed=[address for address in actions if actions[address] == "destroy"],

@@ -35,6 +35,10 @@ class Deployment(Model):
     linger_seconds: float | None = None
     # How long after its run's end a log or a plan is erased. None keeps them.
     plan_and_log_days: float | None = None
+    # The default build of OpenTofu. With none of the three, it is the one in the runner's bundle.
+    opentofu_version: str | None = None
+    opentofu_url: str | None = None
+    opentofu_sha256: str | None = None
     mail_from: str = ""
     oidc: str = ""
     audit_bucket: str = ""

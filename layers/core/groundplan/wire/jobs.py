@@ -25,6 +25,7 @@ from groundplan.domain.resources.settings import RunOptions
 from groundplan.domain.runs.plans import PolicyResult, Summary
 from groundplan.domain.runs.repairs import Repairs
 from groundplan.domain.templates.aws_providers import AwsProviders
+from groundplan.domain.templates.engines import Engine as Engine
 from groundplan.domain.templates.module_schema import ModuleSchema
 
 LOG_CHUNK_BYTES = 512 * 1024
@@ -48,14 +49,6 @@ class Claim(Model):
 class Claimed(Model):
     token: str
     credentials_token: str
-
-
-class Engine(Model):
-    name: Literal["opentofu", "terraform"] = "opentofu"
-    # For Terraform: an exact version, or a binary at an address with its hash.
-    version: str | None = None
-    url: str | None = None
-    sha256: str | None = None
 
 
 class GitCredential(Model):
@@ -252,11 +245,14 @@ class Imported(Model):
     aws_providers: AwsProviders | None = None
     generator: bool = False
     needs_cluster: bool = False
+    # The OpenTofu that was chosen because the module excludes the default.
+    engine_version: str | None = None
     warnings: list[str] = []
 
 
 class Planned(Model):
     digest: str
+    engine: Engine | None = None
     summary: Summary
     # How many changes each `changes/N` holds.
     pages: list[int] = []

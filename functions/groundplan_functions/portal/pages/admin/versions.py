@@ -50,7 +50,7 @@ def create(request: Request, name: str) -> Reply:
     if not text(sent, f"source.{needed}"):
         raise Invalid.field(f"source.{needed}", "Choose a file." if needed == "upload" else "It is required.")
     source = filled(sent, needed, "path", *["ref"] * (needed == "git"), prefix="source.")
-    engine = filled(sent, "name", *["version"] * (sent["engine.name"] == "terraform"), prefix="engine.")
+    engine = filled(sent, "name", "version", "url", "sha256", prefix="engine.")
     new = {
         **filled(sent, "kind"),
         "version": text(sent, "version"),

@@ -184,14 +184,17 @@ class S3StateFile:
     def locked(self, who: str, operation: str) -> Iterator[None]:
         mine = Lock.new(who, operation)
         try:
-            if not self._put(self._lock_key, mine.info(), replacing=None):
-                raise is_locked(self.location, self.lock())
+            self.take_lock_file(mine)
             if self._table and not self._create_lock_item(self._table, mine):
                 held = self._lock_item()
                 raise is_locked(self.location, held[0] if held else None)
             yield
         finally:
             self.unlock(mine)
+
+    def take_lock_file(self, lock: Lock) -> None:
+        if not self._put(self._lock_key, lock.info(), replacing=None):
+            raise is_locked(self.location, self.lock())
 
     def _lock_file(self) -> tuple[Lock, str] | None:
         if (reply := self._get(self._lock_key)) is None:

@@ -1,4 +1,4 @@
-"""Installs one conda-forge package and what it needs into a prefix. The toolchain runs this as a program."""
+"""Installs a conda-forge package, or lists its versions. The toolchain runs this as a program."""
 
 import asyncio
 import os
@@ -43,9 +43,15 @@ async def install(package: str, version: str, platform: str, here: str, prefix: 
     )
 
 
+async def versions(package: str, platform: str, downloads: str) -> None:
+    gateway = rattler.Gateway(cache_dir=Path(downloads) / "index")
+    found = await gateway.query(["conda-forge"], [rattler.Subdir(platform)], [package], recursive=False)
+    print(*{str(record.version) for records in found for record in records}, flush=True)
+
+
 if __name__ == "__main__":
     try:
-        asyncio.run(install(*sys.argv[1:]))
+        asyncio.run(versions(*sys.argv[2:]) if sys.argv[1] == "versions" else install(*sys.argv[2:]))
     except Exception as error:
         print(error, file=sys.stderr, flush=True)
         os._exit(1)

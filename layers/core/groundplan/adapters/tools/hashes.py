@@ -8,6 +8,7 @@ SHA256 = {
     "etcd-3.4.16-linux-64": ("0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4"),
     "kubernetes-server-1.34.3-linux-64": ("631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907"),
     "opa-1.17.0-linux-64": ("e3ce2cdba5e28141de81e466294c083f4e2266ebff2c50ebc7e9e4bd6cc235b6"),
+    "opentofu-1.9.1-linux-64": ("592abe373187dba6c151423dfaad5beea910fa319398fb62a296ae8cab880e0c"),
     "opentofu-1.11.5-linux-64": ("e960bb0f76a530a78c50a36f9e4cbfc69c64dcf2162382a1d250afa7f8dca27b"),
     "terraform-1.15.5-linux-64": ("d44ba975db5801a2e841c0aebfc1d6743c7010450ab38d196a259102e9cb7c1e"),
     "terraform-provider-aws-6.46.0-linux-64": (

@@ -72,6 +72,21 @@ def executable(name: str) -> Path:
     return fetch(name) / "bin" / name
 
 
+def own_version(name: str) -> str:
+    """The version of `executable(name)`."""
+    return ".".join(map(str, _release(executable(name), TOOLS[name].version_argument))) or TOOLS[name].version
+
+
+def published_versions(name: str) -> list[str]:
+    """The releases of a tool that conda-forge has for this machine, without pre-releases."""
+    package = TOOLS[name].package
+    try:
+        printed = _ask_conda_forge("versions", package, _this_platform())
+    except Unavailable as failure:
+        raise Unavailable(f"Cannot list conda-forge's versions of {package}: {failure.detail}") from None
+    return [each for each in printed.split() if re.fullmatch(r"\d+\.\d+\.\d+", each)]
+
+
 def fetch(name: str, platform: str | None = None, *, version: str | None = None) -> Path:
     """The prefix that holds a tool's pinned build. `platform` is conda's name for one, such as `linux-64`."""
     pin = TOOLS[name]
@@ -191,10 +206,20 @@ def _prefix(package: str, version: str, platform: str) -> Path:
 
 
 def _install(package: str, version: str, platform: str, prefix: Path) -> None:
+    try:
+        _ask_conda_forge("install", package, version, platform, _this_platform(), str(prefix))
+    except Unavailable as failure:
+        raise Unavailable(
+            f"Cannot fetch {package} {version} for {platform} from conda-forge: {failure.detail}\n"
+            "The first use needs a network connection; later ones do not."
+        ) from None
+
+
+def _ask_conda_forge(*arguments: str) -> str:
     """In a process of its own: the caller may have an event loop, and rattler's threads outlive a call."""
-    arguments = [package, version, platform, _this_platform(), str(prefix), str(cache_folder() / "downloads")]
+    downloads = str(cache_folder() / "downloads")
     done = subprocess.run(
-        [sys.executable, "-m", "groundplan.adapters.tools.conda_forge", *arguments],
+        [sys.executable, "-m", "groundplan.adapters.tools.conda_forge", *arguments, downloads],
         env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -203,8 +228,5 @@ def _install(package: str, version: str, platform: str, prefix: Path) -> None:
         check=False,
     )
     if done.returncode:
-        cause = " ".join(done.stderr.split())[-400:] or f"exit status {done.returncode}"
-        raise Unavailable(
-            f"Cannot fetch {package} {version} for {platform} from conda-forge: {cause}\n"
-            "The first use needs a network connection; later ones do not."
-        )
+        raise Unavailable(" ".join(done.stderr.split())[-400:] or f"exit status {done.returncode}")
+    return done.stdout

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.templates.engines import Engine
 
 ChangeAction = Literal["destroy", "replace", "forget", "change", "add", "import", "move", "read"]
 
@@ -87,4 +88,6 @@ class PlanFacts(Model):
 
 class Plan(PlanFacts):
     task: str
+    # The exact build that made the plan. No other can apply it.
+    engine: Engine | None = None
     pages: list[int] = []

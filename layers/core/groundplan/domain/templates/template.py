@@ -15,6 +15,7 @@ from groundplan.domain.hcl.value_limits import beyond_limits
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import Grants, granted, includes
 from groundplan.domain.resources.authors import AuthorLog
+from groundplan.domain.templates import engines
 from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import ModuleSchema
 from groundplan.domain.templates.variables import RuledVariable, Rules, lay_over
@@ -69,12 +70,12 @@ class SourceSpec(Body):
 
 
 class EngineSpec(Body):
-    """Terraform needs an exact `version`, or the `url` and `sha256` of a binary."""
+    """An exact `version`, or the `url` and `sha256` of a build. OpenTofu with neither is the deployment's."""
 
     name: Literal["opentofu", "terraform"] = "opentofu"
-    version: str | None = Field(default=None, pattern=r"^\d{1,3}\.\d{1,3}\.\d{1,3}$")
+    version: str | None = Field(default=None, pattern=engines.VERSION)
     url: str | None = Field(default=None, max_length=2000)
-    sha256: str | None = Field(default=None, pattern=r"^[0-9a-f]{64}$")
+    sha256: str | None = Field(default=None, pattern=engines.SHA256)
 
 
 def version_id(template: str, label: str) -> str:
@@ -89,6 +90,8 @@ class Version(Record):
     kind: VersionKind = "module"
     source: SourceSpec
     engine: EngineSpec = Field(default_factory=EngineSpec)
+    # The import chose `engine`, because the module excludes the default.
+    engine_chosen: bool = False
     integrations: list[str] = []
     rules: dict[str, Rules] = {}
     # If given, every other variable is hidden.
@@ -119,6 +122,11 @@ class Version(Record):
     needs_cluster: bool = False
     creator: str
     created_at: datetime = Field(default_factory=now)
+
+    @property
+    def requested_engine(self) -> EngineSpec:
+        """What the publisher asked for, which is what the next version should start from."""
+        return EngineSpec() if self.engine_chosen else self.engine
 
     @cached_property
     def variables(self) -> dict[str, RuledVariable]:

@@ -4,6 +4,7 @@ from datetime import timedelta
 from functools import partial
 
 from groundplan.adapters.aws import client
+from groundplan.adapters.tools import toolchain
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.base.ids import now
@@ -12,6 +13,7 @@ from groundplan.domain.identity.roles import ADMIN, SYSTEM
 from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
 from groundplan.domain.operations import SWEEP, Pulse
 from groundplan.domain.storages import DEFAULT, Storage
+from groundplan.domain.templates.engines import release_of
 from groundplan.services import unreadable
 from groundplan.services.events import dead_letters
 from groundplan.services.integrations import credentials
@@ -22,6 +24,8 @@ from groundplan.services.state import door
 from groundplan.wire.operations import Checkup, Finding
 
 _MOST_INTEGRATIONS = 1000
+# By OpenTofu's changelog, support for 1.11 ended on 1 August 2026.
+_OLDEST_SUPPORTED_OPENTOFU = (1, 12)
 _SWEEP_SILENCE = timedelta(minutes=5)
 
 
@@ -32,6 +36,7 @@ def examine(platform: Platform, caller: Caller) -> Checkup:
         "state role": partial(_state_role, platform),
         "sweep": partial(_sweep, platform),
         "dead letters": partial(_dead_letters, platform, caller),
+        "OpenTofu": partial(_opentofu, platform),
     }
     if not deployment.local:
         checks |= account_checks.of_account(
@@ -57,6 +62,23 @@ def _state_role(platform: Platform) -> Finding:
         advice = "Undo any change made by hand to the role or the bucket, and check that STS is active here."
         return Finding(check="state role", status="failed", detail=refusal.detail, advice=advice)
     return Finding(check="state role", status="ok", detail="It can be assumed, and reaches the state bucket.")
+
+
+def _opentofu(platform: Platform) -> Finding:
+    deployment = platform.deployment
+    if deployment.opentofu_url:
+        detail = f"The default is the build at {deployment.opentofu_url}. Its age is not checked."
+        return Finding(check="OpenTofu", status="ok", detail=detail)
+    version = deployment.opentofu_version or toolchain.TOOLS["tofu"].version
+    if release_of(version) >= _OLDEST_SUPPORTED_OPENTOFU:
+        return Finding(check="OpenTofu", status="ok", detail=f"The default is {version}.")
+    return Finding(
+        check="OpenTofu",
+        status="warning",
+        detail=f"The default is {version}, which is out of support and gets no security fixes.",
+        advice="Name a current build with --opentofu-version, or with --opentofu-url and --opentofu-sha256, "
+        f"on `groundplan {'up' if deployment.local else 'deploy'}`.",
+    )
 
 
 def _role(platform: Platform, integration: Integration) -> Finding:

@@ -16,6 +16,7 @@ from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
 from groundplan.services.policies import policies
 from groundplan.services.storages import backends
+from groundplan.services.templates import engines
 from groundplan.wire.jobs import ApplyTask, Backend, Engine, PlanTask
 
 _PLAN_SECONDS = 2 * 3600
@@ -41,7 +42,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "template_kind": "generator" if version.generator else version.kind,
         "source_sha256": version.sha256,
         "path": version.path,
-        "engine": Engine(**version.engine.model_dump()),
+        "engine": _engine(platform, run, version),
         "resource": resource.id,
         "variables": variables,
         "sensitive": [name for name, item in snapshot.inputs.items() if item.sensitive],
@@ -78,6 +79,14 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         policy_context=policies.context(run, resource),
         orphans=[] if run.action == "check_drift" else _orphans_to_import(platform, resource),
     )
+
+
+def _engine(platform: Platform, run: Run, version: Version) -> Engine:
+    """An apply uses its plan's build, whatever the deployment's default has become since."""
+    if run.status != "applying":
+        return engines.for_task(platform, version.engine)
+    # A plan that names no build was made before a deployment could choose one.
+    return run.find_plan().engine or Engine(**version.engine.model_dump())
 
 
 def _backend(platform: Platform, run: Run, resource: Resource) -> Backend:

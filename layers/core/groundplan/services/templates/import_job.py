@@ -4,15 +4,14 @@ from groundplan.domain.base.errors import Faults, Forbidden, Refusal
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.templates.template import Version
+from groundplan.domain.templates.template import EngineSpec, Version
 from groundplan.services.integrations import credentials
 from groundplan.services.jobs import queue, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.templates import rule_checks, versions
+from groundplan.services.templates import engines, rule_checks, versions
 from groundplan.wire.jobs import (
     Assignment,
     CredentialsRequest,
-    Engine,
     Imported,
     ImportTask,
     ProcessCredentials,
@@ -41,7 +40,7 @@ def assignment(platform: Platform, job: Job) -> Assignment:
         id=job.id,
         template_kind=version.kind,
         source=Source(**version.source.model_dump(exclude_none=True)),
-        engine=Engine(**version.engine.model_dump()),
+        engine=engines.for_task(platform, version.engine),
         access=access,
         allow_file_urls=platform.deployment.local,
         untagged_types=version.untagged_types,
@@ -85,6 +84,9 @@ def _record_import(platform: Platform, version: Version, imported: Imported) -> 
     version.warnings = imported.warnings
     version.generator = imported.generator
     version.needs_cluster = imported.needs_cluster
+    if imported.engine_version:
+        version.engine = EngineSpec(version=imported.engine_version)
+        version.engine_chosen = True
     faults = Faults()
     version.warnings += rule_checks.fit(platform, version, faults)
     if faults.errors:

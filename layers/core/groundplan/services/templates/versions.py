@@ -15,7 +15,6 @@ from groundplan.domain.templates.sources import check_source
 from groundplan.domain.templates.template import (
     PUBLISHED_BY,
     VERSIONS,
-    EngineSpec,
     Template,
     Version,
     version_id,
@@ -24,7 +23,7 @@ from groundplan.services import access
 from groundplan.services.integrations import selection
 from groundplan.services.jobs import logs, queue, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.templates import default_version, templates, variable_rules
+from groundplan.services.templates import default_version, engines, templates, variable_rules
 from groundplan.wire.common import LogPage
 from groundplan.wire.templates import NewVersion, Upload, VersionChange, VersionSummary, VersionView
 
@@ -116,7 +115,7 @@ def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> Ve
         )
     faults = Faults()
     _check_source(platform, caller, new, faults)
-    _check_engine(new.engine, faults)
+    engines.check(new.engine, faults)
     credentials = selection.for_version(platform, caller, new.integrations, faults, template=name)
     ruled_like = _rules_to_carry_over(platform, name, new, faults)
     with platform.store.transaction() as transaction:
@@ -175,16 +174,6 @@ def _check_source(platform: Platform, caller: Caller, new: NewVersion, faults: F
             )
         elif size > limits.SOURCE_BYTES:
             raise TooLarge(f"The upload has {size:,} bytes, and a source may have {limits.SOURCE_BYTES:,}.")
-
-
-def _check_engine(engine: EngineSpec, faults: Faults) -> None:
-    given = set(engine.model_dump(exclude={"name"}, exclude_none=True))
-    if engine.name == "opentofu" and given:
-        faults.add("engine", "The runner brings its own OpenTofu, so give only the name.")
-    if engine.name == "terraform" and given not in ({"version"}, {"url", "sha256"}):
-        faults.add(
-            "engine", "Terraform needs either an exact `version`, or the `url` and `sha256` of a binary."
-        )
 
 
 def read(platform: Platform, caller: Caller, template: str, label: str) -> VersionView:

@@ -42,9 +42,9 @@ class Block:
             yield from block.with_nested()
 
 
-def read_blocks(folder: Path) -> Iterator[Block]:
+def read_blocks(folder: Path, only: list[Path] | None = None) -> Iterator[Block]:
     """The top-level blocks, with override files last. Syntax errors are left for OpenTofu to report."""
-    for path in configuration_files(folder):
+    for path in configuration_files(folder) if only is None else only:
         with suppress(OSError, ValueError, RecursionError):
             text = path.read_text("utf-8-sig", "replace")
             if path.suffix == ".json":

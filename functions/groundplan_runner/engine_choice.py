@@ -1,0 +1,73 @@
+"""Chooses an OpenTofu that a module accepts, when its version names none."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from groundplan.adapters.files.modules.blocks import read_blocks
+from groundplan.adapters.files.modules.files import configuration_files
+from groundplan.adapters.tools import toolchain
+from groundplan.domain.base.errors import Unavailable
+from groundplan.domain.hcl.version_constraints import satisfies
+from groundplan.domain.templates.engines import OLDEST_OPENTOFU, Engine, release_of
+from groundplan_runner.context import JobContext, TaskFailed
+from groundplan_runner.engines import identified
+
+# Only releases are chosen, and `>= 1.6.0-beta1` admits the same ones as `>= 1.6.0`.
+_PRERELEASE = re.compile(r"(?<=\d)[-+][\w.+-]+")
+
+
+def choose_engine(asked: Engine, job: JobContext, module: Path) -> tuple[Engine, list[str]]:
+    """The exact build, and a warning if that is not the one which was asked for."""
+    engine = identified(asked, job)
+    # From 1.12 on, OpenTofu takes a constraint in a .tf file to be meant for Terraform, and ignores it.
+    dialects = {".tf", ".tofu"} if engine.is_before(1, 12) else {".tofu"}
+    required = _required_versions(module, dialects) if asked.is_default else ""
+    if satisfies(engine.version or "", required):
+        return engine, []
+    excluded = f'The module\'s required_version "{required}" excludes the default, {engine.title}.'
+    try:
+        offered = {*toolchain.published_versions("tofu"), toolchain.own_version("tofu")}
+    except Unavailable as failure:
+        raise TaskFailed(f"{excluded} {failure.detail}") from None
+    usable = sorted((each for each in offered if release_of(each) >= OLDEST_OPENTOFU), key=release_of)
+    fitting = [each for each in usable if satisfies(each, required)]
+    if not fitting:
+        raise TaskFailed(
+            f"{excluded} None of the available versions fits: {', '.join(usable)}. Loosen the constraint, or "
+            "import the module with another engine: a build of OpenTofu by `url` and `sha256`, or Terraform."
+        )
+    chosen = Engine(version=fitting[-1])
+    return chosen, [f"{excluded} It runs on {chosen.title}, the highest available version that fits."]
+
+
+def _required_versions(module: Path, dialects: set[str]) -> str:
+    """The constraints of the module and of those that it calls, as far as these have been fetched."""
+    folders = {module}
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        calls = json.loads((module / ".terraform/modules/modules.json").read_bytes())["Modules"]
+        folders |= {module / call["Dir"] for call in calls}
+    found = [each for folder in sorted(folders) if folder.is_dir() for each in _constraints(folder, dialects)]
+    return ", ".join(dict.fromkeys(found))
+
+
+def _constraints(folder: Path, dialects: set[str]) -> list[str]:
+    found: list[str] = []
+    files = [
+        path for path in configuration_files(folder) if path.is_file() and _name(path).suffix in dialects
+    ]
+    # Parsing all of a large module would slow every plan.
+    mentioning = [path for path in files if b"required_version" in path.read_bytes()]
+    for block in read_blocks(folder, mentioning):
+        constraint = block.constant("required_version") if block.kind == "terraform" else None
+        if isinstance(constraint, str) and constraint.strip():
+            stem = _name(block.file).stem
+            if stem == "override" or stem.endswith("_override"):
+                found.clear()
+            found.append(_PRERELEASE.sub("", constraint).strip())
+    return found
+
+
+def _name(file: Path) -> Path:
+    return Path(file.name.removesuffix(".json"))
