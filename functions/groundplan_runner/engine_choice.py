@@ -14,7 +14,7 @@ from groundplan.domain.templates.engines import OLDEST_OPENTOFU, Engine, release
 from groundplan_runner.context import JobContext, TaskFailed
 from groundplan_runner.engines import identified
 
-# Only releases are chosen, and `>= 1.6.0-beta1` admits the same ones as `>= 1.6.0`.
+# OpenTofu refuses a constraint such as `>= 1.6.0-beta1`, and says why better than "nothing fits" would.
 _PRERELEASE = re.compile(r"(?<=\d)[-+][\w.+-]+")
 
 

@@ -16,7 +16,7 @@ def requiring(constraint):
 
 def test_a_module_that_excludes_the_default_gets_the_highest_opentofu_that_fits(api):
     source = {
-        "main.tf": requiring(">= 1.6.0-beta1") + 'module "pinned" { source = "./pinned" }\n',
+        "main.tf": requiring(">= 1.6") + 'module "pinned" { source = "./pinned" }\n',
         "pinned/main.tf": requiring("~> 1.9.0, < 1.9.2"),
     }
     template = api.template(source)
