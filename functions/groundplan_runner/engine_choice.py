@@ -16,14 +16,15 @@ from groundplan_runner.engines import identified
 
 # OpenTofu refuses a constraint such as `>= 1.6.0-beta1`, and says why better than "nothing fits" would.
 _PRERELEASE = re.compile(r"(?<=\d)[-+][\w.+-]+")
+_OBJECTION = re.compile(r"^(.+?) line \d+: Unsupported OpenTofu Core version", re.M)
 
 
-def choose_engine(asked: Engine, job: JobContext, module: Path) -> tuple[Engine, list[str]]:
-    """The exact build, and a warning if that is not the one which was asked for."""
+def choose_engine(asked: Engine, job: JobContext, folders: set[Path]) -> tuple[Engine, list[str]]:
+    """The exact build for the modules in `folders`, with a warning if it replaces the default."""
     engine = identified(asked, job)
     # From 1.12 on, OpenTofu takes a constraint in a .tf file to be meant for Terraform, and ignores it.
     dialects = {".tf", ".tofu"} if engine.is_before(1, 12) else {".tofu"}
-    required = _required_versions(module, dialects) if asked.is_default else ""
+    required = _required_versions(folders, dialects) if asked.is_default else ""
     if satisfies(engine.version or "", required):
         return engine, []
     excluded = f'The module\'s required_version "{required}" excludes the default, {engine.title}.'
@@ -42,12 +43,21 @@ def choose_engine(asked: Engine, job: JobContext, module: Path) -> tuple[Engine,
     return chosen, [f"{excluded} It runs on {chosen.title}, the highest available version that fits."]
 
 
-def _required_versions(module: Path, dialects: set[str]) -> str:
-    """The constraints of the module and of those that it calls, as far as these have been fetched."""
+def frozen_folders(module: Path) -> set[Path]:
+    """Of an imported module and of all that it calls."""
     folders = {module}
     with suppress(OSError, ValueError, KeyError, TypeError):
         calls = json.loads((module / ".terraform/modules/modules.json").read_bytes())["Modules"]
         folders |= {module / call["Dir"] for call in calls}
+    return folders
+
+
+def objecting_folders(module: Path, errors: str) -> set[Path]:
+    """Of the modules that refused the engine. When one does, tofu writes no list of what it has fetched."""
+    return {(module / file).parent for file in _OBJECTION.findall(errors)}
+
+
+def _required_versions(folders: set[Path], dialects: set[str]) -> str:
     found = [each for folder in sorted(folders) if folder.is_dir() for each in _constraints(folder, dialects)]
     return ", ".join(dict.fromkeys(found))
 

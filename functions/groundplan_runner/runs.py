@@ -24,7 +24,7 @@ from groundplan.wire.jobs import (
 )
 from groundplan_runner.bundles import Bundle
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.engine_choice import choose_engine
+from groundplan_runner.engine_choice import choose_engine, frozen_folders
 from groundplan_runner.engines import identified
 from groundplan_runner.policies import judge
 from groundplan_runner.runtime import Proposal, Runtime
@@ -66,7 +66,7 @@ class Runs:
         task = with_state_copy(job, task)
         with working_folder(task, job) as folder:
             folder.open_source(task, job)
-            engine, engine_warnings = choose_engine(task.engine, job, folder.template)
+            engine, engine_warnings = choose_engine(task.engine, job, frozen_folders(folder.template))
             task = task.model_copy(update={"engine": engine})
             job.guard = folder.guard_saved
             proposals = [runtime.plan(task) for runtime in _surveyed(task, job, folder)]

@@ -14,7 +14,7 @@ from groundplan.domain.specs import GENERATED
 from groundplan.wire.jobs import ImportTask
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.engine_choice import choose_engine
+from groundplan_runner.engine_choice import choose_engine, objecting_folders
 from groundplan_runner.engines import engine_program
 from groundplan_runner.imports import providers
 from groundplan_runner.imports.git import git_environment
@@ -31,7 +31,8 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
         )
     schema = inspect_module(folder)
     job.log(f"The module has {len(schema.variables)} variables and {len(schema.outputs)} outputs.")
-    engine, engine_warnings = choose_engine(task.engine, job, folder)
+    known = {folder}
+    engine, engine_warnings = choose_engine(task.engine, job, known)
 
     def tofu(*arguments: str, installation: str = "") -> None:
         program = engine_program(engine, job)
@@ -46,12 +47,13 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
         try:
             tofu("get")
             break
-        except TaskFailed:
+        except TaskFailed as failure:
             # What a called module requires is known only once it has been fetched.
-            refused = engine
-            engine, engine_warnings = choose_engine(task.engine, job, folder)
-            if engine == refused:
+            objecting = objecting_folders(folder, str(failure)) - known
+            if not (objecting and task.engine.is_default):
                 raise
+            known |= objecting
+            engine, engine_warnings = choose_engine(task.engine, job, known)
     lock_file = folder / ".terraform.lock.hcl"
     installation = ""
     if os.environ.get("GROUNDPLAN_LOCAL") == "1" or toolchain.mirror_only():
