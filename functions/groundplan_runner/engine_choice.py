@@ -7,12 +7,11 @@ from pathlib import Path
 
 from groundplan.adapters.files.modules.blocks import read_blocks
 from groundplan.adapters.files.modules.files import configuration_files
-from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.errors import Unavailable
 from groundplan.domain.hcl.version_constraints import satisfies
-from groundplan.domain.templates.engines import OLDEST_OPENTOFU, Engine, release_of
+from groundplan.domain.templates.engines import Engine
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.engines import identified
+from groundplan_runner.engines import available_versions, identified
 
 # OpenTofu refuses a constraint such as `>= 1.6.0-beta1`, and says why better than "nothing fits" would.
 _PRERELEASE = re.compile(r"(?<=\d)[-+][\w.+-]+")
@@ -29,10 +28,9 @@ def choose_engine(asked: Engine, job: JobContext, folders: set[Path]) -> tuple[E
         return engine, []
     excluded = f'The module\'s required_version "{required}" excludes the default, {engine.title}.'
     try:
-        offered = {*toolchain.published_versions("tofu"), toolchain.own_version("tofu")}
+        usable = available_versions()
     except Unavailable as failure:
         raise TaskFailed(f"{excluded} {failure.detail}") from None
-    usable = sorted((each for each in offered if release_of(each) >= OLDEST_OPENTOFU), key=release_of)
     fitting = [each for each in usable if satisfies(each, required)]
     if not fitting:
         raise TaskFailed(

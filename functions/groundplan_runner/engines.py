@@ -17,17 +17,15 @@ from groundplan.domain.templates.engines import OLDEST_OPENTOFU, TOO_OLD, Engine
 from groundplan.wire.jobs import Access
 from groundplan_runner.archives import sha256_of
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.isolation import as_runner
 from groundplan_runner.environment import environment
+from groundplan_runner.isolation import as_runner
 
 DOWNLOAD_BYTES = 500 * limits.MB
 
 
 def identified(engine: Engine, job: JobContext) -> Engine:
     """The same build with its exact version, by which a later job can find it again."""
-    version = engine.version or (
-        _reported_version(engine, job) if engine.url else own_version()
-    )
+    version = engine.version or (_reported_version(engine, job) if engine.url else own_version())
     found = engine.model_copy(update={"version": version, "is_default": False})
     if found.name == "opentofu" and found.is_before(*OLDEST_OPENTOFU):
         raise TaskFailed(f"The build is {found.title}. {TOO_OLD}")

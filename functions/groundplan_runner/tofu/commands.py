@@ -145,7 +145,9 @@ class Tofu:
                 self.job.log(event["@message"].strip("\n"))
 
         argv: list[str | Path] = [self.program, command, "-no-color", *arguments]
-        run = partial(self.job.run, argv, self.module, self.env, on_line=on_line, writes_state=writes_state, saves=saves)
+        run = partial(
+            self.job.run, argv, self.module, self.env, on_line=on_line, writes_state=writes_state, saves=saves
+        )
         try:
             outcome.code = self._locked(run, writes_state).code
         except NotLocked as failure:
