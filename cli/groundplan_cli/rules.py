@@ -35,7 +35,7 @@ def read_rules_file(path: Path) -> dict[str, Json]:
             hint = did_you_mean(unknown[0], VariableRules.model_fields)
             if name == "variables" and not hint:
                 hint = " Leave out the line `variables:`, and put each variable's name at the top."
-            raise Invalid(f'{path}: {name} has the rule "{unknown[0]}", and there is no such rule.{hint}')
+            raise Invalid(f"{path}: {name}.{unknown[0]}: There is no such rule.{hint}")
     return {"variables": variables, **fields}
 
 

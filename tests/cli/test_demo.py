@@ -8,8 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from groundplan.adapters.files.variables import read_var_file
+from groundplan.client.models import VariableRules
 from groundplan_cli.demo.scenes import NEXT
+from groundplan_cli.rules import read_rules_file
 from support.platform import eventually
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "templates"
@@ -56,4 +57,6 @@ def test_the_demo_builds_its_estate_after_one_was_killed_and_its_advice_works(of
 def test_an_example_describes_all_it_asks_and_its_rules_fit(offline, example):
     module = offline.json("template inspect", EXAMPLES / example)
     assert all(each["description"] for each in [*module["variables"].values(), *module["outputs"].values()])
-    assert set(read_var_file(EXAMPLES / example / "rules.yaml")) <= set(module["variables"])
+    rules = read_rules_file(EXAMPLES / example / "rules.yaml")
+    assert {*rules["variables"], *rules["expose"]} <= set(module["variables"])
+    assert all(VariableRules(**rules["variables"][name]).title for name in rules["expose"])

@@ -54,3 +54,35 @@ def test_a_mistyped_source_or_rule_creates_nothing(gp, tmp_path):
         "text.frozn" in gp(f"template import {name} 1 --rules", tmp_path / "rules.yaml", tmp_path, code=2).err
     )
     gp(f"template show {name}", code=6)
+
+
+def test_rules_are_printed_previewed_and_changed_in_use(gp, tmp_path):
+    template, file = unique(), tmp_path / "rules.yaml"
+    (tmp_path / "main.tf").write_text(ECHO)
+    file.write_text("expose: [size]\nsize: {title: Größe, max: 10}\ntext: {derive: 'x-{name}'}\n", "utf-8")
+    gp(f"template import {template} 1 --rules", file, tmp_path)
+    resource = gp.create(template, "--var size=8")
+    shown, hidden = gp(f"explain {resource}").out.split("Hidden")
+    assert "default 1" in shown and f"x-{resource}" in hidden
+
+    tighten = f"template rules {template} 1 --set size.max=5"
+    assert f"/{resource}" in gp(f"{tighten} --preview").err
+    assert "--yes" in gp(tighten, code=2).err
+    gp(f"{tighten} --yes")
+    printed = gp(f"template rules {template} 1").out
+    assert "Größe" in printed and "max: 5" in printed
+    file.write_text(printed.replace("max: 5", "min: 1"), "utf-8")
+    size = gp.json(f"template rules {template} 1 --rules", file)["variables"]["size"]
+    assert (size["title"], size["min"], size["max"]) == ("Größe", 1, None)
+
+
+def test_a_new_value_leaves_a_lock_in_place(gp, api):
+    resource = gp.create(api.template(None), "--tag Cost=1 --config size=2 --lock Cost")
+
+    def locks(flags):
+        found = gp.json(f"edit {resource} {flags}")
+        return [each["locked"] for each in found["dependency_tags"] + found["dependency_configs"]]
+
+    assert locks("--tag Cost=2") == [True, False]
+    assert locks("--unlock Cost --lock size") == [False, True]
+    assert 'Did you mean "Cost"' in gp(f"edit {resource} --lock cost", code=2).err

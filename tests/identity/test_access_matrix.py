@@ -107,6 +107,7 @@ TABLE = {
     "create_version": [(f"POST {T}/versions", UPLOADED, ORG_ADMIN, 409)],
     "list_versions": [(f"GET {T}/versions", None, member, 200)],
     "read_version": [(f"GET {V}", None, member, 200)],
+    "preview_rules": [(f"POST {V}/rules-preview", {}, ORG_ADMIN, 200)],
     "compare_versions": [(f"GET {V}/differences/1", None, member, 200)],
     "read_import_logs": [(f"GET {V}/logs", None, ORG_ADMIN, 200)],
     "change_version": [(f"PATCH {V}", {}, ORG_ADMIN, 200)],

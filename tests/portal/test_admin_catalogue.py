@@ -25,7 +25,7 @@ def test_a_template_is_created_edited_and_deleted_and_a_refusal_loses_nothing(ap
     api.get(f"templates/{name}", 404)
 
 
-def test_a_version_comes_from_git_and_its_rules_pass_to_the_next_without_secrets(api, portal, tmp_path):
+def test_a_version_comes_from_git_and_its_rules_pass_to_the_next(api, portal, tmp_path):
     name, secret = unique(), unique("hidden")
     api.post("templates", {"name": name})
     here = f"/admin/templates/{name}"
@@ -48,7 +48,7 @@ def test_a_version_comes_from_git_and_its_rules_pass_to_the_next_without_secrets
         assert secret not in portal(f"{rules}/text").html
         exposing = portal(f"{rules}/text").press("Save the rules", sensitive="")
         assert "would show the secret" in exposing.errors["variables.text.default"]
-        portal(f"{rules}/text").press("Save the rules", unique="true")
+        portal(f"{rules}/text").press("Save the rules", frozen="true")
         inputs = api.create(name)["inputs"]
         assert (inputs["text"]["source"]["kind"], inputs["text"]["sensitive"]) == ("version_default", True)
 
@@ -56,11 +56,21 @@ def test_a_version_comes_from_git_and_its_rules_pass_to_the_next_without_secrets
         variables = api.imported(name, "2")["variables"]
     assert (variables["zones"]["default"], variables["zones"]["frozen"]) == (["a", "b"], True)
     assert variables["size"]["options"] == [1, 2]
-    assert api.create(name, version="2")["inputs"]["text"]["source"]["kind"] == "module_default"
+    assert api.create(name, version="2")["inputs"]["text"]["source"]["kind"] == "version_default"
 
     assert portal(here).text.count("1 resource ") == 2
     used = portal(f"{here}/versions/1")
-    assert "Delete" not in used.buttons and "Edit" not in used.links
+    assert "Delete" not in used.buttons
+    limited = portal(f"{rules}/size").press(
+        "Save the rules", {"variables.size.options": "", "variables.size.min": "2"}
+    )
+    assert limited.status == 409 and "It is required" in limited.text
+    limited.press("Save the rules", confirmed="true")
+    fields = portal(f"{here}/versions/1/expose")
+    assert "Did you mean" in fields.press("Save the fields", expose="sise").errors["expose"]
+    used = fields.press("Save the fields", expose="size\r\nzones")
+    version = api.get(f"templates/{name}/versions/1")
+    assert (version["expose"], version["variables"]["size"]["min"]) == (["size", "zones"], 2)
     used.press("Deprecate").press("Archive")
     assert api.get(f"templates/{name}/versions/1")["lifecycle"] == "archived"
 

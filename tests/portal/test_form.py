@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from groundplan.domain.hcl import canonical, parse_type
-from support.api import Api, unique
+from support.api import ECHO, Api, unique
 from support.browser import press
 
 MODULES = Path(__file__).parents[1] / "modules"
@@ -282,3 +282,24 @@ def test_each_conflict_shows_the_other_change_and_keeps_both(api, page, echo):
         {"size": 42, "text": "mine"},
         ["old", "theirs", "mine"],
     )
+
+
+def test_a_curated_form_has_the_exposed_fields_under_their_titles(api, page, tree):
+    rules = {
+        "size": {"title": "<b>Size</b>", "group": "Capacity", "max": 5},
+        "text": {"derive": "x-{name}", "locked": True},
+    }
+    template = api.template(
+        ECHO + 'variable "other" { default = 1 }', expose=["size", "text"], variables=rules
+    )
+    page.goto(f"{api.platform.url}/catalogue/{template}/new")
+    expect(page.locator(".variable .title, h3.group")).to_have_text(["text", "Capacity", "<b>Size</b>"])
+    expect(page.locator("[data-variable=text]")).to_contain_text(["Locked by the template"])
+    expect(page.locator("[data-variable=text] :is(input, textarea)")).to_have_count(0)
+    page.get_by_label("Name", exact=True).fill(name := unique())
+    page.get_by_label("size", exact=True).fill("6")
+    press(page, "Save without planning")
+    expect(page.locator("[data-variable=size] .error")).to_contain_text("at most 5")
+    page.get_by_label("size", exact=True).fill("5")
+    press(page, "Save without planning")
+    expect(page.locator("#overview")).to_contain_text(f"x-{name}")

@@ -9,6 +9,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import DependencyConfig, DependencyTag, ResourceChange
 from groundplan.domain.base.errors import Invalid, did_you_mean
+from groundplan.domain.base.model import Json
 from groundplan_cli import inheritance as flows
 from groundplan_cli import output
 from groundplan_cli import variables as values
@@ -74,10 +75,9 @@ def edit(
         fields["expires_at"] = None if expires == "never" else point_in_time("--expires", expires, ahead=True)
 
     tags, configs = flows.read_tags(tag, own_tag), flows.read_configs(config, config_output)
-    _keep_locks(now.dependency_tags, tags, [*(lock or []), *(unlock or [])])
-    _keep_locks(now.dependency_configs, configs, [*(lock or []), *(unlock or [])])
-    flows.set_locks([*tags.values(), *configs.values()], lock, unlock)
-    lists = {
+    _keep_locks(now.dependency_tags, tags)
+    _keep_locks(now.dependency_configs, configs)
+    lists: dict[str, list[Json] | None] = {
         "labels": _merged("label", _keyed(now.labels), _keyed(label), unset_label),
         "integrations": _merged(
             "integration", _keyed(now.integrations), _keyed(integration), unset_integration
@@ -87,6 +87,13 @@ def edit(
             "config", {c.name: c for c in now.dependency_configs}, configs, unset_config
         ),
     }
+    if lock or unlock:
+        for field in ("dependency_tags", "dependency_configs"):
+            if lists[field] is None:
+                lists[field] = [item.model_copy() for item in getattr(now, field)]
+        flows.set_locks(
+            [*(lists["dependency_tags"] or []), *(lists["dependency_configs"] or [])], lock, unlock
+        )
     whole: dict[str, object] = {field: items for field, items in lists.items() if items is not None}
     if reference:
         kept = {n: each for n, each in now.references.items() if n not in [*variables, *(unset or [])]}
@@ -106,13 +113,11 @@ def edit(
     show_warnings(after)
 
 
-def _keep_locks(now: list[Passed], changed: dict[str, Passed], relocked: list[str]) -> None:
-    """A new value leaves a lock in place. What is only locked or unlocked joins `changed` as it is."""
+def _keep_locks(now: list[Passed], changed: dict[str, Passed]) -> None:
+    """A new value leaves a lock in place."""
     for item in now:
         if item.name in changed:
             changed[item.name].locked = item.locked
-        elif item.name in relocked:
-            changed[item.name] = item.model_copy()
 
 
 def _keyed(names: Names) -> dict[str, str]:

@@ -13,10 +13,12 @@ def publish(stage: Stage) -> None:
         "A platform engineer says what can be built, and under what. An account and an environment are "
         "abstract: they make nothing, and hold what flows down to everything below them."
     )
-    stage.run("template create account --abstract")
-    stage.run("template create environment --abstract --parent account")
-    stage.run("template create vpc --parent environment")
-    stage.run("template create application --parent vpc")
+    stage.run("template create account --abstract --description 'An AWS account.'")
+    stage.run("template create environment --abstract --parent account --description 'A stage.'")
+    stage.run('template create vpc --parent environment --description "A network with subnets in each zone."')
+    stage.run(
+        'template create application --parent vpc --description "A security group, a bucket and a role."'
+    )
     stage.tell("The other two are plain Terraform modules. An import freezes their code as a version.")
     stage.run("template import vpc 1.0.0 ./vpc --rules vpc/rules.yaml")
     stage.run("template import application 1.0.0 ./application --rules application/rules.yaml")
