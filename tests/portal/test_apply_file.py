@@ -33,3 +33,16 @@ def test_a_file_is_previewed_then_applied_and_changes_nothing_the_second_time(ap
     assert "To change text" in preview.text and api.all("resources", q=name)[0]["draft"] is None
     assert "See the run" in send(preview, "Apply", smaller).links
     assert api.all("resources", q=name)[0]["draft"]["variables"] == {"size": 2}
+
+
+def test_a_file_names_its_secrets_since_the_portal_has_no_environment(api, portal, echo):
+    name, secret = unique(), unique("secret")
+    entry = f"- name: {name}\n  template: {echo}\n"
+    refused = portal("/admin/apply").press("Preview", manifest=entry + "  secrets_from_env: {text: HOME}")
+    assert "name it in" in refused.text
+
+    manifest = entry + f"  variables: {{text: {secret}}}\n  sensitive_variables: [text]"
+    portal("/admin/apply").press("Preview", manifest=manifest).press("Apply", manifest=manifest)
+    [resource] = api.all("resources", q=name)
+    assert resource["variables"] == {"text": None}
+    assert secret not in portal(f"/resources/{resource['id']}/edit").html

@@ -174,7 +174,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
     if not resource.ancestors:
         # Until its parents are chosen, a missing ancestor is no fault.
         problems = dict.fromkeys(problems, "It is inherited, once the parents are chosen.")
-    still_clear = known_secrets.still_in_clear(platform(), resource)
+    marked = known_secrets.marked_sensitive(lineage)
     lists = settings.model_dump(
         include={"labels", "dependency_tags", "dependency_configs"}, exclude_none=True
     )
@@ -187,7 +187,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
         ],
         is_curated=is_curated,
         own={
-            name: None if value.secret or name in still_clear else _text(value.plain)
+            name: None if value.secret or name in marked else _text(value.plain)
             for name, value in settings.variables.items()
         },
         references=settings.references,

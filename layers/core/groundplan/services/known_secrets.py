@@ -17,7 +17,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Input, Settings
 from groundplan.domain.runs.run import Run
-from groundplan.domain.templates.template import Version, version_id
+from groundplan.domain.templates.template import version_id
 from groundplan.services.platform import Platform
 
 M = TypeVar("M", bound=Model)
@@ -68,13 +68,6 @@ def in_view(platform: Platform, lineage: Lineage) -> "KnownSecrets":
         variables=(name for name, _ in unsealed),
         clear=(value.plain for _, value in unsealed),
     )
-
-
-def still_in_clear(platform: Platform, resource: Resource) -> set[str]:
-    """The variables whose values a form must not show, although they are not sealed yet."""
-    labels = {each.version for each in (resource.settings, resource.proposed) if each.version}
-    versions = platform.store.many(Version, (version_id(resource.template, each) for each in labels))
-    return marked_sensitive(Lineage(resource, versions=versions))
 
 
 def seal_sensitive_variables(platform: Platform, lineage: Lineage) -> bool:
