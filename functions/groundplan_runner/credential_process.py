@@ -42,7 +42,8 @@ def _fetch(kept: dict[str, str], *, patient: bool) -> dict[str, object]:
     import urllib.request
 
     headers = {"Authorization": f"Bearer {kept['token']}", "Content-Type": "application/json"}
-    request = urllib.request.Request(kept["url"], json.dumps({"purpose": kept["purpose"]}).encode(), headers)
+    body = {"purpose": kept["purpose"], "integration": kept.get("integration")}
+    request = urllib.request.Request(kept["url"], json.dumps(body).encode(), headers)
     # Plain HTTP is local mode, where HTTP_PROXY names the simulated cloud.
     proxies = urllib.request.ProxyHandler(None if kept["url"].startswith("https:") else {})
     deadline = time.monotonic() + (PATIENCE_SECONDS if patient else 0)

@@ -20,6 +20,7 @@ from groundplan_runner.imports import providers
 from groundplan_runner.imports.git import git_environment
 from groundplan_runner.imports.portability import portability_warnings
 from groundplan_runner.imports.tree import Frozen, is_leftover, prune
+from groundplan_runner.tofu import provider_blocks
 
 SECONDS = 20 * 60
 
@@ -63,9 +64,12 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
                 f"Local mode uses its own {name} provider, {toolchain.PROVIDERS[name]}, not the locked one."
             )
         installation = toolchain.mirror_installation(names=mirrored)
+    provider_blocks.declare_aliases(folder)
     tofu("init", "-backend=false", "-input=false", installation=installation)
     tofu("validate")
     folders = _module_folders(tree, folder)
+    aws_providers = provider_blocks.describe(folder, folders)
+    (folder / provider_blocks.ALIASES_FILE).unlink(missing_ok=True)
     generator = GENERATED in schema.outputs and not any(map(_creates_something, folders))
     if generator:
         job.log(f'The module is a generator: it creates nothing, and runs apply its output "{GENERATED}".')
@@ -83,6 +87,7 @@ def freeze_module(task: ImportTask, job: JobContext, tree: Path, folder: Path) -
         providers.locked(lock_file),
         generator,
         warnings=warnings,
+        aws_providers=None if generator else aws_providers,
         engine_version=engine.version if engine_warnings else None,
     )
 

@@ -60,7 +60,7 @@ def _name(block: Block) -> str:
 def _profile_warning(block: Block, names: list[str]) -> str:
     return (
         f"{_name(block)} sets {' and '.join(f'`{name}`' for name in names)}, which runs ignore. It acts in "
-        "the account of the resource's AWS integration; to reach another, use `assume_role`."
+        "the account of the resource's AWS integration, unless the resource's `providers` name another."
     )
 
 
@@ -89,14 +89,14 @@ def _block_warnings(top: Block, ignored: list[str]) -> Iterator[str]:
             if shutil.which(program) is None:
                 yield f"{name} runs `{program}`, which is not installed on the runner."
         if _runs_something(block) and any(map(_PROFILE_OPTION.search, block.arguments.values())):
-            yield f"{name} gives a command an AWS profile. A runner has only the default profile."
+            yield f"{name} gives a command an AWS profile. Each resource must map it in `providers`."
 
 
 def _remote_state(block: Block) -> Iterator[str]:
     if block.constant("backend") == "local":
         yield "reads a local state file, and none is imported. Use a reference to that resource's output."
     elif re.search(r'\bprofile"?\s*[=:]', block.arguments.get("config", "")):
-        yield "names an AWS `profile`. A runner has only the default profile, so remove it."
+        yield "names an AWS `profile`. Each resource must map it to an integration in `providers`."
 
 
 def _personal_paths(top: Block, block: Block, ignored: list[str]) -> Iterator[str]:

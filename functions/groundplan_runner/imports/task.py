@@ -50,6 +50,7 @@ def run_import(task: ImportTask, job: JobContext) -> Imported:
         path=place.relative_to(tree).as_posix(),
         module=frozen.module,
         providers=frozen.providers,
+        aws_providers=frozen.aws_providers,
         generator=frozen.generator,
         needs_cluster=frozen.needs_cluster,
         engine_version=frozen.engine_version,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import ModuleSchema
 from groundplan_runner import archives
 
@@ -20,6 +21,7 @@ class Frozen(NamedTuple):
     generator: bool = False
     needs_cluster: bool = False
     warnings: Sequence[str] = ()
+    aws_providers: AwsProviders | None = None
     # The OpenTofu that was chosen because the module excludes the default.
     engine_version: str | None = None
 

@@ -1,57 +1,79 @@
-"""Makes an AWS provider block that names a profile on its author's machine use the integration instead."""
+"""Points each AWS provider block at the integration and the region that the resource gives it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from groundplan.adapters.files.modules.blocks import Block, read_blocks
 from groundplan.domain.base.model import Json
+from groundplan.domain.hcl.literals import write_literal
+from groundplan.domain.templates.aws_providers import PROFILE_PREFIX
+from groundplan.wire.jobs import AwsProviderAccess
+from groundplan_runner.aws_profiles import profile_of
 from groundplan_runner.tofu.module_files import module_folders, override_path, write_override
+from groundplan_runner.tofu.provider_blocks import (
+    PROFILE_FILES,
+    address_of,
+    has_files_in_source,
+    merged,
+    provider_blocks,
+    sets,
+)
 
-_PROVIDERS = ("aws", "awscc")
-_FILES = ("shared_config_files", "shared_credentials_files", "shared_credentials_file")
 
-
-def use_integration(module: Path) -> None:
-    """Unsets those arguments in an override file, which leaves the default profile: the integration's."""
+def use_integrations(module: Path, given: Mapping[str, AwsProviderAccess]) -> None:
+    """Writes override files. A profile that stands for no integration is unset, which leaves the default."""
+    profiles = {
+        address.removeprefix(PROFILE_PREFIX): access
+        for address, access in given.items()
+        if address.startswith(PROFILE_PREFIX)
+    }
     for folder in module_folders(module):
+        blocks = list(read_blocks(folder))
+        addressed = provider_blocks(blocks, "aws") if folder == module.resolve() else []
+        names = {block.labels[0] for block in addressed}
         providers: dict[str, list[dict[str, Json]]] = {}
-        for block, names in profile_settings(list(read_blocks(folder))):
-            override: dict[str, Json] = dict.fromkeys(names)
-            if alias := block.constant("alias"):
-                override["alias"] = alias
-            providers.setdefault(block.labels[0], []).append(override)
+        for block in _aws_blocks(blocks):
+            own = given.get(address_of(block)) if block.labels[0] in names else None
+            if override := _override(block, own or AwsProviderAccess(), profiles):
+                if alias := block.constant("alias"):
+                    override["alias"] = alias
+                providers.setdefault(block.labels[0], []).append(override)
         if providers:
             write_override(override_path(folder), {"provider": providers})
 
 
 def profile_settings(blocks: list[Block]) -> Iterator[tuple[Block, list[str]]]:
-    """Each AWS provider block of one module that chooses a profile, with the arguments that do so.
-
-    A block whose configuration files are part of the source works as it is written, and is not listed.
-    """
-    local_names = _local_names(blocks)
-    for block in blocks:
-        if block.kind != "provider" or block.labels[0] not in local_names:
-            continue
-        names = [name for name in ("profile", *_FILES) if name in block.arguments]
-        if names and not any(_is_in_source(block, name) for name in _FILES):
+    """Each AWS provider block of one module that chooses a profile, with the arguments that do so."""
+    for block in provider_blocks(blocks, "aws") + provider_blocks(blocks, "awscc"):
+        if names := _profile_arguments(block):
             yield block, names
 
 
-def _is_in_source(block: Block, argument: str) -> bool:
-    paths = block.constant(argument)
-    if paths is None:
-        return "path." in block.arguments.get(argument, "")
-    paths = paths if isinstance(paths, list) else [paths]
-    return any(not str(path).startswith("/") and (block.file.parent / str(path)).is_file() for path in paths)
+def _aws_blocks(blocks: list[Block]) -> list[Block]:
+    return merged(provider_blocks(blocks, "aws") + provider_blocks(blocks, "awscc"))
 
 
-def _local_names(blocks: list[Block]) -> set[str]:
-    """`required_providers` can give a provider another name."""
-    names = set(_PROVIDERS)
-    settings = (inner for block in blocks if block.kind == "terraform" for inner in block.blocks)
-    for required in (block for block in settings if block.kind == "required_providers"):
-        for name, requirement in required.arguments.items():
-            if any(f'hashicorp/{provider}"' in requirement.lower() for provider in _PROVIDERS):
-                names.add(name)
-    return names
+def _profile_arguments(block: Block) -> list[str]:
+    names = [name for name in ("profile", *PROFILE_FILES) if name in block.arguments]
+    return [] if has_files_in_source(block) else names
+
+
+def _override(
+    block: Block, own: AwsProviderAccess, profiles: Mapping[str, AwsProviderAccess]
+) -> dict[str, Json]:
+    override: dict[str, Json] = dict.fromkeys(_profile_arguments(block))
+    region = own.region
+    if own.integration:
+        override["profile"] = profile_of(own.integration)
+    elif "profile" in override and profiles:
+        override["profile"] = _by_profile(block, {name: name for name in profiles})
+        region = region or _by_profile(block, {name: access.region for name, access in profiles.items()})
+    # AWS_REGION would win over the region of a profile.
+    if region and not sets(block, "region"):
+        override["region"] = region
+    return override
+
+
+def _by_profile(block: Block, values: Mapping[str, str | None]) -> str:
+    """An expression for the value that goes with the block's profile, which may itself be an expression."""
+    return f"${{try({write_literal(dict(values))}[({block.arguments['profile']}\n)], null)}}"

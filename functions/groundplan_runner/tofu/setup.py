@@ -19,7 +19,8 @@ from groundplan_runner.tofu import addresses, tags
 from groundplan_runner.tofu.commands import Diagnostic, Tofu
 from groundplan_runner.tofu.lock_file import LockFile, needs_runners_lock
 from groundplan_runner.tofu.module_files import override_path, write_override
-from groundplan_runner.tofu.provider_profiles import use_integration
+from groundplan_runner.tofu.provider_blocks import declare_aliases
+from groundplan_runner.tofu.provider_profiles import use_integrations
 from groundplan_runner.tofu.run_options import option_variables
 
 LOCK_FILE = ".terraform.lock.hcl"
@@ -87,8 +88,9 @@ class Overrides:
 
     def __init__(self, task: RunTask, module: Path) -> None:
         self._module = module
-        if task.access.aws_region:
-            use_integration(module)
+        declare_aliases(module, task.access.aws_providers)
+        if task.access.aws_region or task.access.aws_providers:
+            use_integrations(module, task.access.aws_providers)
         self.path = override_path(module)
         self._content: dict[str, Json] = {}
         if secret := [name for name in task.sensitive if name in task.variables]:

@@ -31,6 +31,8 @@ class Adaptation:
         self._notes: dict[str, None] = {}
         self._storages: dict[str, Storage] = {}
         self._simulated: set[str] = set()
+        # The AWS integrations that reach AWS itself.
+        self._real: set[str] = set()
         self._used: set[str] = set()
         self._sources: dict[str, Version] = {}
         self._digests: dict[str, str] = {}
@@ -91,6 +93,8 @@ class Adaptation:
                 self._used.add(record.integration or "")
             case Integration(kind="aws") if self._origin.local and "profile" not in record.config:
                 self._simulated.add(record.id)
+            case Integration(kind="aws"):
+                self._real.add(record.id)
             case Version():
                 self._used.update(record.integrations)
                 if self._relocking.concerns(record):
@@ -99,18 +103,22 @@ class Adaptation:
                 self.admin = record if record.id == ADMIN else self.admin
                 self.emails.add((record.email or "").lower())
             case Resource(deleted=False):
-                self._used.update(record.settings.integrations, record.proposed.integrations)
-                self._used.update(record.used.integrations if record.used else ())
+                self._used.update(record.integration_names)
                 return record if self._origin.local else None
         return None
 
     def _states_of(self, resource: Resource) -> Iterable[tuple[tuple[Shelf, str], str]]:
-        if not self._simulated.isdisjoint((resource.used or resource.settings).integrations):
+        if self._is_simulated(resource):
             if self._in_own_bucket(resource):
                 for location in resource.state_files.values():
                     yield ("state", location.removeprefix(f"s3://{self._origin.state_bucket}/")), resource.id
             if resource.rescued_task:
                 yield ("artifacts", task_artifacts.rescued_state_key(resource.rescued_task)), resource.id
+
+    def _is_simulated(self, resource: Resource) -> bool:
+        """Whether all of its AWS objects are. A real one must never be taken out of a state."""
+        names = (resource.used or resource.settings).integration_names
+        return not self._simulated.isdisjoint(names) and self._real.isdisjoint(names)
 
     def _in_own_bucket(self, resource: Resource) -> bool:
         storage = self._storages.get(resource.storage or "")
@@ -131,7 +139,15 @@ class Adaptation:
                 f"The AWS objects of {resource.title} were simulated, and are taken out of its state. "
                 "An update creates them."
             )
-        if not self._simulated.isdisjoint((resource.used or resource.settings).integrations):
+        if resource.used and resource.used.locations is None and self._is_simulated(resource):
+            resource.used.locations = {}
+        elif resource.used and resource.used.locations:
+            # Nothing is left in a simulated account, so a real integration may take its place.
+            locations = resource.used.locations.items()
+            resource.used.locations = {
+                key: at for key, at in locations if at.integration not in self._simulated
+            }
+        if self._is_simulated(resource):
             # The next plan would import whatever has that id in a real account.
             resource.orphans = [o for o in resource.orphans if not re.search(r"\baws(cc)?[_:]", o.address)]
 

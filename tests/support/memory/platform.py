@@ -75,6 +75,7 @@ class MemoryPlatform:
         self.errors = []
 
     def __enter__(self):
+        self.roles = services.Roles()
         clients = {
             "codebuild": self._builds,
             "dynamodb": self.table,
@@ -84,7 +85,7 @@ class MemoryPlatform:
             "sesv2": self.mail,
             "sqs": self.queue,
             "stepfunctions": self.executions,
-            "sts": services.Roles(),
+            "sts": self.roles,
         }
         environment = {f"GROUNDPLAN_{name.upper()}": str(value) for name, value in self._deployment.items()}
         with ExitStack() as held:

@@ -28,6 +28,12 @@ class Roles:
 
     get_federation_token = assume_role
 
+    # Whose every access key is. A test sets it to let keys lead elsewhere.
+    account = "123456789012"
+
+    def get_caller_identity(self):
+        return {"Account": self.account, "Arn": f"arn:aws:iam::{self.account}:user/in-memory"}
+
 
 class Secrets:
     """The Secrets Manager of every integration's account."""

@@ -64,7 +64,7 @@ class ResourceChange(SettingsChange):
     )
     relocate: bool = Field(
         default=False,
-        description="Stages a change of region or account although objects exist. Only a recreate applies it.",
+        description="Stages a change of region or account although objects exist, for a recreate.",
     )
     protected: bool | None = Field(default=None, description="Takes effect at once. Needs `admin`.")
     expires_at: AwareDatetime | None = Field(

@@ -137,6 +137,11 @@ class AwsAccount:
             )
         return AwsLogin(_temporary(reply), own.endpoint)
 
+    def account_id(self) -> str:
+        sts = self.log_in("check").client("sts", self.config.region)
+        with _explained(f'AWS does not accept the integration "{self.name}"'):
+            return sts.get_caller_identity()["Account"]
+
     def describe(self) -> dict[str, str]:
         found: dict[str, str] = {}
         for prefix in ["", *["read_only_"] * bool(self.config.read_only_role_arn)]:

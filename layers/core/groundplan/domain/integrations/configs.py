@@ -13,6 +13,8 @@ from groundplan.domain.base.model import Body, Json
 
 C = TypeVar("C", bound="Config")
 
+REGION_PATTERN = r"[a-z]{2,4}(-[a-z]{1,20}){1,2}-\d{1,2}"
+
 
 class Config(Body):
     model_config = ConfigDict(str_strip_whitespace=True, str_min_length=1)
@@ -72,4 +74,4 @@ def _as_saved_by_any_editor(text: Json) -> Json:
 
 Emulator = Annotated[str, AfterValidator(_emulator)]
 FileText = Annotated[str, BeforeValidator(_as_saved_by_any_editor)]
-Region = Annotated[str, shaped(r"[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}", "a region, such as eu-west-1")]
+Region = Annotated[str, shaped(REGION_PATTERN, "a region, such as eu-west-1")]

@@ -190,7 +190,7 @@ SHAPES: dict[IntegrationKind, Shape] = {
     "registry": Shape(RegistryConfig, RegistrySecrets),
 }
 
-# SettingsEditor one of these sends the secrets somewhere else, which would be a way to read them.
+# Changing one of these sends the secrets somewhere else, which would be a way to read them.
 DESTINATIONS = ("host", "endpoint", "environment")
 
 _HIJACKS = re.compile(
@@ -200,7 +200,32 @@ _HIJACKS = re.compile(
     r"|(LD|DYLD|TF|TOFU|OPENTOFU|GROUNDPLAN|GIT|SSH|BASH|XDG|SSL_CERT|OPENSSL|CHECKPOINT|GCE|OTEL)_.*",
     re.IGNORECASE,
 )
-_OF_OTHER_KINDS = {"AWS_": "aws", "ARM_": "azure", "GOOGLE_": "google", "KUBE_": "kubernetes"}
+# These say who a provider is or where it connects, which is for that cloud's own kind to say.
+_OF_OTHER_KINDS = re.compile(r"(AWS|ARM|GOOGLE|KUBE)_.*|KUBECONFIG.*", re.IGNORECASE)
+# Those of them that another kind takes, and its field for each.
+_FIELD_OF_VARIABLE = {
+    "AWS_ACCESS_KEY_ID": ("aws", "secrets.access_key_id"),
+    "AWS_SECRET_ACCESS_KEY": ("aws", "secrets.secret_access_key"),
+    "AWS_ROLE_ARN": ("aws", "config.role_arn"),
+    "AWS_REGION": ("aws", "config.region"),
+    "AWS_DEFAULT_REGION": ("aws", "config.region"),
+    "ARM_TENANT_ID": ("azure", "config.tenant_id"),
+    "ARM_CLIENT_ID": ("azure", "config.client_id"),
+    "ARM_SUBSCRIPTION_ID": ("azure", "config.subscription_id"),
+    "ARM_ENVIRONMENT": ("azure", "config.environment"),
+    "ARM_CLIENT_SECRET": ("azure", "secrets.client_secret"),
+    "GOOGLE_PROJECT": ("google", "config.project"),
+    "GOOGLE_REGION": ("google", "config.region"),
+    "GOOGLE_CREDENTIALS": ("google", "secrets.service_account_key"),
+    "GOOGLE_APPLICATION_CREDENTIALS": ("google", "secrets.service_account_key"),
+    "KUBECONFIG": ("kubernetes", "secrets.kubeconfig"),
+    "KUBE_CONFIG_PATH": ("kubernetes", "secrets.kubeconfig"),
+}
+# The AWS SDK's retry settings, each with its pattern and that pattern in words.
+_RETRY_SETTINGS = {
+    "AWS_MAX_ATTEMPTS": (r"[1-9][0-9]?|100", "a whole number from 1 to 100"),
+    "AWS_RETRY_MODE": (r"standard|adaptive", "standard or adaptive"),
+}
 
 
 def variable_fault(name: str) -> str | None:
@@ -210,10 +235,24 @@ def variable_fault(name: str) -> str | None:
         return (
             "This variable would change what the runner executes or where it connects, so it cannot be set."
         )
-    for prefix, kind in {**_OF_OTHER_KINDS, "KUBECONFIG": "kubernetes"}.items():
-        if name.upper().startswith(prefix):
-            return f"Use an integration of the kind {kind} for this."
+    if name.upper() in _FIELD_OF_VARIABLE:
+        kind, field = _FIELD_OF_VARIABLE[name.upper()]
+        return f"Use an integration of the kind {kind} for this, and give it as `{field}`."
+    if _OF_OTHER_KINDS.fullmatch(name) and name not in _RETRY_SETTINGS:
+        return (
+            "No integration can set this variable. Of a cloud provider's own, only "
+            f"{' and '.join(_RETRY_SETTINGS)} can be set. Use an argument of the module's provider block."
+        )
     return None
+
+
+def _retry_fault(field: str, name: str, value: str) -> str | None:
+    if name not in _RETRY_SETTINGS:
+        return None
+    if field == "secrets":
+        return "It is no secret, and would be masked all over the logs. Give it in `config`."
+    pattern, like = _RETRY_SETTINGS[name]
+    return None if re.fullmatch(pattern, value) else f"Must be {like}."
 
 
 def _variables(config: Mapping[str, Json], secrets: Mapping[str, str], faults: Faults) -> None:
@@ -227,6 +266,8 @@ def _variables(config: Mapping[str, Json], secrets: Mapping[str, str], faults: F
                 fault = fault or f"Must be text of at most {LONGEST_VALUE} bytes, without a NUL."
             elif field == "config" and name in secrets:
                 fault = fault or "Is also in `secrets`."
+            else:
+                fault = fault or _retry_fault(field, name, value)
             if fault:
                 faults.add(f"{field}.{name[:128]}", fault)
 
@@ -239,6 +280,8 @@ def cleaned(
         _variables(config, secrets, faults)
         return dict(config), dict(secrets)
     shape = SHAPES[kind]
+    for name in _RETRY_SETTINGS.keys() & config.keys():
+        faults.add(f"config.{name}", "Set this in an integration of the kind variables.")
     plain = read(shape.config, config, "config", local, faults)
     secret = read(shape.secrets, secrets, "secrets", local, faults)
     if plain is None or secret is None:

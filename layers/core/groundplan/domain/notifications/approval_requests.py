@@ -47,7 +47,7 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
                 "Step": _step(run, plan),
                 "Batch": run.batch,
                 "Path": lineage.path,
-                "Uses": ", ".join(run.snapshot.integrations),
+                "Uses": ", ".join(run.snapshot.integration_names),
                 "Labels": ", ".join(resource.proposed.labels),
                 "Version": run.snapshot.version,
                 "Edited by": ", ".join(editors),

@@ -7,8 +7,10 @@ from groundplan.adapters.clouds.aws import AwsAccount
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.integrations import kinds
 from groundplan.domain.integrations.integration import Integration, IntegrationKind
+from groundplan.domain.resources.settings import Snapshot
+from groundplan.domain.templates.aws_providers import DEFAULT_PROVIDER
 from groundplan.services.platform import Platform
-from groundplan.wire.jobs import Access, GitCredential, ProcessCredentials
+from groundplan.wire.jobs import Access, AwsProviderAccess, GitCredential, ProcessCredentials
 
 # These load an HTTP client and RSA, which would lengthen every cold start. They are imported where used.
 if TYPE_CHECKING:
@@ -22,6 +24,33 @@ def access(platform: Platform, names: list[str], read_only: bool) -> Access:
     for integration in required(platform, names):
         _ADD_ACCESS[integration.kind](platform, integration, given)
     return given
+
+
+def add_providers(platform: Platform, record: Snapshot, given: Access) -> None:
+    """Adds what the record's `providers` say. Its recorded regions win, since its objects are there."""
+    settings = record.retired_providers | record.providers
+    locations = record.locations or {}
+    names = [setting.integration for setting in settings.values() if setting.integration]
+    accounts = {each.id: aws_account(platform, each) for each in required(platform, names)}
+    for address, setting in settings.items():
+        access = given.aws_providers[address] = AwsProviderAccess(region=setting.region)
+        if account := accounts.get(setting.integration or ""):
+            recorded = locations[address].region if address in locations else None
+            access.integration = account.name
+            access.region = setting.region or recorded or account.config.region
+            access.endpoint = account.endpoint
+            given.aws_read_only_role |= _has_read_only_role(account)
+    if given.aws_region is None:
+        return
+    default = locations.get(DEFAULT_PROVIDER)
+    if DEFAULT_PROVIDER in settings:
+        given.aws_region = settings[DEFAULT_PROVIDER].region
+    elif default and default.integration in record.integrations and default.integration not in names:
+        given.aws_region = default.region
+
+
+def _has_read_only_role(account: AwsAccount) -> bool:
+    return account.config.read_only_role_arn not in (None, account.config.role_arn)
 
 
 def provider_credentials(
@@ -69,7 +98,7 @@ def _aws(platform: Platform, integration: Integration, given: Access) -> None:
     account = aws_account(platform, integration)
     given.aws_region = account.config.region
     given.aws_endpoint = account.endpoint
-    given.aws_read_only_role = account.config.read_only_role_arn not in (None, account.config.role_arn)
+    given.aws_read_only_role = _has_read_only_role(account)
 
 
 def _azure(platform: Platform, integration: Integration, given: Access) -> None:

@@ -1,6 +1,7 @@
 """Creating, changing and deleting integrations."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from secrets import token_hex
 
 from groundplan.adapters.clouds.aws import is_platform_role
@@ -18,7 +19,7 @@ from groundplan.domain.resources.resource import BY_INTEGRATION, Resource
 from groundplan.domain.storages import STORAGES_USING, Storage
 from groundplan.domain.templates.template import TEMPLATES, VERSIONS_USING, Template, Version
 from groundplan.services import suggestions
-from groundplan.services.integrations import credentials, scopes
+from groundplan.services.integrations import credentials, locations, scopes
 from groundplan.services.integrations.queries import find, view
 from groundplan.services.platform import Platform
 from groundplan.wire.integrations import IntegrationChange, IntegrationView, NewIntegration
@@ -78,7 +79,12 @@ def change(
         integration.check = None
         integration.authors.record({"config": [caller.name]})
     with platform.store.transaction() as transaction:
-        if integration.scope != before.scope or _target(integration) != _target(before):
+        has_new_login = integration.kind == "aws" and (
+            secrets != kept or _login(integration) != _login(before)
+        )
+        if has_new_login:
+            _require_same_account(platform, before, integration)
+        if has_new_login or integration.scope != before.scope or _target(integration) != _target(before):
             _require_users_unharmed(platform, before, integration)
             transaction.exclude_reliers(integration)
         transaction.put(integration, integration_event("integration.updated", caller.name, name, changes))
@@ -164,7 +170,7 @@ def _require_users_unharmed(platform: Platform, before: Integration, after: Inte
     if after.scope != before.scope:
         lead = f'Cannot give "{after.id}" that scope while it is used outside it'
         scopes.refuse_users(lead, _users(platform, after.id, outside=after.scope), "Take it off them first.")
-    # Access keys do not name their account, so a move between keys and a role is let through.
+    # Access keys do not name their account. `_require_same_account` has asked AWS for it.
     parts = zip(_target(before), _target(after), strict=True)
     if any(old != new and _UNKNOWN_ACCOUNT not in (old, new) for old, new in parts):
         users = platform.store.each(Resource, BY_INTEGRATION.of(after.id))
@@ -173,6 +179,31 @@ def _require_users_unharmed(platform: Platform, before: Integration, after: Inte
             (user.title for user in users if user.holds_infrastructure or user.run),
             "Make another integration instead.",
         )
+
+
+def _login(integration: Integration) -> list[Json]:
+    return [integration.config.get(name) for name in ("role_arn", "profile")]
+
+
+def _require_same_account(platform: Platform, before: Integration, after: Integration) -> None:
+    """Old keys may be revoked by now, so the account that a resource's last apply noted comes first."""
+    ask = cache(lambda is_new: locations.account_of(platform, after if is_new else before))
+
+    def is_cut_off(user: Resource) -> bool:
+        if user.used is None or not user.holds_infrastructure:
+            return False
+        if user.used.locations is None:
+            accounts: list[str | None] = [None] if after.id in user.used.integrations else []
+        else:
+            accounts = [each.account for each in user.used.locations.values() if each.integration == after.id]
+        return any(ask(True) and (each or ask(False)) not in (None, ask(True)) for each in accounts)
+
+    users = platform.store.each(Resource, BY_INTEGRATION.of(after.id))
+    scopes.refuse_users(
+        f'Cannot point "{after.id}" at another account, because these would lose sight of their objects',
+        (user.title for user in users if is_cut_off(user)),
+        "Make another integration instead.",
+    )
 
 
 def _users(platform: Platform, name: str, outside: str | None) -> Iterator[str]:

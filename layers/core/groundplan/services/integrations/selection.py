@@ -27,16 +27,21 @@ def unknown(platform: Platform, name: str) -> str:
 
 
 def choose(
-    platform: Platform, names: list[str], scopes: set[str], faults: Faults, caller: Caller | None = None
+    platform: Platform,
+    names: list[str],
+    scopes: set[str],
+    faults: Faults,
+    caller: Caller | None = None,
+    field: str = FIELD,
 ) -> list[Integration]:
     """`scopes` holds the organization, the resource and its ancestors.
 
     Pass the `caller` who gave the names, so that no message reveals an integration that is hidden from them.
     """
-    found = _named(platform, names, faults, Visibility(platform, caller, scopes) if caller else None)
+    found = _named(platform, names, faults, Visibility(platform, caller, scopes) if caller else None, field)
     for integration in found:
         if integration.scope not in scopes:
-            faults.add(FIELD, f'"{integration.id}" can be used only within {integration.scope}.')
+            faults.add(field, f'"{integration.id}" can be used only within {integration.scope}.')
     return found
 
 
@@ -96,7 +101,7 @@ def _publishes_within(platform: Platform, caller: Caller, scope: str, template: 
 
 
 def _named(
-    platform: Platform, names: list[str], faults: Faults, visibility: Visibility | None
+    platform: Platform, names: list[str], faults: Faults, visibility: Visibility | None, field: str = FIELD
 ) -> list[Integration]:
     stored = platform.store.many(Integration, names)
     found = visibility.keep(list(stored.values())) if visibility else stored
@@ -104,13 +109,15 @@ def _named(
     for name in names:
         if name not in found:
             message = (
-                visibility.unknown(Integration, name) if visibility else f'There is no integration "{name}".'
+                visibility.unknown(Integration, name)
+                if visibility
+                else f'There is no integration "{name[:100]}".'
             )
-            faults.add(FIELD, message, denying=stored[name].scope if name in stored else None)
+            faults.add(field, message, denying=stored[name].scope if name in stored else None)
         elif names.count(name) > 1:
-            faults.add(FIELD, f'Name "{name}" once.')
+            faults.add(field, f'Name "{name}" once.')
         else:
             for what in found[name].serves:
                 if givers.setdefault(what, name) != name:
-                    faults.add(FIELD, f'"{givers[what]}" and "{name}" both give {what}. Keep one.')
+                    faults.add(field, f'"{givers[what]}" and "{name}" both give {what}. Keep one.')
     return [found[name] for name in dict.fromkeys(names) if name in found]

@@ -144,6 +144,7 @@ def replacement(wanted: NewResource, existing: ResourceView) -> ResourceChange:
             **{name: [] for name in ("labels", "dependency_tags", "dependency_configs")},
             **wanted.model_dump(exclude_unset=True, exclude={"parents"}),
             "references": wanted.references or {},
+            "providers": wanted.providers or {},
             "secret_references": wanted.secret_references or {},
             "unset": [name for name in (existing.draft or existing).variables if name not in kept],
         }

@@ -48,7 +48,8 @@ def edit(
     before = resource.model_dump(mode="json", include=_IMMEDIATE)
     _change_at_once(platform, caller, lineage, change, faults)
 
-    editor, settings = SettingsEditor(platform, caller, lineage, faults, secrets=secrets), resource.proposed
+    editor = SettingsEditor(platform, caller, lineage, faults, secrets=secrets, relocate=change.relocate)
+    settings = resource.proposed
     if change.unset or any(getattr(change, name) is not None for name in SettingsChange.model_fields):
         settings = editor.apply(settings, change, change.unset)
     faults.raise_any()

@@ -26,11 +26,11 @@ from groundplan.services import known_secrets
 from groundplan.services.integrations import selection
 from groundplan.services.known_secrets import KnownSecrets
 from groundplan.services.platform import Platform
-from groundplan.services.resources import validation
+from groundplan.services.resources import provider_settings, validation
 from groundplan.services.templates import versions
 from groundplan.wire.resources import SettingsChange
 
-_CONCRETE_ONLY = ("version", "variables", "references", "secret_references", "workspace")
+_CONCRETE_ONLY = ("version", "variables", "references", "secret_references", "providers", "workspace")
 
 
 def scopes(lineage: Lineage) -> set[str]:
@@ -46,6 +46,8 @@ class SettingsEditor:
     # What the new settings name, which must not vanish before they are stored.
     relied_on: list[Record] = field(default_factory=list)
     secrets: frozenset[str] = frozenset()
+    # Lets the change name another region or account although objects exist, for a recreate to apply.
+    relocate: bool = False
     # The settings serve one dry run, and are never stored on the resource.
     for_dry_run: bool = False
 
@@ -72,6 +74,7 @@ class SettingsEditor:
                 self._set_run_options(settings, change.run_options)
             self._set_values(settings, version, change, unset)
             self._check_secret_references(base, settings)
+            self._set_providers(base, settings, version, change)
             self._check_config_outputs(settings, version)
             self._check_values(base, settings)
         if not self.for_dry_run:
@@ -125,6 +128,16 @@ class SettingsEditor:
             )
             self.relied_on += chosen
             self.lineage.integrations |= {integration.id: integration for integration in chosen}
+
+    def _set_providers(
+        self, base: Settings, settings: Settings, version: Version, change: SettingsChange
+    ) -> None:
+        platform, lineage = self.platform, self.lineage
+        settings.providers = provider_settings.changed(base.providers, change.providers, version)
+        if (settings.providers, settings.version) != (base.providers, base.version):
+            self.relied_on += provider_settings.check(platform, lineage, settings, self.faults, self.caller)
+        if not (self.relocate or self.faults.errors):
+            provider_settings.refuse_new_moves(platform, lineage, base, settings, self.faults)
 
     def _choose_version(self, settings: Settings, label: str | None) -> Version | None:
         resource = self.lineage.resource

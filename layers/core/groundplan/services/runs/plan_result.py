@@ -23,7 +23,7 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
     planned = report.planned
     if report.error or planned is None:
         error = report.error or "The runner was stopped before the plan was made."
-        change.end("error", role_advice.with_advice(platform, error, run.snapshot.integrations))
+        change.end("error", role_advice.with_advice(platform, error, run.snapshot.integration_names))
         return
     reached: list[Reached] = []
     if run.phase == "create" and run.action != "check_drift":

@@ -13,7 +13,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import DEBUG_LOG
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
-from groundplan.services.integrations import credentials
+from groundplan.services.integrations import credentials, locations
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.runs import apply_result, plan_result, secret_values, snapshots, tasks
@@ -107,6 +107,7 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
             return None
         secret_values.before_task(platform, lineage, run)
         if run.status != "applying":
+            locations.confirm_accounts(platform, lineage, run.snapshot)
             around_runs.before_plan(platform, run, resource)
         task = tasks.task(platform, run, lineage, version, f"{job.id}-{len(run.tasks)}")
         run.open_task(task.id)
@@ -213,9 +214,10 @@ def cloud_credentials(platform: Platform, job: Job, request: CredentialsRequest)
     if run.job != job.id or not run.task_open:
         raise Forbidden("The job has no task in hand.")
     if request.purpose == "provider":
-        return credentials.provider_credentials(
-            platform, run.snapshot.integrations, not run.is_touching, run.id
-        )
+        if request.integration not in (None, *run.snapshot.integration_names):
+            raise Forbidden("The run does not use that integration.")
+        names = [request.integration] if request.integration else run.snapshot.integrations
+        return credentials.provider_credentials(platform, names, not run.is_touching, run.id)
     storage, path = platform.store.must(Resource, run.resource).state_place
     return backends.backend_credentials(
         platform, storage, path, run.snapshot.workspace, run.is_touching, run.id

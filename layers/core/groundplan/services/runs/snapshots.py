@@ -10,12 +10,13 @@ from groundplan.domain.resources.changes import (
 )
 from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.providers import needs_default_integration
 from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot
 from groundplan.domain.runs.run import Run
-from groundplan.services.integrations import selection
+from groundplan.services.integrations import locations, selection
 from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
-from groundplan.services.resources import validation
+from groundplan.services.resources import provider_settings, validation
 from groundplan.services.resources.settings_editor import scopes
 from groundplan.services.runs import earlier_authors
 
@@ -26,6 +27,9 @@ def proposed(platform: Platform, lineage: Lineage, settings: Settings, frozen: b
     """What the settings come to today. Refuses with everything that would stop the run."""
     faults = validation.obstacles(platform, lineage, settings, frozen)
     chosen = selection.choose(platform, settings.integrations, scopes(lineage), faults)
+    of_providers = provider_settings.check(platform, lineage, settings, faults)
+    if not needs_default_integration(lineage.version(settings.version), settings.providers):
+        chosen += of_providers
     selection.require_clouds(chosen, lineage.version(settings.version).providers, faults)
     if lineage.version(settings.version).needs_cluster:
         try:
@@ -33,7 +37,14 @@ def proposed(platform: Platform, lineage: Lineage, settings: Settings, frozen: b
         except Conflict as refusal:
             faults.add("integrations", refusal.detail)
     faults.raise_any()
-    return snapshot_of(lineage, settings)
+    planned = snapshot_of(lineage, settings)
+    if not frozen:
+        # A recreate has destroyed every object before it plans this record, so it may go anywhere.
+        return locations.located(lineage, planned)
+    planned = locations.for_planning(lineage, planned)
+    provider_settings.refuse_moves(platform, lineage, planned, faults)
+    faults.raise_any()
+    return planned
 
 
 def last_applied(lineage: Lineage) -> Snapshot:
@@ -43,10 +54,10 @@ def last_applied(lineage: Lineage) -> Snapshot:
     """
     resource = lineage.resource
     # Objects that came by a restore or as orphans may have no record.
-    snapshot = (resource.used or snapshot_of(lineage, resource.settings)).model_copy(deep=True)
+    snapshot = locations.located(lineage, resource.used or snapshot_of(lineage, resource.settings))
     snapshot.workspace = resource.workspace
     snapshot.name = resource.name
-    snapshot.integration_revisions = lineage.integration_revisions(snapshot.integrations)
+    snapshot.integration_revisions = lineage.integration_revisions(snapshot.integration_names)
     snapshot.revisions = lineage.revisions
     known = lineage.version(snapshot.version).variables
     today = resource.proposed

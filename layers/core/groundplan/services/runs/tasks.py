@@ -51,11 +51,12 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "options": snapshot.run_options,
         "locked_tags": snapshot.locked_tags,
         "untagged_types": version.untagged_types,
-        "integrations": snapshot.integrations,
+        "integrations": snapshot.integration_names,
         "backend": _backend(platform, run, resource),
         "access": credentials.access(platform, names, read_only=not applying),
         "secrets": [platform.keyring.open(v) for v in earlier if v.secret and v.fingerprint not in current],
     }
+    credentials.add_providers(platform, snapshot, common["access"])
     secret_ids = [*run.secret_imports.values(), *resource.secret_orphan_ids.values()]
     common["secrets"] += map(platform.keyring.unseal, [*secret_ids, *resource.once_in_clear.values()])
     if common["template_kind"] != "module":

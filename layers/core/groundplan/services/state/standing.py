@@ -81,7 +81,7 @@ def _can_run(platform: Platform, resource: Resource, record: Snapshot | None) ->
     return (
         record is not None
         and platform.store.get(Version, version_id(resource.template, record.version)) is not None
-        and len(platform.store.many(Integration, record.integrations)) == len(set(record.integrations))
+        and len(platform.store.many(Integration, record.integration_names)) == len(record.integration_names)
     )
 
 
@@ -140,7 +140,7 @@ def _known_secrets(platform: Platform, lineage: Lineage) -> Iterator[str]:
     for value in (*inputs, *resource.settings.variables.values(), *resource.outputs.values()):
         if value.secret:
             yield from state_objects.texts(platform.keyring.open(value))
-    names = {*record.integrations, *resource.integration_names}
+    names = {*record.integration_names, *resource.integration_names}
     for integration in platform.store.many(Integration, names).values():
         yield from state_objects.texts(credentials.secrets_of(platform, integration))
 
