@@ -207,7 +207,7 @@ HIDDEN = kubeconfig(SERVER).replace('"token"', '"exec": {"command": "x"}, "exec"
         ("kubernetes", {}, {"kubeconfig": kubeconfig(SERVER, **{"client-key": "k"})}, "read a file"),
         ("variables", {}, {}, "between 1 and"),
         ("variables", {"A": 1}, {"B=C": "x"}, "config.A: Must be text"),
-        ("variables", {}, {"AWS_PROFILE": "x"}, "kind aws"),
+        ("variables", {}, {"AWS_SECRET_ACCESS_KEY": "x"}, "kind aws"),
         *(
             ("variables", {}, {name: "x"}, "cannot be set")
             for name in ("PATH", "LD_PRELOAD", "TF_CLI_ARGS", "https_proxy", "GIT_SSH_COMMAND", "BASH_ENV")
