@@ -29,7 +29,9 @@ Unset = Annotated[
 ]
 Relocate = Annotated[
     bool,
-    typer.Option("--relocate", help="Stage another region or account although objects exist, for a recreate."),
+    typer.Option(
+        "--relocate", help="Stage another region or account although objects exist, for a recreate."
+    ),
 ]
 
 
@@ -41,7 +43,9 @@ def changed(
         return None
     for address in unset or []:
         if address not in now:
-            raise Invalid(f'The resource sets nothing for the provider "{address}".{did_you_mean(address, now)}')
+            raise Invalid(
+                f'The resource sets nothing for the provider "{address}".{did_you_mean(address, now)}'
+            )
     after = {address: each.model_copy() for address, each in now.items() if address not in (unset or [])}
     for address, name in pairs("--provider-integration", integrations, "PROVIDER=NAME"):
         after.setdefault(address, ProviderSetting()).integration = name or None

@@ -1,6 +1,5 @@
 """A child module with aliased AWS providers, on real OpenTofu and the simulated cloud."""
 
-import boto3
 import pytest
 
 from integrations.making import integration
@@ -38,29 +37,23 @@ output "arns" { value = [aws_ssm_parameter.requester.arn, aws_ssm_parameter.acce
 output "planned_as" { value = data.aws_caller_identity.accepter.arn }
 data "aws_caller_identity" "audit" { provider = aws.audit }
 data "aws_region" "audit" { provider = aws.audit }
-output "audit" { value = "${data.aws_caller_identity.audit.account_id} ${data.aws_region.audit.id}" }
+output "audit" { value = "${data.aws_caller_identity.audit.arn} ${data.aws_region.audit.id}" }
 """
-FIRST, SECOND = "111111111111", "222222222222"
-
-
-def ssm(platform, account, region):
-    role = f"arn:aws:iam::{account}:role/test"
-    keys = platform.cloud("sts").assume_role(RoleArn=role, RoleSessionName="test")["Credentials"]
-    session = boto3.Session(keys["AccessKeyId"], keys["SecretAccessKey"], keys["SessionToken"], region)
-    return session.client("ssm", endpoint_url=platform.cloud_url)
+# The simulated cloud has one account, so the roles tell the integrations apart.
+ACCOUNT = "123456789012"
 
 
 @pytest.mark.long
 def test_two_aliases_build_in_two_regions_through_two_integrations_and_are_destroyed(api):
-    def account(id, region):
-        role = f"arn:aws:iam::{id}:role"
-        config = {"region": region, "role_arn": f"{role}/deploy", "read_only_role_arn": f"{role}/reader"}
+    def aws(role, region):
+        arn = f"arn:aws:iam::{ACCOUNT}:role/{role}"
+        config = {"region": region, "role_arn": arn, "read_only_role_arn": f"{arn}-reader"}
         return integration(api, "aws", config)["name"]
 
     template, name = api.template(MODULE), unique("peering")
     found = api.imported(template)["aws_providers"]
     assert list(found["configurations"]) == ["aws.accepter", "aws.audit", "aws.requester"]
-    first, second = account(FIRST, "eu-west-1"), account(SECOND, "eu-north-1")
+    first, second = aws("first", "eu-west-1"), aws("second", "eu-north-1")
     resource = api.provisioned(
         template,
         variables={"name": name},
@@ -72,12 +65,12 @@ def test_two_aliases_build_in_two_regions_through_two_integrations_and_are_destr
             "profile.audit": {"integration": second},
         },
     )
-    places = [(FIRST, "eu-west-2"), (SECOND, "us-west-2")]
+    regions = ["eu-west-2", "us-west-2"]
     outputs = api.outputs(resource)
-    assert outputs["arns"] == [f"arn:aws:ssm:{region}:{id}:parameter/{name}" for id, region in places]
-    assert outputs["audit"] == f"{SECOND} eu-north-1"
-    assert f"{SECOND}:assumed-role/reader/" in outputs["planned_as"]
-    clients = [ssm(api.platform, *place) for place in places]
+    assert outputs["arns"] == [f"arn:aws:ssm:{region}:{ACCOUNT}:parameter/{name}" for region in regions]
+    assert "/second-reader/" in outputs["audit"] and outputs["audit"].endswith(" eu-north-1")
+    assert "/second-reader/" in outputs["planned_as"]
+    clients = [api.platform.cloud("ssm", region) for region in regions]
     for client in clients:
         tags = client.list_tags_for_resource(ResourceType="Parameter", ResourceId=name)["TagList"]
         assert {"Key": "team", "Value": "network"} in tags

@@ -30,12 +30,16 @@ def build(resource: Resource, version: Version | None, usable: list[Integration]
     rows = []
     if version:
         kept = (address for address in stored if providers.takes(version, address))
-        rows = [_row(version, address) for address in dict.fromkeys([*providers.addresses_of(version), *kept])]
+        rows = [
+            _row(version, address) for address in dict.fromkeys([*providers.addresses_of(version), *kept])
+        ]
     return ProvidersPart(
         rows=rows,
         stored=stored,
         integrations=[each.id for each in usable if each.kind == "aws"],
-        computes_profile=bool(rows and version and version.aws_providers and version.aws_providers.computes_profile),
+        computes_profile=bool(
+            rows and version and version.aws_providers and version.aws_providers.computes_profile
+        ),
         has_objects=resource.holds_infrastructure,
     )
 
