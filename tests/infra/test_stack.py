@@ -172,6 +172,11 @@ def test_codebuild_outlasts_the_longest_apply(templates):
     assert project["TimeoutInMinutes"] * 60 > limits.APPLY_SECONDS + 3600
 
 
+def test_codebuild_has_the_newest_standard_image_since_older_ones_start_slowly(templates):
+    (project,) = properties(templates["plain"], "CodeBuild::Project")
+    assert project["Environment"]["Image"] == "aws/codebuild/amazonlinux-x86_64-standard:6.0"
+
+
 def test_codebuild_joins_the_chosen_subnets(templates, variants):
     (project,) = properties(templates["in-vpc"], "CodeBuild::Project")
     assert project["VpcConfig"]["Subnets"] == variants["in-vpc"]["vpc"]["subnets"]

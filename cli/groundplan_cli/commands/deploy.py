@@ -159,4 +159,4 @@ def _hand_over(outputs: dict[str, str], token: str | None) -> None:
         typer.echo("\nThe admin's token is shown only now. Keep it in a safe place.\n")
         typer.echo(f"  export GROUNDPLAN_URL={outputs['Url']}\n  export GROUNDPLAN_TOKEN={token}\n")
         typer.echo(f"Then check the deployment with: groundplan smoke {outputs['Url']}")
-        typer.echo("A plan needs a second person. To work alone: groundplan settings --self-approval")
+        typer.echo("A plan needs a second person. To work alone: groundplan settings edit --self-approval")
