@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -225,7 +225,12 @@ def _process_group() -> Iterator[int]:
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, env={}, process_group=0, user=command_user()
     ) as leader:
-        yield leader.pid
+        try:
+            yield leader.pid
+        finally:
+            # A module may have stopped the leader, which would then never end by itself.
+            with suppress(OSError):
+                os.killpg(leader.pid, signal.SIGKILL)
 
 
 class _Output:

@@ -53,7 +53,7 @@ def link_or_copy(source, target):
     try:
         os.link(os.path.realpath(source), target)
     except OSError:
-        shutil.copy(source, target)
+        shutil.copy2(source, target)
 
 
 class Container:
