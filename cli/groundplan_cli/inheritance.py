@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.client.models import DependencyConfig, DependencyTag, Reference
+from groundplan.client.models import DependencyConfig, DependencyTag, Reference, SecretReference
 from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan_cli.arguments import output_of, pairs, untyped
 
@@ -31,6 +31,12 @@ Unlock = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Undo --l
 References = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=RESOURCE.OUTPUT", help="Take a variable from an ancestor's output."),
+]
+SecretReferences = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=ARN[#KEY]", help="Read a variable from Secrets Manager or Parameter Store at each plan."
+    ),
 ]
 
 
@@ -64,6 +70,11 @@ def set_locks(
             )
         for item in (item for item in items if item.name == name):
             item.locked = locked
+
+
+def read_secret_references(texts: list[str] | None) -> dict[str, SecretReference]:
+    named = pairs("--secret-reference", texts, "NAME=ARN")
+    return {name: SecretReference.parse(text) for name, text in named}
 
 
 def read_references(client: Client, texts: list[str] | None) -> dict[str, Reference]:

@@ -10,7 +10,8 @@ from groundplan.domain.resources.settings import LogLevel
 from groundplan_cli.arguments import given
 
 Parallelism = Annotated[
-    int | None, typer.Option(metavar="N", min=1, max=256, help="Operations at a time. OpenTofu's default is 10.")
+    int | None,
+    typer.Option(metavar="N", min=1, max=256, help="Operations at a time. OpenTofu's default is 10."),
 ]
 Level = Annotated[
     LogLevel | None, typer.Option(help="Keep a debug log of its runs. For admins of the organization.")

@@ -172,6 +172,29 @@ def test_frozen_holds_for_the_value_that_is_read_and_unique_is_refused(api, memo
     assert _applied(api, resource) == ROTATED
 
 
+def test_a_variables_rules_hold_for_a_secret_reference(api):
+    rules = {
+        "password": {"pattern": "[a-z]+"},
+        "size": {"hidden": True},
+        "region": {"locked": True},
+        "upstream": {"derive": "{name}"},
+    }
+    template = api.template(toy.source(), variables=rules)
+    for name in ("size", "region", "upstream"):
+        refused = api.create(template, secret_references={name: {"arn": DB}}, status=422)
+        assert fields(refused) == [f"secret_references.{name}"]
+    error = api.run(api.create(template, secret_references=REFERENCE), expect="error")["error"]
+    assert ("does not fit the variable" in error, FIRST in error) == (True, False)
+
+
+def test_a_secret_cannot_carry_tags_past_a_lock(api):
+    tag = {"name": "Team", "value": "shop", "inherited_by_children": True, "locked": True}
+    team = api.create(api.template(None), dependency_tags=[tag])
+    template = api.template(toy.source(), parents=[team["template"]])
+    refused = api.create(template, team, secret_references={"tags": {"arn": DB}}, status=422)
+    assert "locked a tag" in refused["detail"]
+
+
 def test_an_entry_of_a_file_sets_and_removes_them(api, template):
     def apply(**entry):
         return api.post("resources/apply", {"resource": {"name": "db", "template": template, **entry}})

@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.client.models import NewResource
+from groundplan.client.models import NewResource, RunOptions
 from groundplan_cli import inheritance as flows
-from groundplan_cli import output
+from groundplan_cli import output, run_options
 from groundplan_cli import variables as values
 from groundplan_cli.arguments import TemplateName, given, point_in_time, resource_names, title
 from groundplan_cli.views.resources import show_warnings
@@ -30,6 +30,7 @@ def create(
     secret_file: values.SecretFile = None,
     secret_env: values.SecretEnv = None,
     reference: flows.References = None,
+    secret_reference: flows.SecretReferences = None,
     tag: flows.Tag = None,
     own_tag: flows.OwnTag = None,
     config: flows.Config = None,
@@ -45,6 +46,8 @@ def create(
         typer.Option(metavar="PATH", help="The state's path there. A state that exists is adopted."),
     ] = None,
     workspace: Annotated[str | None, typer.Option(metavar="NAME", help="The state's workspace.")] = None,
+    parallelism: run_options.Parallelism = None,
+    log_level: run_options.Level = None,
     protect: Annotated[bool, typer.Option("--protect", help="Refuse to destroy it.")] = False,
     expires: Annotated[
         str | None, typer.Option(metavar="WHEN", help="When it expires: a span like 7d, or a time.")
@@ -66,6 +69,8 @@ def create(
         references=flows.read_references(client, reference),
         dependency_tags=list(tags.values()),
         dependency_configs=list(configs.values()),
+        secret_references=flows.read_secret_references(secret_reference),
+        run_options=run_options.changed(RunOptions(), parallelism, log_level),
         integrations=integration,
         storage=storage,
         storage_path=storage_path,

@@ -11,7 +11,7 @@ from groundplan.client.models import DependencyConfig, DependencyTag, ResourceCh
 from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan.domain.base.model import Json
 from groundplan_cli import inheritance as flows
-from groundplan_cli import output
+from groundplan_cli import output, run_options
 from groundplan_cli import variables as values
 from groundplan_cli.arguments import AtRevision, ResourceName, given, point_in_time, require_revision, title
 from groundplan_cli.views.resources import show_changes, show_warnings
@@ -32,6 +32,7 @@ def edit(
     secret_file: values.SecretFile = None,
     secret_env: values.SecretEnv = None,
     reference: flows.References = None,
+    secret_reference: flows.SecretReferences = None,
     unset: Annotated[
         Names, typer.Option(metavar="NAME", help="Drop a variable's value or reference.")
     ] = None,
@@ -48,6 +49,9 @@ def edit(
     integration: Annotated[Names, typer.Option(metavar="NAME", help="Add an integration.")] = None,
     unset_integration: Annotated[Names, typer.Option(metavar="NAME", help="Drop an integration.")] = None,
     workspace: Annotated[str | None, typer.Option(metavar="NAME", help="Move to this workspace.")] = None,
+    parallelism: run_options.Parallelism = None,
+    log_level: run_options.Level = None,
+    unset_run_option: run_options.Unset = None,
     protect: Annotated[
         bool | None, typer.Option("--protect/--no-protect", help="Whether a destroy is refused.")
     ] = None,
@@ -95,9 +99,16 @@ def edit(
             [*(lists["dependency_tags"] or []), *(lists["dependency_configs"] or [])], lock, unlock
         )
     whole: dict[str, object] = {field: items for field, items in lists.items() if items is not None}
-    if reference:
-        kept = {n: each for n, each in now.references.items() if n not in [*variables, *(unset or [])]}
-        whole["references"] = kept | flows.read_references(client, reference)
+    references, secrets = (
+        flows.read_references(client, reference),
+        flows.read_secret_references(secret_reference),
+    )
+    replaced = {*variables, *references, *secrets, *(unset or [])}
+    for field, added in (("references", references), ("secret_references", secrets)):
+        if added:
+            whole[field] = {n: each for n, each in getattr(now, field).items() if n not in replaced} | added
+    if options := run_options.changed(now.run_options, parallelism, log_level, unset_run_option):
+        whole["run_options"] = options
     if not (fields or whole):
         raise Invalid("Name something to change. `groundplan edit --help` lists what you can.")
 

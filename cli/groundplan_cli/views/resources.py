@@ -8,7 +8,7 @@ from groundplan.domain.events.event import FieldChange
 from groundplan.domain.resources.settings import Origin
 from groundplan.domain.templates.variables import RuledVariable
 from groundplan.wire.resources import InputView, OutputView, SettingsView
-from groundplan_cli import output
+from groundplan_cli import output, run_options
 from groundplan_cli.arguments import title
 from groundplan_cli.output import Part
 from groundplan_cli.views.differences import show_differences
@@ -87,6 +87,7 @@ def show_resource(resource: ResourceView, titles: Titles) -> None:
             ("integrations", ", ".join(resource.integrations)),
             ("storage", resource.storage and f"{resource.storage}: {resource.storage_path}"),
             ("workspace", resource.workspace),
+            ("run options", run_options.in_words((resource.draft or resource).run_options)),
             ("expires", output.moment(resource.expires_at)),
             ("revision", str(resource.revision)),
             ("created", f"{output.moment(resource.created_at)} by {resource.creator}"),
@@ -171,6 +172,8 @@ def show_settings(settings: SettingsView, titles: Titles) -> None:
             ("labels", ", ".join(settings.labels)),
             ("integrations", ", ".join(settings.integrations)),
             ("workspace", settings.workspace),
+            ("run options", run_options.in_words(settings.run_options)),
+            *((f"variable {name}", str(each)) for name, each in settings.secret_references.items()),
             *((f"variable {name}", output.value(value)) for name, value in settings.variables.items()),
             *((f"variable {n}", f"{titles[r.resource]}.{r.output}") for n, r in settings.references.items()),
             *(
@@ -213,6 +216,8 @@ def _shown(view: OutputView) -> Part:
 
 
 def _source(origin: Origin, titles: Titles) -> str:
+    if origin.secret_reference:
+        return f"from {origin.secret_reference}"
     words = _SOURCES.get(origin.kind, "{kind}")
     resource = titles[origin.resource] if origin.resource and "{resource}" in words else ""
     return words.format(kind=origin.kind, resource=resource, output=origin.output)

@@ -6,6 +6,7 @@ from pathlib import Path
 from groundplan.domain.resources.settings import DEBUG_LOG
 from groundplan.wire.jobs import LOG_CHUNK_BYTES, RunTask
 from groundplan_runner.context import JobContext, TaskFailed
+from groundplan_runner.environment import write_private
 
 _KEPT_BYTES = 8 * 1024 * 1024
 # Masked with what is kept and then dropped, so that a secret which the cut would halve is still recognised.
@@ -33,8 +34,7 @@ def send_debug_log(job: JobContext) -> None:
         size = LOG_CHUNK_BYTES // 4
         chunks = {}
         for index, start in enumerate(range(0, len(text), size)):
-            path = job.folder / f"debug-{index}"
-            path.write_text(text[start : start + size], "utf-8")
+            path = write_private(job.folder / f"debug-{index}", text[start : start + size])
             chunks[f"{DEBUG_LOG}/log/{index:08d}"] = path
         job.upload_all(chunks)
         job.log("A debug log was kept. Only admins of the organization see it, as part of this log.")

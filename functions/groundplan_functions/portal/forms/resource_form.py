@@ -11,7 +11,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.resources.settings import Input, Reference, Settings
+from groundplan.domain.resources.secret_references import allows_some
+from groundplan.domain.resources.settings import Input, Reference, SecretReference, Settings
 from groundplan.domain.templates.variables import RuledVariable
 from groundplan.services import known_secrets
 from groundplan.services.integrations import queries as integrations
@@ -47,6 +48,7 @@ class Field(Model):
     secret: bool
     frozen: bool
     unique: bool
+    derive: str | None
     title: str | None
     group: str | None
     limits: list[str]
@@ -84,6 +86,9 @@ class Form(Model):
     # The resource's own values; None for a secret.
     own: dict[str, str | None]
     references: dict[str, Reference]
+    secret_references: dict[str, SecretReference]
+    # Whether there is an integration to choose that could read a secret.
+    reads_secrets: bool
     sources: list[Source]
     inherited_tags: list[InheritedTag]
     integrations: list[Choice]
@@ -136,7 +141,9 @@ def _field(
         # Offered for editing, the tags would be copied into the value, and stop following their source.
         fallback.value = _text(variable.default or {})
     return Field(
-        **variable.model_dump(include={"description", "type", "frozen", "unique", "title", "group"}),
+        **variable.model_dump(
+            include={"description", "type", "frozen", "unique", "title", "group", "derive"}
+        ),
         limits=variable.limits_in_words,
         locked_by=_locked_by(variable, item, ancestors),
         name=name,
@@ -178,6 +185,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
     lists = settings.model_dump(
         include={"labels", "dependency_tags", "dependency_configs"}, exclude_none=True
     )
+    usable = integrations.usable_by(platform(), resource)
     return Form(
         version=label,
         fields=[
@@ -191,6 +199,8 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
             for name, value in settings.variables.items()
         },
         references=settings.references,
+        secret_references=settings.secret_references,
+        reads_secrets=any(allows_some(each, platform().deployment.local) for each in usable),
         sources=[
             Source(id=each.id, title=each.title, outputs=sorted(each.outputs))
             for each in ancestors.values()
@@ -201,10 +211,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
             for name, tag in bare.tags.items()
             if tag.source.is_inherited
         ],
-        integrations=[
-            Choice(name=each.id, description=each.description or each.kind)
-            for each in integrations.usable_by(platform(), resource)
-        ],
+        integrations=[Choice(name=each.id, description=each.description or each.kind) for each in usable],
         chosen_integrations=settings.integrations,
         lists={name: _text(items) for name, items in lists.items()},
         approval_required=lineage.approval(caller.organization).required,

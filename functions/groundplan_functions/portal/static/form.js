@@ -46,11 +46,12 @@ let variables = new Map();
 
 function storedSetting(name) {
   if (Object.hasOwn(model.references, name)) return { reference: model.references[name] };
+  if (Object.hasOwn(model.secret_references, name)) return { secret: model.secret_references[name] };
   if (!Object.hasOwn(model.own, name)) return null;
   return model.own[name] === null ? KEPT : { value: parse(model.own[name]) };
 }
 
-const dropped = () => Object.keys({ ...model.own, ...model.references }).filter((name) => !variables.has(name));
+const dropped = () => Object.keys({ ...model.own, ...model.references, ...model.secret_references }).filter((name) => !variables.has(name));
 
 function draw(next) {
   for (const [name, variable] of variables) {
@@ -61,7 +62,7 @@ function draw(next) {
   variables = new Map();
   for (const field of model.fields) {
     const stored = storedSetting(field.name);
-    variables.set(field.name, new Variable(field, model.sources, stored, setAside.has(field.name) ? setAside.get(field.name) : stored));
+    variables.set(field.name, new Variable({ ...field, takesSecret: model.reads_secrets && !field.unique && !field.derive }, model.sources, stored, setAside.has(field.name) ? setAside.get(field.name) : stored));
   }
   const all = [...variables.values()].sort((a, b) => (model.is_curated ? 0 : b.isRequired - a.isRequired));
   const optional = all.filter((each) => !(model.is_curated || each.isProminent));
@@ -135,7 +136,7 @@ function summarize() {
     firstControl(each.find(""))?.focus();
   };
   const items = [
-    ...[...touched].map((name) => h("li", {}, { expires_at: "expiry", protected: "protection" }[name] ?? name.replace("dependency_", "").replace("_", " "))),
+    ...[...touched].map((name) => h("li", {}, { expires_at: "expiry", protected: "protection" }[name] ?? name.replace(/^dependency_|^run_options\./, "").replace("_", " "))),
     ...changed.map((each) => h("li", {}, h("a", { href: `#${each.element.id}`, onclick: reveal(each) }, h("code", {}, each.field.name)))),
   ];
   $("#touched").replaceChildren(...(items.length ? items : [h("li.muted", {}, isNew ? "Nothing yet. What you leave alone keeps following its source." : "None yet.")]));
@@ -169,6 +170,11 @@ function readList(name) {
   return items;
 }
 
+function setRunOption(sent, name, text) {
+  if (!sent.has("run_options")) sent.set("run_options", new Map());
+  sent.get("run_options").set(name, /^[1-9]\d*$/.test(text) ? parse(text) : text || null);
+}
+
 function body() {
   const sent = new Map(isNew ? [["template", form.dataset.template], ["name", ""], ["parents", parents()]] : []);
   if (model.version && isNew) sent.set("version", model.version);
@@ -179,29 +185,33 @@ function body() {
     else if (name === "protected") sent.set(name, control(name).checked);
     else if (name === "expires_at") sent.set(name, value ? new Date(Date.now() + value * 86400e3).toISOString() : null);
     else if (name === "workspace") sent.set(name, value.trim() || "default");
+    else if (name.startsWith("run_options.")) setRunOption(sent, name.split(".")[1], value.trim());
     else if (name === "storage_path") sent.set(name, value.trim() || null);
     else if (name !== "parents") sent.set(name, name === "name" ? value.trim() : value);
   }
-  const [values, references, unset] = [new Map(), new Map(), dropped()];
+  const [values, references, secrets, unset] = [new Map(), new Map(), new Map(), dropped()];
   for (const [name, variable] of variables) {
     if (!variable.isChanged) continue;
     const setting = variable.read();
     if (!setting) unset.push(name);
     else if (setting.reference) references.set(name, new Map(Object.entries(setting.reference)));
+    else if (setting.secret) secrets.set(name, new Map(Object.entries(setting.secret)));
     else values.set(name, setting.value);
   }
   if (values.size) sent.set("variables", values);
   if (references.size) sent.set("references", references);
+  if (secrets.size) sent.set("secret_references", secrets);
   if (unset.length) sent.set("unset", unset);
   return write(sent);
 }
 
 function place(field) {
   const [, group, rest] = /^([^.[]*)(.*)$/s.exec(field);
-  if (group === "variables" || group === "references") {
+  if (["variables", "references", "secret_references"].includes(group)) {
     const [, name, path] = /^\.?([^.[]*)(.*)$/s.exec(rest);
     return variables.get(name)?.find(path);
   }
+  if (group === "run_options") return control(CSS.escape(field))?.parentElement;
   if (lists.has(group)) return lists.get(group).find(rest);
   return form.querySelector(`[data-field="${CSS.escape(group)}"]`) ?? control(CSS.escape(group))?.parentElement;
 }

@@ -1,9 +1,10 @@
 // One variable of the form: what it falls back on, and what the person has made of it.
 import { editor, isNested } from "./editors.js";
 import { Mistake, announce, button, firstControl, h } from "./elements.js";
+import { secretReferenceEditor } from "./secret_reference.js";
 import { parse, write } from "./values.js";
 
-// A setting is {value}, {reference}, KEPT for a stored secret, or null when the resource gives none.
+// A setting is {value}, {reference}, {secret} for a secret reference, KEPT for a stored secret, or null when the resource gives none.
 export const KEPT = { kept: true };
 const ids = new Map();
 
@@ -53,14 +54,15 @@ export class Variable {
     const { name, description, shape, options, problem, limits } = this.field;
     const notes = [description?.trim(), problem].filter(Boolean).map((text) => h("p.hint.lines", {}, text));
     if (this.field.locked_by) return this.fillLocked(notes);
-    this.editor = this.setting?.reference ? this.referenceEditor() : this.valueEditor(shape, options);
+    const { reference, secret } = this.setting ?? {};
+    this.editor = secret ? secretReferenceEditor(name, secret) : reference ? this.referenceEditor() : this.valueEditor(shape, options);
     this.reset = button("Reset", `Reset ${name}`, () => {
       this.replacing = false;
       this.become(null);
     });
     const tools = [
       this.reset,
-      this.secret && button("Show", `Show ${name}`, ({ target }) => {
+      this.secret && !secret && button("Show", `Show ${name}`, ({ target }) => {
         target.textContent = this.element.classList.toggle("secret") ? "Show" : "Hide";
         target.ariaLabel = `${target.textContent} ${name}`;
       }),
@@ -69,7 +71,8 @@ export class Variable {
         const { id, outputs } = namesake ?? this.sources[0];
         this.become({ reference: { resource: id, output: namesake ? name : outputs[0] } });
       }),
-      !this.setting?.reference && button(this.raw ? "Editor" : "JSON", `${name}: switch to ${this.raw ? "the editor" : "JSON"}`, () => this.switchMode()),
+      this.field.takesSecret && !secret && button("Use an AWS secret", `Use an AWS secret for ${name}`, () => this.become({ secret: { arn: "", key: null } })),
+      !reference && !secret && button(this.raw ? "Editor" : "JSON", `${name}: switch to ${this.raw ? "the editor" : "JSON"}`, () => this.switchMode()),
     ];
     this.editor.element.addEventListener("input", () => {
       this.typed = true;
@@ -174,7 +177,7 @@ export class Variable {
     const isSet = this.isChanged ? this.typed || Boolean(this.setting) : Boolean(this.stored);
     const overrides = isSet && fallback?.inherited;
     const [text, tone] = isSet
-      ? [this.setting?.reference ? "From an output" : "Set here", "info"]
+      ? [this.setting?.reference ? "From an output" : this.setting?.secret ? "From an AWS secret" : "Set here", "info"]
       : fallback ? [fallback.source, fallback.inherited ? "inherited" : "default"] : ["Required", "warn"];
     this.status.replaceChildren(...[overrides && h("span.hint", {}, `Overrides what comes f${fallback.source.slice(1)}`), h(`span.badge.${tone}`, {}, text)].filter(Boolean));
     this.element?.classList.toggle("set", isSet);

@@ -7,7 +7,14 @@ from groundplan.domain.integrations.integration import Check
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.drift import DriftChange
 from groundplan.domain.resources.inheritance import Override
-from groundplan.domain.resources.settings import DependencyConfig, DependencyTag, ProviderSetting, Reference
+from groundplan.domain.resources.settings import (
+    DependencyConfig,
+    DependencyTag,
+    ProviderSetting,
+    Reference,
+    RunOptions,
+    SecretReference,
+)
 from groundplan.domain.runs.approval_rules import ApprovalChange
 from groundplan.domain.runs.plans import Change, PolicyResult
 from groundplan.domain.templates.template import EngineSpec, SourceSpec
@@ -151,7 +158,9 @@ __all__ = [
     "RoleTemplate",
     "RowToApply",
     "RulesPreview",
+    "RunOptions",
     "RunView",
+    "SecretReference",
     "Selection",
     "ServiceView",
     "SettingsUpdate",

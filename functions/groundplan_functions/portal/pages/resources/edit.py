@@ -2,6 +2,7 @@
 
 from groundplan.domain.base.errors import StaleRevision
 from groundplan.domain.resources import actions
+from groundplan.domain.resources.settings import Settings
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import edit as resource_edit
@@ -36,11 +37,7 @@ def edit(request: Request, id: str) -> Reply:
 @pages.post("/resources/<id>/edit")
 def save(request: Request, id: str) -> Reply:
     change = submission.read(request, ResourceChange)
-    if change.references is not None:
-        # The form sends only those that were touched, and the service replaces them all.
-        earlier = access.lineage(platform(), request.caller, id).resource.proposed.references
-        gone = {*change.unset, *(change.variables or {})}
-        change.references = {n: each for n, each in earlier.items() if n not in gone} | change.references
+    _add_untouched(change, access.lineage(platform(), request.caller, id).resource.proposed)
     revision = edits.revision(request.form)
     try:
         resource = resource_edit.edit(platform(), request.caller, id, change, revision)
@@ -48,6 +45,24 @@ def save(request: Request, id: str) -> Reply:
         return _conflict(request, id, revision or 1, refusal)
     notice = "Saved. The draft changes nothing until it is applied." if resource.draft else "Saved."
     return submission.go_on(request, resource, notice)
+
+
+def _add_untouched(change: ResourceChange, earlier: Settings) -> None:
+    """The form sends only what was touched, and the service replaces each of these fields whole."""
+    gone = {
+        *change.unset,
+        *(change.variables or {}),
+        *(change.references or {}),
+        *(change.secret_references or {}),
+    }
+    for field in ("references", "secret_references"):
+        if (sent := getattr(change, field)) is not None:
+            kept = {name: each for name, each in getattr(earlier, field).items() if name not in gone}
+            setattr(change, field, kept | sent)
+    if change.run_options is not None:
+        change.run_options = earlier.run_options.model_copy(
+            update=change.run_options.model_dump(exclude_unset=True)
+        )
 
 
 def _conflict(request: Request, id: str, shown: int, refusal: StaleRevision) -> Reply:
@@ -64,6 +79,7 @@ def _conflict(request: Request, id: str, shown: int, refusal: StaleRevision) -> 
             "description": resource.description,
             "version": proposed.version,
             "workspace": proposed.workspace,
+            **{f"run_options.{name}": value for name, value in proposed.run_options},
         },
     }
     return json_reply({"code": refusal.code, "detail": refusal.detail, "latest": latest}, 412)

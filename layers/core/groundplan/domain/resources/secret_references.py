@@ -8,8 +8,9 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import Collection, Object, Tuple, check_value, convert, parse_type
 from groundplan.domain.integrations.integration import SANDBOX, Integration
 from groundplan.domain.integrations.secret_arns import SecretArn, is_allowed
+from groundplan.domain.resources import locks
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.settings import SecretReference, Settings
+from groundplan.domain.resources.settings import TAGS_VARIABLE, SecretReference, Settings
 from groundplan.domain.templates.variables import RuledVariable
 
 # Each costs a call to AWS and one to KMS, while the runner waits for its task.
@@ -36,14 +37,24 @@ def reader(lineage: Lineage, integrations: Iterable[str]) -> Integration:
     raise Unusable("The resource's AWS integration reads the secret, and it has none. Add one.")
 
 
+def _allows_all(integration: Integration, local: bool) -> bool:
+    """With a profile, the sandbox would reach a real account."""
+    return (
+        local and integration.id == SANDBOX and not integration.config.keys() & {"profile", "secret_prefixes"}
+    )
+
+
+def allows_some(integration: Integration, local: bool) -> bool:
+    has_prefixes = bool(integration.config.get("secret_prefixes"))
+    return integration.kind == "aws" and (has_prefixes or _allows_all(integration, local))
+
+
 def allowed_arn(text: str, integration: Integration, local: bool) -> SecretArn:
     try:
         arn = SecretArn.parse(text)
     except ValueError as error:
         raise Unusable(f"{error}.") from None
-    prefixes = integration.config.get("secret_prefixes")
-    is_simulated_sandbox = local and integration.id == SANDBOX and "profile" not in integration.config
-    if (prefixes is None and is_simulated_sandbox) or is_allowed(arn, prefixes or ()):
+    if _allows_all(integration, local) or is_allowed(arn, integration.config.get("secret_prefixes", ())):
         return arn
     raise Unusable(
         f'{arn} is not under the secret_prefixes of the integration "{integration.id}". '
@@ -58,6 +69,10 @@ def faults(lineage: Lineage, settings: Settings, local: bool) -> Iterator[tuple[
         try:
             if variables[name].unique:
                 raise Unusable("The variable is unique, so its value must be known when it is saved.")
+            if variables[name].derive is not None:
+                raise Unusable("The version derives this variable from names, so it cannot be a secret.")
+            if name == TAGS_VARIABLE and locks.locked_tags(lineage):
+                raise Unusable("An ancestor has locked a tag, which this secret could override.")
             if reference.key is not None and not 0 < len(reference.key) <= _KEY_CHARACTERS:
                 raise Unusable(f"A key has 1 to {_KEY_CHARACTERS} characters.")
             allowed_arn(reference.arn, reader(lineage, settings.integrations), local)
