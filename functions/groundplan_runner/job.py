@@ -22,6 +22,7 @@ from groundplan.wire.jobs import (
     PolicyTask,
     Report,
     RunTask,
+    TagsTask,
     Task,
 )
 from groundplan_runner.api import Api, JobOver, Refused
@@ -172,6 +173,10 @@ class Job:
                 from groundplan_runner.imports import run_import
 
                 report.imported = run_import(task, job)
+            case TagsTask():
+                from groundplan_runner.imports.git import list_tags
+
+                report.tags = list_tags(task, job)
             case PolicyTask():
                 from groundplan_runner.policies import try_policies
 

@@ -102,6 +102,7 @@ TABLE = {
     "read_template": [(f"GET {T}", None, member, 200)],
     "change_template": [(f"PATCH {T}", {}, ORG_ADMIN, 200)],
     "delete_template": [(f"DELETE {T}", None, ORG_ADMIN, 409)],
+    "check_watch": [(f"POST {T}/watch/check", None, ORG_ADMIN, 409)],
     "count_resources": [(f"GET {T}/usage", None, member, 200)],
     "create_upload": [("POST uploads", None, ORG_ADMIN, 201)],
     "create_version": [(f"POST {T}/versions", UPLOADED, ORG_ADMIN, 409)],

@@ -6,12 +6,14 @@ from pathlib import Path, PurePosixPath
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import did_you_mean
 from groundplan.domain.templates.sources import clean_path
-from groundplan.wire.jobs import ImportTask
+from groundplan.domain.templates.tags import matching_tags
+from groundplan.wire.jobs import ImportTask, TagsTask
 from groundplan_runner import archives
 from groundplan_runner.context import Finished, JobContext, TaskFailed
 from groundplan_runner.environment import environment
 
 SECONDS = 15 * 60
+_LISTING_SECONDS = 60
 # git cannot be told to stop at a size, but the system stops any one file at this many blocks.
 _BOUNDED = ["/bin/sh", "-c", f'ulimit -f {2 * limits.SOURCE_BYTES // 512} && exec git "$@"', "git"]
 _SETTINGS = (
@@ -46,7 +48,18 @@ def check_out(task: ImportTask, job: JobContext, tree: Path) -> str:
     return _Checkout(task, job, tree).run()
 
 
-def git_environment(task: ImportTask, job: JobContext, installation: str = "") -> dict[str, str]:
+def list_tags(task: TagsTask, job: JobContext) -> dict[str, str]:
+    command = [*_BOUNDED, "ls-remote", "--tags", "--", task.git]
+    env = git_environment(task, job) | {"LC_ALL": "C"}
+    done = job.run(command, job.folder, env, capture=True, quiet=True, timeout=_LISTING_SECONDS)
+    if done.timed_out:
+        raise TaskFailed(f"The repository did not answer within {_LISTING_SECONDS} s.")
+    if done.code:
+        raise _failure("Cannot list the repository's tags.", done)
+    return matching_tags(done.stdout, task.pattern)
+
+
+def git_environment(task: ImportTask | TagsTask, job: JobContext, installation: str = "") -> dict[str, str]:
     """Also binds the git that tofu runs for a nested module, and whatever a .gitmodules file names."""
     protocols = "https:http:ssh" + (":file" if task.allow_file_urls else "")
     return environment(job, task.access, installation) | {"GIT_ALLOW_PROTOCOL": protocols, "LANGUAGE": "en"}
@@ -91,7 +104,7 @@ class _Checkout:
         if not done.code:
             wanted = "FETCH_HEAD"
         elif not _NO_SUCH_REF.search(done.tail):
-            raise self._failure("Cannot fetch the repository.", done)
+            raise _failure("Cannot fetch the repository.", done)
         elif _HASH.fullmatch(ref):
             # A short hash can only be looked up in the history, which is small without the files.
             self._must(
@@ -147,7 +160,7 @@ class _Checkout:
                 size += int(fields[3]) if len(fields) > 3 and fields[3].isdigit() else 0
                 archives.check_size(size, count, limits.SOURCE_BYTES)
         if done.code:
-            raise self._failure("Cannot list the repository's files.", done)
+            raise _failure("Cannot list the repository's files.", done)
 
     def _update(self, submodules: list[str]) -> None:
         update = ["submodule", "--quiet", "update", "--init", "--recursive"]
@@ -161,7 +174,7 @@ class _Checkout:
                 done = self._git(*update, "--", path)
                 if done.code:
                     lead = f"Cannot fetch the submodule {path}; `include` can leave it out."
-                    raise self._failure(lead, done)
+                    raise _failure(lead, done)
 
     def _git(self, *arguments: str, capture: bool | Path = True) -> Finished:
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
@@ -180,15 +193,16 @@ class _Checkout:
     def _must(self, *arguments: str) -> str:
         done = self._git(*arguments)
         if done.code:
-            raise self._failure("Cannot check out the repository.", done)
+            raise _failure("Cannot check out the repository.", done)
         return done.stdout
 
-    def _failure(self, lead: str, done: Finished) -> TaskFailed:
-        if done.code == 127:
-            return TaskFailed("Importing from a repository needs git, which is not on the runner's PATH.")
-        advice = next((f" {text}" for sign, text in _ADVICE.items() if re.search(sign, done.tail)), "")
-        said = " ".join(dict.fromkeys(line.strip() for line in done.tail.splitlines()[:8] if line.strip()))
-        return TaskFailed(f"{lead}{advice} git said: {said}")
+
+def _failure(lead: str, done: Finished) -> TaskFailed:
+    if done.code == 127:
+        return TaskFailed("Importing from a repository needs git, which is not on the runner's PATH.")
+    advice = next((f" {text}" for sign, text in _ADVICE.items() if re.search(sign, done.tail)), "")
+    said = " ".join(dict.fromkeys(line.strip() for line in done.tail.splitlines()[:8] if line.strip()))
+    return TaskFailed(f"{lead}{advice} git said: {said}")
 
 
 def _overlap(one: str, other: str) -> bool:

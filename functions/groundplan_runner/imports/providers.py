@@ -10,6 +10,7 @@ from groundplan.adapters.tools.toolchain import PROVIDERS, REGISTRIES
 from groundplan.domain.hcl.version_constraints import satisfies
 
 _LOCKED = re.compile(r'^provider\s+"([^/"]+)/([^"]+)"\s*\{[^{}]*\}[ \t\r]*\n?', re.M)
+_VERSION = re.compile(r'\bversion\s*=\s*"([^"]+)"')
 _PINNED = {f"{registry}/hashicorp/{name}": name for registry in REGISTRIES for name in PROVIDERS}
 
 
@@ -27,6 +28,11 @@ def served_by_mirror(folders: Iterable[Path]) -> list[str]:
 def locked(lock_file: Path) -> list[str]:
     """Such as `hashicorp/aws`."""
     return sorted({entry[2] for entry in _LOCKED.finditer(_text(lock_file))})
+
+
+def locked_versions(lock_file: Path) -> dict[str, str]:
+    entries = ((entry[2], _VERSION.search(entry[0])) for entry in _LOCKED.finditer(_text(lock_file)))
+    return {source: version[1] for source, version in entries if version}
 
 
 def unlock(lock_file: Path, names: list[str]) -> list[str]:

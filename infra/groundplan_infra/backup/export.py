@@ -17,6 +17,7 @@ from groundplan.domain.jobs import Job
 from groundplan.domain.operations import Arrival, Pulse
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.watch import Watch
 from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.transitions import RunChange
@@ -99,7 +100,8 @@ def _is_carried(shelf: Shelf, key: str) -> bool:
 
 def _writes(found: Iterable[Item]) -> int:
     """Changes whenever a lasting record is written or deleted."""
-    restless = (*NOT_CARRIED, Job.KIND)  # A job's heartbeats change nothing else.
+    # A job's heartbeats and a watch's checks change nothing else.
+    restless = (*NOT_CARRIED, Job.KIND, Watch.KIND)
     lasting = (item for item in found if "expires" not in item and item["kind"]["S"] not in restless)
     return sum(hash((item["pk"]["S"], item["lock"]["N"])) for item in lasting)
 
@@ -119,6 +121,9 @@ def _at_rest(site: Site, notes: list[str]) -> Iterator[tuple[Carried, Record]]:
                 resources[record.id] = record
             case Run(ended=False) | Batch(ended=False):
                 busy.append(record.id)
+            case Job(kind="tags"):
+                # The sweep starts another for the watches that still wait.
+                continue
             case Job() if record.status != "ended":
                 jobs[record.id] = record
             case _ if record.KIND not in NOT_CARRIED:

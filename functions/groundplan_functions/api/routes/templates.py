@@ -50,6 +50,12 @@ def delete_template(template: str) -> None:
     templates.delete(platform(), caller(), template)
 
 
+@routes.post("/v1/templates/<template>/watch/check")
+def check_watch(template: str) -> TemplateView:
+    """Look for new tags now, and import again those that failed"""
+    return templates.check_watch(platform(), caller(), template)
+
+
 @routes.get("/v1/templates/<template>/usage")
 def count_resources(template: str, cursor: Cursor = None) -> VersionUsage:
     """Count the resources on each version"""

@@ -19,6 +19,7 @@ from groundplan.domain.runs.approval_rules import ApprovalChange
 from groundplan.domain.runs.plans import Change, PolicyResult
 from groundplan.domain.templates.template import EngineSpec, SourceSpec
 from groundplan.domain.templates.variables import TemplateReference
+from groundplan.domain.templates.watch import WatchSpec
 from groundplan.wire.batches import ApprovalResult, BatchView, MemberView, NewBatch, Prospect
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
@@ -86,6 +87,7 @@ from groundplan.wire.templates import (
     VersionChange,
     VersionSummary,
     VersionView,
+    WatchStatus,
 )
 
 __all__ = [
@@ -185,6 +187,8 @@ __all__ = [
     "VersionChange",
     "VersionSummary",
     "VersionView",
+    "WatchSpec",
+    "WatchStatus",
     "WorkloadView",
     "as_text",
 ]

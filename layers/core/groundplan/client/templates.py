@@ -37,6 +37,10 @@ class Templates:
     def edit(self, name: str, change: TemplateChange) -> TemplateView:
         return self._api.call("PATCH", route("templates", name), TemplateView, change)
 
+    def check_watch(self, name: str) -> TemplateView:
+        """Looks for new tags now. It does not wait for their imports."""
+        return self._api.call("POST", route("templates", name, "watch", "check"), TemplateView)
+
     def delete(self, name: str) -> None:
         self._api.send("DELETE", route("templates", name))
 

@@ -24,7 +24,9 @@ _LONGEST_TASK = timedelta(seconds=limits.APPLY_SECONDS, minutes=15)
 _LONGEST_PAUSE_SECONDS = 300
 _MOST_RESTARTS = 2
 
-JobKind = Literal["run", "import", "policy"]
+JobKind = Literal["run", "import", "policy", "tags"]
+# The unique constraint that lets only one job list tags at a time.
+TAGS_JOB = "job:tags"
 
 
 JobStatus = Literal["queued", "starting", "running", "ended"]
@@ -178,6 +180,8 @@ class Job(Record):
     def claims(self) -> Iterator[Claim]:
         if self.slot is not None:
             yield Claim(f"slot:{self.slot}")
+        if self.kind == "tags" and self.status != "ended":
+            yield Claim(TAGS_JOB)
 
     def discard_after(self) -> datetime | None:
         return self.seen_at + timedelta(days=30) if self.status == "ended" else None

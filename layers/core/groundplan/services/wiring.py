@@ -31,13 +31,13 @@ from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
 from groundplan.services.resources import rule_effects, staleness
 from groundplan.services.runs import drift_checks, expiry, retention, run_job, votes
-from groundplan.services.templates import import_job, trial_versions
+from groundplan.services.templates import import_job, tags_job, trial_versions, watch_checks, watch_imports
 from groundplan.services.workflow import batch_step, run_step, step
 from groundplan.services.workflow.job_step import JobStep
 
 _log = logging.getLogger("groundplan")
 
-JOB_HANDLERS: JobHandlers = {"run": run_job, "import": import_job, "policy": trials}
+JOB_HANDLERS: JobHandlers = {"run": run_job, "import": import_job, "policy": trials, "tags": tags_job}
 
 DRIVERS: step.Drivers = {Run.KIND: run_step, Batch.KIND: batch_step, Job.KIND: JobStep(JOB_HANDLERS)}
 
@@ -53,6 +53,9 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("run.status_changed", recipients.notify_requester),
     ("batch.ended", recipients.notify_batch_requester),
     ("resource.expiring", recipients.warn_of_expiry),
+    ("template.watch_failed", recipients.notify_publishers),
+    ("version.imported", watch_imports.on_version_change),
+    ("version.deleted", watch_imports.on_version_change),
     ("principal.disabled", subscriptions.on_principal_disabled),
     ("resource.released", cloud_id_index.on_release),
     ("resource.updated", staleness.on_passed_down_change),
@@ -78,6 +81,7 @@ SCHEDULED_JOBS: list[Callable[[Platform, Deadline], None]] = [
     drift_checks.start_due,
     retention.erase_expired,
     trial_versions.remove_expired,
+    watch_checks.start_due,
 ]
 
 
@@ -109,6 +113,10 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             publish.republish(platform, task.since, task.until, task.cursor)
         case tasks.PublishEvent():
             publish.publish_one(platform, task.event_id)
+        case tasks.CheckWatch():
+            watch_checks.check(platform, task.template)
+        case tasks.PublishTags():
+            watch_imports.publish(platform, task.template)
         case _:
             assert_never(task)
 

@@ -19,6 +19,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.resources.settings import RunOptions
@@ -114,9 +115,10 @@ class PolicySource(Model):
 
 
 class Source(Model):
-    """Either a git repository, or the artifact `upload`."""
+    """A git repository, a module in a registry, or else the artifact `upload`."""
 
     git: str | None = None
+    registry: str | None = None
     ref: str | None = None
     path: str = "."
     # Folders of a large repository to keep besides `path`. Empty keeps the whole tree.
@@ -202,7 +204,18 @@ class PolicyTask(Model):
     context: dict[str, Json] | None = None
 
 
-Task = Annotated[ImportTask | PlanTask | ApplyTask | PolicyTask, Field(discriminator="kind")]
+class TagsTask(Model):
+    """Lists a repository's tags, for a template that watches it."""
+
+    kind: Literal["tags"] = "tags"
+    id: str
+    git: str
+    pattern: str
+    access: Access = Access()
+    allow_file_urls: bool = False
+
+
+Task = Annotated[TagsTask | ImportTask | PlanTask | ApplyTask | PolicyTask, Field(discriminator="kind")]
 
 
 class Assignment(Model):
@@ -242,6 +255,8 @@ class Imported(Model):
     module: ModuleSchema
     # Source addresses as in the lock file, without the host: `hashicorp/aws`.
     providers: list[str] = []
+    provider_versions: dict[str, str] = {}
+    readme: str | None = Field(default=None, max_length=limits.README_CHARACTERS)
     aws_providers: AwsProviders | None = None
     generator: bool = False
     needs_cluster: bool = False
@@ -294,6 +309,8 @@ class Report(Model):
     untouched: bool = False
     state_rescued: bool = False
     imported: Imported | None = None
+    # The commit of each tag that matches.
+    tags: dict[str, str] | None = None
     planned: Planned | None = None
     applied: Applied | None = None
     policies: list[PolicyResult] = []

@@ -18,6 +18,7 @@ from groundplan.domain.templates.template import (
     VersionStatus,
 )
 from groundplan.domain.templates.variables import CommonRules, RuledVariable
+from groundplan.domain.templates.watch import WatchSpec
 from groundplan.wire.common import Label, Markdown, Slug
 
 TaggedType = Annotated[str, Field(pattern=r"^(aws|azurerm)_[a-z0-9_]+$", max_length=100)]
@@ -29,6 +30,7 @@ class NewTemplate(Body):
     parents: list[Slug] = Field(default=[], max_length=limits.PARENTS)
     abstract: bool = False
     labels: list[Label] = Field(default=[], max_length=limits.LABELS)
+    watch: WatchSpec | None = None
 
 
 class TemplateChange(Body):
@@ -40,10 +42,25 @@ class TemplateChange(Body):
     default_version: str | None = Field(
         default=None, max_length=64, description="Null goes back to the highest semantic version."
     )
+    watch: WatchSpec | None = Field(
+        default=None, description="Publishes each new tag that matches, with your rights. Null ends it."
+    )
+
+
+class WatchStatus(Model):
+    publisher: str = Field(description="Who last saved the watch. It acts with their rights.")
+    checked_at: datetime | None
+    next_check_at: datetime
+    checking: bool = Field(description="A job has been asked to list the tags.")
+    error: str | None = Field(description="Why the last check failed.")
+    matching_tags: int = Field(description="How many it has seen so far.")
+    importing: list[str] = Field(description="The tag that is being imported, and those that wait.")
+    failed: dict[str, str] = Field(description="The error of each tag that could not be published.")
+    moved: list[str] = Field(description="Tags that now name another commit. Their versions do not change.")
 
 
 class TemplateView(Model):
-    UNTAGGED: ClassVar[set[str]] = {"effective_default_version"}
+    UNTAGGED: ClassVar[set[str]] = {"effective_default_version", "watch_status"}
 
     name: str
     description: str
@@ -51,6 +68,8 @@ class TemplateView(Model):
     abstract: bool
     labels: list[str]
     default_version: str | None = Field(default=None, description="The one that its publishers have named.")
+    watch: WatchSpec | None = None
+    watch_status: WatchStatus | None = Field(default=None, description="Not filled in lists.")
     creator: str
     created_at: datetime
     effective_default_version: str | None = Field(

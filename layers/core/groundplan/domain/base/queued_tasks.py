@@ -88,6 +88,16 @@ class PublishEvent(Model):
     event_id: str
 
 
+class CheckWatch(Model):
+    NAME: ClassVar[str] = "check_watch"
+    template: str
+
+
+class PublishTags(Model):
+    NAME: ClassVar[str] = "publish_tags"
+    template: str
+
+
 QueuedTask = (
     SignalWorkflow
     | ReviveBatch
@@ -102,6 +112,8 @@ QueuedTask = (
     | ReactAgain
     | Republish
     | PublishEvent
+    | CheckWatch
+    | PublishTags
 )
 _BY_NAME: dict[str, type[QueuedTask]] = {kind.NAME: kind for kind in get_args(QueuedTask)}
 

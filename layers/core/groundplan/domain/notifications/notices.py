@@ -81,6 +81,24 @@ def of_event(event: Event) -> Notice:
     )
 
 
+def of_failed_watch(event: Event) -> Notice:
+    template, label = event.facts.template, event.facts.version
+    if label:
+        headline = f"The new version {label} of {template} could not be published"
+        summary = "It is tried again when its tag is moved, or when you check the watch by hand."
+    else:
+        headline = f"The repository that {template} watches cannot be checked"
+        summary = "Groundplan keeps trying. Until it succeeds, no new tag is published."
+    errors = filter(str.strip, (event.facts.error or "").splitlines())
+    return Notice(
+        headline=plain(headline),
+        summary=summary,
+        sections=[Section.of("Error", errors, alarming=True)],
+        path=f"/admin/templates/{template}",
+        why="You get this because you may publish the template.",
+    )
+
+
 def _portal_path(event: Event) -> str:
     if event.facts.run:
         return f"/runs/{event.facts.run}"

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 from groundplan.domain.base.errors import Faults, FieldError
 from groundplan.domain.base.loopback import is_loopback
+from groundplan.domain.templates.labels import rank
 
 LONGEST = 1024
 MOST_INCLUDES = 100
@@ -15,6 +16,10 @@ _USER = r"[A-Za-z0-9_][A-Za-z0-9._+-]*"
 _SCP_LIKE = re.compile(rf"(?:{_USER}@)?({_HOST}):(?![-:]|//).+")
 _AUTHORITY = re.compile(rf"(?:{_USER}@)?(?:{_HOST}|\[[0-9A-Fa-f:.]+\])(?::[0-9]{{1,5}})?")
 _BAD_REF = re.compile(r"^[-+/.]|[\s~^:?*\[\\]|\.\.|@\{|//|/\.|\.lock(/|$)|[/.]$|^@$")
+_WORD = r"[A-Za-z0-9](?:[A-Za-z0-9_-]{0,62}[A-Za-z0-9])?"
+_REGISTRY = re.compile(
+    rf"(?:(?P<host>[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+)(?::[0-9]{{1,5}})?/)?{_WORD}/{_WORD}/[a-z0-9]{{1,64}}"
+)
 _FORMS = "Use https://host/repository.git, ssh://git@host/repository.git or git@host:repository.git."
 
 
@@ -30,7 +35,7 @@ def check_source(
     if git is not None and (fault := _address_fault(git, allow_file_urls)):
         faults.add("source.git", fault)
     if ref is not None and git is None:
-        faults.add("source.ref", "Only a git source has a ref.")
+        faults.add("source.ref", "An upload has no ref.")
     elif ref is not None and (not _is_plain(ref) or _BAD_REF.search(ref)):
         faults.add("source.ref", "Must be the name of a branch or a tag, or a commit's hash.")
     if fault := _path_fault(path or "."):
@@ -40,6 +45,30 @@ def check_source(
     for at, folder in enumerate(include[:MOST_INCLUDES]):
         if fault := _path_fault(folder):
             faults.add(f"source.include[{at}]", fault)
+    return faults.errors
+
+
+def is_registry_address(text: str) -> bool:
+    """OpenTofu takes the two hosts that are left out here for git repositories."""
+    match = _REGISTRY.fullmatch(text)
+    return match is not None and (match["host"] or "").lower() not in ("github.com", "bitbucket.org")
+
+
+def check_registry(address: str, ref: str | None, path: str, include: Sequence[str]) -> list[FieldError]:
+    faults = Faults()
+    if "//" in address and "://" not in address:
+        faults.add("source.registry", 'Leave out the part from "//", and give that folder as `path`.')
+    elif not is_registry_address(address):
+        faults.add(
+            "source.registry",
+            "Write [HOST/]NAMESPACE/NAME/PROVIDER, such as terraform-aws-modules/vpc/aws.",
+        )
+    if ref is None or rank(ref) is None:
+        faults.add("source.ref", "Give the module's exact version in the registry, such as 5.1.0.")
+    if fault := _path_fault(path or "."):
+        faults.add("source.path", fault)
+    if include:
+        faults.add("source.include", "A registry's package is kept whole, so leave this out.")
     return faults.errors
 
 

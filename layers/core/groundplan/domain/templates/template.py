@@ -19,6 +19,7 @@ from groundplan.domain.templates import engines
 from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import ModuleSchema
 from groundplan.domain.templates.variables import RuledVariable, Rules, lay_over
+from groundplan.domain.templates.watch import WatchSpec
 
 TEMPLATES = Listing("templates")
 CHILD_TEMPLATES = Listing("child-templates")
@@ -44,6 +45,7 @@ class Template(Record):
     abstract: bool = False
     labels: list[str] = []
     default_version: str | None = None
+    watch: WatchSpec | None = None
     grants: Grants = {}
     creator: str
     created_at: datetime = Field(default_factory=now)
@@ -58,9 +60,14 @@ class Template(Record):
 
 
 class SourceSpec(Body):
-    """A git repository or an upload, and the folder or file in it."""
+    """A git repository, a module in a registry or an upload, and the folder or file in it."""
 
     git: str | None = Field(default=None, max_length=2000)
+    registry: str | None = Field(
+        default=None,
+        max_length=500,
+        description="`[HOST/]NAMESPACE/NAME/PROVIDER`, with its version as `ref`.",
+    )
     ref: str | None = Field(default=None, max_length=255)
     upload: str | None = Field(default=None, max_length=100)
     path: str | None = Field(default=None, max_length=1000)

@@ -18,6 +18,7 @@ from groundplan.domain.integrations.kinds import DESTINATIONS, cleaned
 from groundplan.domain.resources.resource import BY_INTEGRATION, Resource
 from groundplan.domain.storages import STORAGES_USING, Storage
 from groundplan.domain.templates.template import TEMPLATES, VERSIONS_USING, Template, Version
+from groundplan.domain.templates.watch import WATCHES_USING, Watch
 from groundplan.services import suggestions
 from groundplan.services.integrations import credentials, locations, scopes
 from groundplan.services.integrations.queries import find, view
@@ -217,3 +218,6 @@ def _users(platform: Platform, name: str, outside: str | None) -> Iterator[str]:
     for version in platform.store.each(Version, VERSIONS_USING.of(name)):
         if outside not in (ORGANIZATION, TEMPLATE_SCOPE + version.template):
             yield f"the version {version.template} {version.label}"
+    for watch in platform.store.each(Watch, WATCHES_USING.of(name)):
+        if outside not in (ORGANIZATION, TEMPLATE_SCOPE + watch.id):
+            yield f"the watch of {watch.id}"

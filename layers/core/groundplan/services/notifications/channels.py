@@ -4,7 +4,7 @@ from groundplan.adapters import mail
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Json
 from groundplan.domain.batches import Batch
-from groundplan.domain.events.event import Event
+from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.notifications import approval_requests, notices, outcomes
 from groundplan.domain.notifications.approval_requests import Standing
@@ -14,6 +14,7 @@ from groundplan.domain.notifications.slack import APP, SlackApp
 from groundplan.domain.notifications.subscriptions import Subscription
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.template import Template
 from groundplan.services import access
 from groundplan.services.notifications import links, mails, recipients, slack_messages
 from groundplan.services.platform import Platform
@@ -56,7 +57,13 @@ def send(platform: Platform, delivery: Delivery) -> str:
 
 
 def _personal_notice(platform: Platform, delivery: Delivery, event: Event) -> Notice:
-    """For a person who did not subscribe: the outcome of their request, or the warning of an expiry."""
+    """For a person who did not subscribe: their request's outcome, an expiry, or a failed watch."""
+    if event.type == PREFIX + "template.watch_failed":
+        reader = _require_reader(platform, delivery, None)
+        template = platform.store.get(Template, event.facts.template or "")
+        if template is None or not template.may_be_published_by(reader):
+            raise Needless(f"{reader.name} no longer publishes this template.")
+        return notices.of_failed_watch(event)
     if event.resource is None:
         reader = _require_reader(platform, delivery, None)
         batch = platform.store.must(Batch, event.facts.batch or "")

@@ -6,7 +6,7 @@ from groundplan.adapters.store import Span
 from groundplan.domain.batches import Batch
 from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.identity.principals import MEMBERS, Caller, Organization, Principal
-from groundplan.domain.identity.roles import ADMIN, ORGANIZATION
+from groundplan.domain.identity.roles import ADMIN, ORGANIZATION, includes
 from groundplan.domain.notifications import outcomes
 from groundplan.domain.notifications.deliveries import SLACK_REQUESTS, Delivery, Medium, Purpose, delivery_id
 from groundplan.domain.notifications.slack import APP, SlackApp
@@ -15,6 +15,7 @@ from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.template import Template
 from groundplan.services import access, unreadable
 from groundplan.services.events import audit
 from groundplan.services.notifications import deliveries
@@ -34,12 +35,19 @@ def approvers(platform: Platform, lineage: Lineage, organization: Organization) 
     """All who may approve the waiting plan now, whether they are owners by name or through a group."""
     scopes: list[Organization | Resource] = [organization, lineage.resource, *lineage.ancestors]
     owners = {subject for scope in scopes for subject, role in scope.grants.items() if role == "owner"}
-    found = unreadable.skipped(platform).many(Principal, _names(owners, "principal:"))
-    for group in _names(owners, "group:"):
+    return [
+        each for each in _principals(platform, owners) if may_approve(lineage, Caller(each, organization))
+    ]
+
+
+def _principals(platform: Platform, subjects: set[str]) -> list[Principal]:
+    """Those who are named, and the members of the groups that are."""
+    found = unreadable.skipped(platform).many(Principal, _names(subjects, "principal:"))
+    for group in _names(subjects, "group:"):
         found |= {
             member.id: member for member in unreadable.skipped(platform).each(Principal, MEMBERS.of(group))
         }
-    return [each for each in found.values() if may_approve(lineage, Caller(each, organization))]
+    return list(found.values())
 
 
 def _names(subjects: set[str], prefix: str) -> list[str]:
@@ -105,6 +113,15 @@ def notify_batch_requester(platform: Platform, event: Event) -> None:
     batch = platform.store.must(Batch, event.facts.batch or "")
     if batch.kind != "check" and batch.cancelled_by != batch.requester:
         _notify(platform, event, {batch.requester})
+
+
+def notify_publishers(platform: Platform, event: Event) -> None:
+    if (template := platform.store.get(Template, event.facts.template or "")) is None:
+        return
+    organization = access.organization(platform)
+    admins = {subject for subject, role in organization.grants.items() if includes(role, "admin")}
+    people = (Caller(each, organization) for each in _principals(platform, {*admins, *template.grants}))
+    _notify(platform, event, {each.name for each in people if template.may_be_published_by(each)})
 
 
 def _notify(platform: Platform, event: Event, names: set[str]) -> None:

@@ -80,6 +80,10 @@ def _record_import(platform: Platform, version: Version, imported: Imported) -> 
     version.path = imported.path
     version.module = imported.module
     version.providers = imported.providers
+    version.provider_versions = imported.provider_versions
+    if imported.readme:
+        version.has_readme = True
+        platform.artifacts.write(task_artifacts.task_key(version.job, "readme"), imported.readme.encode())
     version.aws_providers = imported.aws_providers
     version.warnings = imported.warnings
     version.generator = imported.generator

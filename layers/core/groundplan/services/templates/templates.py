@@ -17,14 +17,15 @@ from groundplan.domain.templates.template import (
     Version,
     version_id,
 )
+from groundplan.domain.templates.watch import Watch
 from groundplan.services import access, suggestions
 from groundplan.services.platform import Platform
-from groundplan.services.templates import default_version
+from groundplan.services.templates import default_version, watch_checks, watch_settings
 from groundplan.wire.templates import NewTemplate, TemplateChange, TemplateView
 
-_AUDITED = {"description", "parents", "abstract", "labels", "default_version"}
+_AUDITED = {"description", "parents", "abstract", "labels", "default_version", "watch"}
 # What a publisher may change. Null clears each of them.
-_PUBLISHERS_FIELDS = {"default_version"}
+_PUBLISHERS_FIELDS = {"default_version", "watch"}
 
 
 def view(template: Template) -> TemplateView:
@@ -33,7 +34,10 @@ def view(template: Template) -> TemplateView:
 
 def details(platform: Platform, template: Template) -> TemplateView:
     default = default_version.of(platform, template)
-    return view(template).model_copy(update={"effective_default_version": default and default.label})
+    shown = view(template)
+    shown.effective_default_version = default.label if default else None
+    shown.watch_status = watch_settings.status(platform, template)
+    return shown
 
 
 def unknown(platform: Platform, name: str) -> str:
@@ -91,6 +95,8 @@ def create(platform: Platform, caller: Caller, new: NewTemplate) -> TemplateView
     changes = differences({}, template.model_dump(include=_AUDITED))
     with platform.store.transaction() as transaction:
         transaction.rely_on(*_check_parents(platform, new.name, new.parents))
+        if template.watch:
+            changes |= watch_settings.save(platform, transaction, caller, template)
         transaction.put(
             template,
             event("template.created", caller.name, f"templates/{new.name}", changes, template=new.name),
@@ -128,10 +134,21 @@ def change(
             transaction.rely_on(*_check_parents(platform, name, template.parents))
             _require_no_resource(platform, name, "change the parents of")
             transaction.exclude_reliers(template)
-        if changes := differences(before.model_dump(include=_AUDITED), template.model_dump(include=_AUDITED)):
+        changes = differences(before.model_dump(include=_AUDITED), template.model_dump(include=_AUDITED))
+        if "watch" in given:
+            changes |= watch_settings.save(platform, transaction, caller, template)
+        if changes:
             transaction.put(
                 template, event("template.updated", caller.name, f"templates/{name}", changes, template=name)
             )
+    return details(platform, template)
+
+
+def check_watch(platform: Platform, caller: Caller, name: str) -> TemplateView:
+    """Looks for new tags now, and imports again those that failed."""
+    template = publishable(platform, caller, name)
+    watch_settings.try_again(platform, name)
+    watch_checks.check(platform, name)
     return details(platform, template)
 
 
@@ -162,6 +179,8 @@ def delete(platform: Platform, caller: Caller, name: str) -> None:
         raise Conflict(f"Cannot delete {name}: it has versions ({labels}). Delete them first.", code="in_use")
     with platform.store.transaction() as transaction:
         transaction.delete(template)
+        if watch := platform.store.get(Watch, name):
+            transaction.delete(watch)
         transaction.put(event("template.deleted", caller.name, f"templates/{name}", template=name))
 
 

@@ -11,7 +11,7 @@ from groundplan.domain.events.event import Event, FieldChange, Outcome, differen
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import BY_VERSION, Resource
-from groundplan.domain.templates.sources import check_source
+from groundplan.domain.templates.sources import check_registry, check_source
 from groundplan.domain.templates.template import (
     PUBLISHED_BY,
     VERSIONS,
@@ -159,8 +159,13 @@ def _rules_to_carry_over(
 
 def _check_source(platform: Platform, caller: Caller, new: NewVersion, faults: Faults) -> None:
     source = new.source
-    if (source.git is None) == (source.upload is None):
-        faults.add("source", "Give either `git` or `upload`.")
+    if sum(each is not None for each in (source.git, source.registry, source.upload)) != 1:
+        faults.add("source", "Give one of `git`, `registry` and `upload`.")
+        return
+    if source.registry is not None:
+        faults.errors += check_registry(source.registry, source.ref, source.path or ".", source.include)
+        if new.kind != "module":
+            faults.add("kind", "A registry holds modules only.")
         return
     faults.errors += check_source(
         source.git, source.ref, source.path or ".", source.include, platform.deployment.local
