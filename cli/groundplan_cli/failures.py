@@ -1,16 +1,21 @@
 """Turns whatever went wrong into one message and an exit code."""
 
 import os
+import re
+import sys
 import traceback
+from contextlib import suppress
 
 from pydantic import ValidationError
 
-from groundplan.client import GroundplanError
+from groundplan.client import Client, GroundplanError
 from groundplan.domain.base import errors
 from groundplan.domain.base.errors import FieldError, Refusal
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 
+# An id in brackets is there to tell two names apart, and one after a slash is part of a path.
+_RESOURCE_ID = re.compile(r"(?<![(/\w])res_[0-9a-z]{20}\b")
 _BY_STATUS = {
     400: ExitCode.INVALID,
     401: ExitCode.NOT_ALLOWED,
@@ -50,6 +55,8 @@ def report(error: Exception) -> int:
         lines = [f"{len(fields)} things are wrong:"]
     elif len(fields) == 1 and fields[0].message in failure.detail:
         fields = []
+    if failure.status:
+        lines, fields = _with_names(lines, fields)
     output.note(("Error: ", "bold red"), lines[0])
     output.block("\n".join(lines[1:]), err=True)
     for field in fields:
@@ -58,6 +65,22 @@ def report(error: Exception) -> int:
         {"code": failure.code, "status": failure.status, "detail": failure.detail, "errors": failure.errors}
     )
     return _BY_CODE.get(failure.code) or _BY_STATUS.get(failure.status or 0, ExitCode.FAILED)
+
+
+def _with_names(lines: list[str], fields: list[FieldError]) -> tuple[list[str], list[FieldError]]:
+    """The server is sent ids and answers with them, also to somebody who typed names."""
+    ids = set(_RESOURCE_ID.findall(" ".join([*lines, *(each.message for each in fields)])))
+    titles = {}
+    for id in ids - set(_RESOURCE_ID.findall(" ".join(sys.argv))):
+        with suppress(GroundplanError):
+            resource = Client(retries=0).resources.get(id)
+            titles[id] = f"{resource.template}/{resource.name}"
+
+    def named(text: str) -> str:
+        return _RESOURCE_ID.sub(lambda match: titles.get(match[0], match[0]), text)
+
+    renamed = [FieldError(field=each.field, message=named(each.message)) for each in fields]
+    return [named(line) for line in lines], renamed
 
 
 def _explained(error: Exception) -> GroundplanError:

@@ -28,10 +28,9 @@ jobs:
         if: github.event_name == 'pull_request'
         run: |
           version="pr-$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT"
-          groundplan template import shop "$version" ./module --deprecated
-          groundplan dry-run shop/main --version "$version" --markdown > plan.md || code=$?
-          groundplan template delete shop "$version" --yes
-          exit "${code:-0}"
+          # A trial gets the default version's rules, serves dry runs only, and goes away by itself.
+          groundplan template import shop "$version" ./module --trial
+          groundplan dry-run shop/main --version "$version" --markdown > plan.md
       - name: Comment
         if: github.event_name == 'pull_request' && !cancelled()
         env:
@@ -40,5 +39,10 @@ jobs:
         run: gh pr comment "$NUMBER" --body-file plan.md
       - name: Apply
         if: github.event_name == 'push'
-        # 3 means that a plan waits for approval.
-        run: groundplan apply -f resources.yaml || test $? = 3
+        run: |
+          version="1.$GITHUB_RUN_NUMBER.$GITHUB_RUN_ATTEMPT"
+          groundplan template import shop "$version" ./module
+          # resources.yaml names no version for shop/main, so it keeps this one.
+          groundplan edit shop/main --version "$version"
+          # 3 means that a plan waits for approval.
+          groundplan apply -f resources.yaml || test $? = 3

@@ -78,6 +78,7 @@ def test_the_example_pipeline_plans_a_pull_request_and_requests_the_merge(api, i
         "ACTIONS_ID_TOKEN_REQUEST_URL": f"{issuer.url}/token?api-version=2.0",
         "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "request",
         "GITHUB_ENV": str(tmp_path / "env"),
+        "GITHUB_RUN_NUMBER": "8",
         "GITHUB_RUN_ID": "1",
         "GITHUB_RUN_ATTEMPT": "1",
     }
@@ -111,6 +112,9 @@ def test_the_example_pipeline_plans_a_pull_request_and_requests_the_merge(api, i
         each for each in api.all(f"resources/{resource['id']}/runs") if each["status"] == "approval_pending"
     ]
     assert (run["requester"], api.read(resource)["variables"]) == (name, {"size": 2})
+    assert run["version"].startswith("1.8.")
+    published = api.all(f"templates/{template}/versions")
+    assert [each["lifecycle"] for each in published] == ["active", "trial", "active"]
 
 
 def test_a_disabled_principal_loses_its_vote_and_leaves_a_list(api, echo):

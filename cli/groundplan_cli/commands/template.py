@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.client.models import NewTemplate, TemplateChange, VersionChange, VersionView
+from groundplan.client.models import NewTemplate, TemplateChange, TemplateView, VersionChange, VersionView
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.templates.template import Lifecycle
 from groundplan.domain.templates.variables import RuledVariable
@@ -15,6 +15,7 @@ from groundplan_cli.arguments import TemplateName, Yes, given, template_names
 from groundplan_cli.commands.template_import import import_version, spec_in
 from groundplan_cli.commands.template_rules import rules
 from groundplan_cli.commands.template_upgrade import upgrade, usage
+from groundplan_cli.commands.template_watch import check, show_watch, unwatch, watch
 from groundplan_cli.views.resources import coloured
 from groundplan_cli.views.runs import show_log
 from groundplan_cli.views.templates import show_interface
@@ -54,6 +55,9 @@ app.command("import")(import_version)
 app.command()(rules)
 app.command()(upgrade)
 app.command()(usage)
+app.command()(watch)
+app.command()(check)
+app.command()(unwatch)
 
 
 @app.command("list")
@@ -88,7 +92,14 @@ def show(template: TemplateName, version: AnyLabel = None) -> None:
         return
     output.say((found.name, "bold"), ("  abstract" if found.abstract else "", "dim"))
     output.block(found.description, indent="  ", style="italic")
-    output.facts([("parents", ", ".join(found.parents)), ("labels", ", ".join(found.labels))])
+    output.facts(
+        [
+            ("parents", ", ".join(found.parents)),
+            ("labels", ", ".join(found.labels)),
+            ("default", _default(found)),
+        ]
+    )
+    show_watch(found)
     output.table(
         ["version", "status", "lifecycle", "commit", "imported", "by"],
         (
@@ -137,6 +148,46 @@ def edit(
     output.done(Client().templates.edit(template, TemplateChange(**fields)), "Saved ", (template, "bold"))
 
 
+@app.command("default")
+def name_default(
+    template: TemplateName,
+    version: AnyLabel = None,
+    highest: Annotated[bool, typer.Option("--highest", help="Name none, so the highest one is it.")] = False,
+) -> None:
+    """Show or name the version that new resources get."""
+    if version and highest:
+        raise Invalid("Give either a version or --highest.")
+    templates = Client().templates
+    if version or highest:
+        found = templates.edit(template, TemplateChange(default_version=version))
+    else:
+        found = templates.get(template)
+    if not output.result(found):
+        output.say(_default(found) or "No version is ready and active.")
+
+
+def _default(template: TemplateView) -> str | None:
+    named, effective = template.default_version, template.effective_default_version
+    if named is None:
+        return effective
+    return (
+        f"{named} (named)"
+        if named == effective
+        else f"{effective or 'none'} ({named} is named, but not active)"
+    )
+
+
+@app.command()
+def readme(template: TemplateName, version: AnyLabel = None) -> None:
+    """Print a version's README. Without a version, the default's."""
+    client = Client()
+    if not (label := version or client.templates.get(template).effective_default_version):
+        raise Invalid(f"{template} has no default version. Name one.")
+    text = client.versions.get(template, label).readme
+    if not output.result({"version": label, "readme": text}):
+        output.block(text or f"Version {label} has no README.")
+
+
 @app.command()
 def logs(template: TemplateName, version: Label) -> None:
     """Show the log of a version's import."""
@@ -157,7 +208,7 @@ def archive(template: TemplateName, version: Label) -> None:
 
 @app.command()
 def activate(template: TemplateName, version: Label) -> None:
-    """Undo deprecate or archive."""
+    """Undo deprecate or archive, or keep a trial as an ordinary version."""
     _set_lifecycle(template, version, "active")
 
 
@@ -183,17 +234,19 @@ def _show_version(version: VersionView) -> None:
     if output.result(version):
         return
     source = version.source
+    providers = (f"{name} {version.provider_versions.get(name, '')}".strip() for name in version.providers)
     output.say((f"{version.template} {version.version}", "bold"))
     output.facts(
         [
             ("status", coloured(version.status)),
             ("lifecycle", coloured(version.lifecycle)),
-            ("source", source.git or "an upload"),
+            ("expires", version.expires_at and output.moment(version.expires_at)),
+            ("source", source.git or source.registry or "an upload"),
             ("ref", source.ref),
             ("path", source.path),
             ("commit", version.commit),
             ("engine", " ".join(filter(None, (version.engine.name, version.engine.version)))),
-            ("providers", ", ".join(version.providers)),
+            ("providers", ", ".join(providers)),
             ("untagged types", ", ".join(version.untagged_types)),
             ("imported", f"{output.moment(version.created_at)} by {version.creator}"),
         ]

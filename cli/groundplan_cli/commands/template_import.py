@@ -14,6 +14,7 @@ from groundplan.client.models import NewTemplate, NewVersion, SourceSpec
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
 from groundplan.domain.specs import Spec
+from groundplan.domain.templates.sources import is_registry_address
 from groundplan.domain.templates.template import VersionKind
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, given, output_of, pairs, untyped
@@ -28,9 +29,11 @@ def import_version(
     template: TemplateName,
     version: Annotated[str, typer.Argument(metavar="VERSION", help="A label, such as 1.2.0.")],
     source: Annotated[
-        str, typer.Argument(metavar="SOURCE", help="A folder, a Spec's file or a git address.")
+        str, typer.Argument(metavar="SOURCE", help="A folder, a Spec's file, or a git or registry address.")
     ],
-    ref: Annotated[str | None, typer.Option(help="A branch, tag or commit of the repository.")] = None,
+    ref: Annotated[
+        str | None, typer.Option(help="A branch, tag or commit; or the registry's version, if not VERSION.")
+    ] = None,
     path: Annotated[
         str | None, typer.Option(help="The module's folder or Spec's file in the source.")
     ] = None,
@@ -72,9 +75,8 @@ def import_version(
     untagged_type: Annotated[
         Texts, typer.Option(metavar="TYPE", help="Put no tags on this type, such as aws_s3_object.")
     ] = None,
-    deprecated: Annotated[
-        bool, typer.Option("--deprecated", help="Keep it from being the default, as for a trial.")
-    ] = False,
+    deprecated: Annotated[bool, typer.Option("--deprecated", help="Keep it from being the default.")] = False,
+    trial: Annotated[bool, typer.Option("--trial", help="For dry runs only. It lasts a day.")] = False,
     detach: Annotated[bool, typer.Option("--detach", "-d", help="Do not wait for the import.")] = False,
 ) -> None:
     """Publish a module or a Spec as a version. Its code is frozen as it is now.
@@ -83,6 +85,8 @@ def import_version(
     The template is created if there is none. A folder is uploaded without .git, .terraform and state files.
     For a module that uses ../ modules, give their common folder as SOURCE and the module as --path.
     """
+    if trial and deprecated:
+        raise Invalid("Give either --trial or --deprecated.")
     marks = {"required": required, "frozen": frozen, "unique": unique, "sensitive": sensitive}
     request = NewVersion(
         version=version,
@@ -91,7 +95,7 @@ def import_version(
             kind=kind,
             integrations=integration,
             untagged_types=untagged_type,
-            lifecycle="deprecated" if deprecated else None,
+            lifecycle="trial" if trial else "deprecated" if deprecated else None,
             rules_from=rules_from,
             engine=given(name=engine, version=engine_version, url=engine_url, sha256=engine_sha256),
         ),
@@ -112,10 +116,17 @@ def import_version(
         with tempfile.TemporaryDirectory() as folder:
             shutil.copy(source, folder)
             request.source.upload = client.versions.upload(folder)
+    elif is_registry_address(address := source.partition("//")[0]):
+        request.source.registry = address
+        request.source.ref = ref or version
+        request.source.path = "/".join(filter(None, (source.partition("//")[2], path))) or None
     elif _GIT_ADDRESS.fullmatch(source):
         request.source.git = source
     else:
-        raise Invalid(f"{source} is neither a folder nor a git address like https://host/repository.git.")
+        raise Invalid(
+            f"{source} is neither a folder nor a git address like https://host/repository.git, "
+            "nor a registry address like terraform-aws-modules/vpc/aws."
+        )
     _ensure_template(client, template)
     found = client.versions.create(template, request)
     if detach:

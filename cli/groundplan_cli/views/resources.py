@@ -21,6 +21,7 @@ _STYLES = {
     "rejected": "red",
     "approval_pending": "yellow",
     "deprecated": "yellow",
+    "trial": "yellow",
     "destroyed": "dim",
     "archived": "dim",
     "cancelled": "dim",

@@ -5,6 +5,7 @@ package works here that works in a `module` block.
 """
 
 import json
+import re
 from pathlib import Path
 
 from groundplan.adapters.tools.opentofu import explain
@@ -14,6 +15,7 @@ from groundplan_runner.engines import engine_program
 from groundplan_runner.imports.git import SECONDS, git_environment
 
 _CALL = "source"
+_FILE_IN_ERROR = re.compile(rf"\bon (\.terraform/modules/{_CALL}/.+?) line \d")
 
 
 def download(task: ImportTask, job: JobContext, tree: Path) -> str:
@@ -29,10 +31,10 @@ def download(task: ImportTask, job: JobContext, tree: Path) -> str:
     if done.timed_out:
         raise TaskFailed(f"Downloading the module took more than {SECONDS // 60} minutes.")
     # An error after the download is about this caller, or is found again when the module is checked.
-    folder = _installed_folder(caller)
+    folder = _installed_folder(caller, done.tail)
     if folder is None:
         advice = ""
-        if "401" in done.tail or "403" in done.tail:
+        if re.search(r"\b40[13]\b", done.tail):
             advice = " The version needs an integration with a valid token for that registry."
         raise TaskFailed(f"Cannot download {address} {version}.{advice}\n{explain(done.tail)}")
     package = caller / ".terraform/modules" / _CALL
@@ -42,7 +44,12 @@ def download(task: ImportTask, job: JobContext, tree: Path) -> str:
     return folder.relative_to(package).as_posix()
 
 
-def _installed_folder(caller: Path) -> Path | None:
+def _installed_folder(caller: Path, errors: str) -> Path | None:
     manifest = caller / ".terraform/modules/modules.json"
     calls = json.loads(manifest.read_bytes())["Modules"] if manifest.is_file() else []
-    return next(((caller / call["Dir"]).resolve() for call in calls if call["Key"] == _CALL), None)
+    for call in calls:
+        if call["Key"] == _CALL:
+            return (caller / str(call["Dir"])).resolve()
+    # A module that requires another OpenTofu is downloaded, but only the error says where to.
+    file = _FILE_IN_ERROR.search(errors)
+    return (caller / file[1]).parent.resolve() if file else None

@@ -18,6 +18,7 @@ from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceFilter
 from groundplan_functions.portal.forms import resource_form, submission
 from groundplan_functions.portal.lookups import offered_versions, several_pages
+from groundplan_functions.portal.readme import readme_html
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply
@@ -47,12 +48,14 @@ def catalogue(request: Request) -> Reply:
 @pages.get("/catalogue/<name>")
 def template(request: Request, name: str) -> Reply:
     caller = request.caller
+    default = versions.default(platform(), name)
     return render(
         request,
         "catalogue/template.html",
         template=templates.read(platform(), caller, name),
         versions=offered_versions(caller, name),
-        newest=versions.default(platform(), name),
+        newest=default,
+        readme=readme_html(versions.readme(platform(), default) if default else None),
         children=platform().store.ids(CHILD_TEMPLATES.of(name), 50),
         resources=lists.select(platform(), caller, ResourceFilter(template=name), _RESOURCES_SHOWN, None),
     )

@@ -34,7 +34,7 @@ class Resources:
         return self._api.call("GET", route("resources", resource), ResourceView)
 
     def find(self, name: str) -> ResourceView:
-        """By id, by name or by `template/name`. A name that several resources bear is an error."""
+        """By id, name, `template/name` or `template/name@version`. A name that several bear is an error."""
         if is_id(name):
             try:
                 return self.get(name)
@@ -46,17 +46,24 @@ class Resources:
         if bare:
             near += self.list(ResourceFilter(template=template, q=bare))
         named = [each for each in near if name in (each.name, f"{each.template}/{each.name}")]
+        if not named and "@" in bare:
+            own, _, version = bare.rpartition("@")
+            alike = self.list(ResourceFilter(template=template, q=own))
+            named = [each for each in alike if (each.name, each.version) == (own, version)]
         if len(named) == 1:
             return self.get(named[0].id)
         if not named:
             hint = did_you_mean(name, (each.name for each in near)) or " See `groundplan list`."
             raise GroundplanError(f'There is no resource "{name}" that you can read.{hint}', "not_found")
+        one_template = len({each.template for each in named}) == 1
+        advice = "template/name@version" if one_template else "template/name"
+        joint = "@" if one_template else "  "
         choices = "".join(
-            f"\n  {each.id}  {each.template}/{each.name}  {each.version or ''}".rstrip()
+            f"\n  {each.id}  {each.template}/{each.name}{joint}{each.version or ''}".rstrip()
             for each in named[:_CANDIDATES_SHOWN]
         )
         raise GroundplanError(
-            f'{len(named)} resources are named "{name}". Give template/name or the id:{choices}', "ambiguous"
+            f'{len(named)} resources are named "{name}". Give {advice} or the id:{choices}', "ambiguous"
         )
 
     def list(self, where: ResourceFilter | None = None) -> Iterator[ResourceView]:

@@ -2,13 +2,14 @@
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Refusal
+from groundplan.domain.integrations.integration import SOURCE_KINDS
 from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.services.resources import version_usage
 from groundplan.services.templates import templates, versions
 from groundplan.wire.templates import NewTemplate, TemplateChange
 from groundplan_functions.portal.forms import choices, edits
-from groundplan_functions.portal.forms.plain import chosen, listed, or_back_to, text
+from groundplan_functions.portal.forms.plain import chosen, filled, listed, or_back_to, text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -69,7 +70,8 @@ def save(request: Request, name: str = "") -> Reply:
 def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
     caller = request.caller
     page = versions.page(platform(), caller, name, _PAGE, request.query["cursor"] or None)
-    template, default = templates.find(platform(), name), versions.default(platform(), name)
+    template = templates.find(platform(), name)
+    shown = templates.details(platform(), template)
     publishers = (
         grants.page(platform(), caller, f"template:{name}", limits.PAGE, None) if caller.role else None
     )
@@ -77,10 +79,10 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
         request,
         "admin/template.html",
         refusal,
-        template=templates.view(template),
+        template=shown,
         page=page,
         usage=version_usage.usage(platform(), caller, name),
-        default=default and default.label,
+        default=shown.effective_default_version,
         may_publish=template.may_be_published_by(caller) and not template.abstract,
         publishers=publishers,
     )
@@ -91,3 +93,52 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
 def delete(request: Request, name: str) -> Reply:
     templates.delete(platform(), request.caller, name)
     return redirect("/admin/templates", f"{name} is deleted.")
+
+
+@pages.post("/admin/templates/<name>/default")
+@or_back_to(show)
+def name_default(request: Request, name: str) -> Reply:
+    change = TemplateChange(default_version=text(request.form, "version") or None)
+    default = templates.change(platform(), request.caller, name, change).effective_default_version
+    return redirect(f"/admin/templates/{name}", f"The default is {default or 'no version'}.")
+
+
+@pages.get("/admin/templates/<name>/watch")
+def watch_form(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
+    watch = templates.publishable(platform(), request.caller, name).watch
+    default = versions.default(platform(), name)
+    return render(
+        request,
+        "admin/watch_form.html",
+        refusal,
+        name=name,
+        watch=watch,
+        like=watch or (default and default.source),
+        credentials=choices.integrations_of(request.caller, *SOURCE_KINDS),
+    )
+
+
+@pages.post("/admin/templates/<name>/watch")
+@or_back_to(watch_form)
+def save_watch(request: Request, name: str) -> Reply:
+    sent = request.form
+    watch = {
+        **filled(sent, "git", "path", "tags", prefix="watch."),
+        "integrations": chosen(sent, "watch.integrations") or None,
+    }
+    templates.change(platform(), request.caller, name, TemplateChange.model_validate({"watch": watch}))
+    return redirect(f"/admin/templates/{name}", "The watch is saved.")
+
+
+@pages.post("/admin/templates/<name>/watch/check")
+@or_back_to(show)
+def check_watch(request: Request, name: str) -> Reply:
+    templates.check_watch(platform(), request.caller, name)
+    return redirect(f"/admin/templates/{name}")
+
+
+@pages.post("/admin/templates/<name>/watch/stop")
+@or_back_to(show)
+def stop_watch(request: Request, name: str) -> Reply:
+    templates.change(platform(), request.caller, name, TemplateChange(watch=None))
+    return redirect(f"/admin/templates/{name}", "The repository is no longer watched.")

@@ -11,6 +11,7 @@ from groundplan.wire.resources import ResourceFilter
 from groundplan.wire.templates import NewVersion, VersionChange
 from groundplan_functions.portal.forms import choices, edits
 from groundplan_functions.portal.forms.plain import chosen, filled, listed, or_back_to, text
+from groundplan_functions.portal.readme import readme_html
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Fields, Reply, Request, json_reply, redirect
@@ -46,10 +47,10 @@ def upload(request: Request) -> Reply:
 def create(request: Request, name: str) -> Reply:
     caller, sent = request.caller, request.form
     versions.publishable(platform(), caller, name)
-    needed = "upload" if sent["from"] == "upload" else "git"
+    needed = sent["from"] if sent["from"] in ("upload", "registry") else "git"
     if not text(sent, f"source.{needed}"):
         raise Invalid.field(f"source.{needed}", "Choose a file." if needed == "upload" else "It is required.")
-    source = filled(sent, needed, "path", *["ref"] * (needed == "git"), prefix="source.")
+    source = filled(sent, needed, "path", *["ref"] * (needed != "upload"), prefix="source.")
     engine = filled(sent, "name", "version", "url", "sha256", prefix="engine.")
     new = {
         **filled(sent, "kind"),
@@ -58,7 +59,7 @@ def create(request: Request, name: str) -> Reply:
         "engine": engine,
         "untagged_types": listed(sent, "untagged_types"),
         "integrations": chosen(sent, "integrations"),
-        "lifecycle": "deprecated" if sent["trial"] else "active",
+        "lifecycle": "trial" if sent["dry_runs_only"] else "deprecated" if sent["trial"] else "active",
         **_rules(sent),
     }
     made = versions.create(platform(), caller, name, NewVersion.model_validate(new))
@@ -83,6 +84,8 @@ def show(request: Request, name: str, label: str, refusal: Refusal | None = None
         "admin/version.html",
         refusal,
         version=versions.view(version),
+        readme=readme_html(versions.readme(platform(), version)),
+        template=templates.read(platform(), caller, name),
         used=bool(users.items),
         may_publish=templates.find(platform(), name).may_be_published_by(caller),
     )

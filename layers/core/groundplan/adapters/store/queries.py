@@ -129,6 +129,17 @@ class Store:
         item = self._item(items.key(items.claim_key(claim)))
         return item["ref"]["S"] if item else None
 
+    def require_claims_free(self, record: Record, promised: set[str]) -> None:
+        """For a preview: refuses as the commit would. `promised` collects what earlier records claim."""
+        held = record._stored.claims if record._stored else frozenset()
+        new = [claim for claim in record.claims() if items.claim_key(claim.name) not in held]
+        for claim in new:
+            if claim.refusal and (
+                claim.name in promised or self.claimant(claim.name) not in (None, record.id)
+            ):
+                raise claim.refusal
+        promised.update(claim.name for claim in new)
+
     def ids(self, listing: Listing, limit: int, span: Span = ALL) -> list[str]:
         """The start of a list, without reading the records."""
         return [pointer.id for pointer in islice(self._pointers([listing], span, "", limit), limit)]

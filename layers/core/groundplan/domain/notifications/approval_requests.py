@@ -11,6 +11,7 @@ from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.template import version_id
 
 Stage = Literal["waiting", "applying", "applied", "failed", "rejected", "cancelled", "expired", "outdated"]
 
@@ -25,12 +26,15 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
     reached = (f"{each.template}/{each.name}" for each in plan.reaches)
     unsure = [each.address for each in resource.orphans if not each.awaits_import]
     loses_objects = resource.protected and bool(summary.destroy or summary.replace)
+    version = lineage.versions.get(version_id(resource.template, run.snapshot.version))
+    version_warning = version.lifecycle_warning if version and run.phase == "create" else None
     sections = [
         Section.of("Protected", [_PROTECTED] if loses_objects else [], alarming=True),
         Section.of(f"Destroys {summary.destroy:,}", plan.destroyed, summary.destroy, alarming=True),
         Section.of(f"Replaces {summary.replace:,}", plan.replaced, summary.replace, alarming=True),
         Section.of("Repair by hand", _repairs(run), alarming=True),
         Section.of("May exist already, so look before they are made twice", unsure, alarming=True),
+        Section.of("Version", filter(None, [version_warning]), alarming=True),
         Section.of("Settings that changed", (_change(each, lineage) for each in run.changes)),
         Section.of("Overrides what it inherits", (_override(each, lineage) for each in run.overrides)),
         Section.of("Why it needs approval", filter(None, [run.approval_reason])),

@@ -67,6 +67,13 @@ def _childless(resource: Resource) -> tuple[str, str] | None:
     return None
 
 
+def _no_managed_children(resource: Resource) -> tuple[str, str] | None:
+    if count := resource.child_count:
+        advice = "Release them first, which leaves their infrastructure alone too."
+        return "has_children", f"it has {count} child{'ren' if count > 1 else ''}. {advice}"
+    return None
+
+
 def _has_draft(resource: Resource) -> tuple[str, str] | None:
     return None if resource.draft else ("no_draft", "it has no draft.")
 
@@ -96,7 +103,7 @@ TRANSITIONS: dict[Action, Transition] = {
     "edit": Transition("write", _ANY),
     "discard_draft": Transition("write", _ANY, (_has_draft,)),
     "delete": Transition("admin", _ANY, (_idle, _childless, _nothing_left)),
-    "release": Transition("admin", _ANY, (_concrete, _idle, _childless, _unprotected)),
+    "release": Transition("admin", _ANY, (_concrete, _idle, _no_managed_children, _unprotected)),
 }
 
 _INSTEAD: dict[State, str] = {

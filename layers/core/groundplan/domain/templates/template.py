@@ -66,7 +66,7 @@ class SourceSpec(Body):
     registry: str | None = Field(
         default=None,
         max_length=500,
-        description="`[HOST/]NAMESPACE/NAME/PROVIDER`, with its version as `ref`.",
+        description="`[HOST/]NAMESPACE/NAME/PROVIDER`. `ref` is its version.",
     )
     ref: str | None = Field(default=None, max_length=255)
     upload: str | None = Field(default=None, max_length=100)

@@ -48,11 +48,18 @@ def preview(
     batch = _planned(platform, caller, new)
     found, following = select_members.candidates(platform, caller, batch, min(limit, _PREVIEW_PAGE), cursor)
     cascade = CascadeOutlook(platform, batch.root or "")
-    return Items(items=[_prospect(platform, caller, batch, each, cascade) for each in found], next=following)
+    claimed: set[str] = set()
+    prospects = [_prospect(platform, caller, batch, each, cascade, claimed) for each in found]
+    return Items(items=prospects, next=following)
 
 
 def _prospect(
-    platform: Platform, caller: Caller, batch: Batch, lineage: Lineage, cascade: CascadeOutlook
+    platform: Platform,
+    caller: Caller,
+    batch: Batch,
+    lineage: Lineage,
+    cascade: CascadeOutlook,
+    claimed: set[str],
 ) -> Prospect:
     resource = lineage.resource
     shown = Prospect(
@@ -74,6 +81,7 @@ def _prospect(
     scratch.resource.child_count = 0
     try:
         start_member.begin(platform, platform.store.transaction(), caller, batch, scratch)
+        platform.store.require_claims_free(scratch.resource, claimed)
     except Unavailable:
         raise
     except Refusal as refusal:

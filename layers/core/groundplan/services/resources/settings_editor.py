@@ -235,7 +235,7 @@ class SettingsEditor:
         for name, reference in references.items():
             field = f"references.{name}"
             if reference.resource not in self.lineage.resource.ancestors:
-                self.faults.add(field, f"{reference.resource[:100]} is not the id of one of its ancestors.")
+                self.faults.add(field, f"{reference.resource[:100]} is not one of its ancestors.")
                 continue
             source = self.lineage.resources[reference.resource]
             if self.lineage.of(source).allows(self.caller, "admin"):

@@ -12,7 +12,7 @@ from groundplan.services import access
 from groundplan.services.integrations import role_advice
 from groundplan.services.policies import policies
 from groundplan.services.resources import staleness
-from groundplan.services.runs import snapshots
+from groundplan.services.runs import snapshots, tasks
 from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import Planned, Report
 
@@ -32,6 +32,9 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
         **dict(planned), task=report.task, reaches=reached[: limits.PAGE], reach_count=len(reached)
     )
     plan.warnings = [*run.secret_warnings, *plan.warnings]
+    version = tasks.version_of(platform, run, resource)
+    if version and version.lifecycle_warning and run.phase == "create" and run.action != "check_drift":
+        plan.warnings.insert(0, version.lifecycle_warning)
     if not run.speculative:
         for orphan in resource.orphans:
             orphan.importable &= orphan.address not in planned.dropped_imports

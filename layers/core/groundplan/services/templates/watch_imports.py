@@ -71,7 +71,7 @@ def _start_import(platform: Platform, watch: Watch, label: str) -> None:
     )
     if default:
         new.kind = default.kind
-        new.engine = default.engine
+        new.engine = default.requested_engine
         new.untagged_types = default.untagged_types
         if (default.source.git, default.source.path) == (spec.git, spec.path):
             new.source.include = default.source.include
