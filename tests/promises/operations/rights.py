@@ -70,7 +70,7 @@ def edit_integration(walk):
     model.integration_edits.append(Edit(model.tick(), frozenset([person])))
 
 
-@operation(weight=4)
+@operation(weight=14)
 def edit_the_integration_of_a_waiting_plan(walk):
     waiting = (run for run in walk.model.runs.values() if run.status == "approval_pending")
     walk.pick(run for run in waiting if "integration" in run.values and not run.destroys)

@@ -64,6 +64,13 @@ def edit_what_an_ancestor_passes_down(walk):
 
 
 @operation(weight=4)
+def remove_what_the_environment_passes_down(walk):
+    """A removal leaves no value that could carry its author's name."""
+    environment = walk.pick_resource(lambda each: each.template == TEMPLATES[0])
+    _edit(walk, environment, {key: (None,) for key in _PASSED_DOWN if key in environment.settings})
+
+
+@operation(weight=4)
 def edit_labels(walk):
     _edit(walk, walk.pick_resource(has_state), {"labels": (("production",), None)})
 
