@@ -129,7 +129,7 @@ def settings_are_shown_truly(resource):
     def compare(shown, settings, what):
         found = {
             "labels": tuple(shown["labels"]),
-            "variables": {*shown["variables"], *shown["references"]},
+            "variables": {*shown["variables"], *shown["references"], *shown["secret_references"]},
             "tags": {tag["name"]: tag["value"] for tag in shown["dependency_tags"]},
             "configs": {config["name"] for config in shown["dependency_configs"]},
             "version": shown["version"],

@@ -25,6 +25,12 @@ class Output(NamedTuple):
     name: str
 
 
+class StoredSecret(str):
+    """As a variable's value, a text that is in Secrets Manager. It is never rotated."""
+
+    arn: str
+
+
 class Edit(NamedTuple):
     tick: int
     authors: frozenset[str]
@@ -223,7 +229,7 @@ class Model:
         found = {key: own(key) for key in ("version", "workspace", "labels", "integrations")}
         found |= {f"variable.{name}": inherited(f"variable.{name}", f"config.{name}") for name in VARIABLES}
         found |= {f"tag.{name}": inherited(f"tag.{name}", f"tag.{name}") for name in TAGS}
-        if settings.get("integrations"):
+        if INTEGRATION in settings.get("integrations", ()):
             was_used = resource.is_applied and "integration" in resource.baseline
             found["integration"] = Decided(len(self.integration_edits), self.integration_edits * was_used)
         return found

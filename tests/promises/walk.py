@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from promises import checks
 from promises.history import History
-from promises.model import INTEGRATION, ORGANIZATION, Model, Output, Resource, section
+from promises.model import INTEGRATION, ORGANIZATION, Model, Output, Resource, StoredSecret, section
 from support import toy
 from support.api import Api
 
@@ -216,7 +216,12 @@ def settings_body(settings, parent):
         "workspace": settings.get("workspace"),
         "labels": list(settings.get("labels", ())),
         "integrations": list(settings.get("integrations", ())),
-        "variables": {name: value for name, value in variables.items() if not isinstance(value, Output)},
+        "variables": {
+            name: value for name, value in variables.items() if not isinstance(value, Output | StoredSecret)
+        },
+        "secret_references": {
+            name: {"arn": value.arn} for name, value in variables.items() if isinstance(value, StoredSecret)
+        },
         "references": {
             name: {"resource": parent.id, "output": value.name}
             for name, value in variables.items()

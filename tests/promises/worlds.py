@@ -26,6 +26,12 @@ class InMemory:
     def write_state(self, key, data):
         self.platform.buckets.put_object("state", key, data)
 
+    def store_secret(self, name, value):
+        """Gives its ARN."""
+        arn = f"arn:aws:secretsmanager:us-east-1:123456789012:secret:{name}-AbCdEf"
+        self.platform.secrets.values[arn] = value
+        return arn
+
     def make_applies_fail(self, fail):
         self.platform.fail_applies = fail
 
@@ -69,6 +75,9 @@ class OnMoto:
 
     def write_state(self, key, data):
         self._s3.put_object(Bucket=self._bucket, Key=key, Body=data)
+
+    def store_secret(self, name, value):
+        return self.platform.cloud("secretsmanager").create_secret(Name=name, SecretString=value)["ARN"]
 
     def make_applies_fail(self, fail):
         if fail:

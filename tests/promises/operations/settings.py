@@ -1,7 +1,7 @@
 """Edits of a resource, of its draft, and of what it passes down."""
 
 from promises import checks
-from promises.model import INTEGRATION, Output, differing
+from promises.model import INTEGRATION, Output, StoredSecret, differing
 from promises.operations.registry import has_state, operation
 from promises.walk import TEMPLATES, settings_body
 
@@ -56,6 +56,17 @@ def _change_settings(walk, resource, settings, method, path, body=None):
 def edit_own_values(walk):
     resource = walk.pick_resource(has_state)
     _edit(walk, resource, _OWN | _OWN_OF[resource.template])
+
+
+@operation(weight=1)
+def refer_to_a_secret(walk):
+    resource, name = walk.pick_resource(has_state), f"password-{len(walk.story)}"
+    password = StoredSecret(checks.SECRET + name)
+    password.arn = walk.world.store_secret(name, password)
+    integrations = tuple(dict.fromkeys([*resource.proposed.get("integrations", ()), "sandbox"]))
+    settings = resource.proposed | {"variable.password": password, "integrations": integrations}
+    body = {"secret_references": {"password": {"arn": password.arn}}, "integrations": integrations}
+    _change_settings(walk, resource, settings, "PATCH", f"resources/{resource.id}", body)
 
 
 @operation(weight=10)
