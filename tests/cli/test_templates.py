@@ -1,4 +1,5 @@
 from support.api import ECHO, unique
+from support.git_server import GitServer, write_files
 from support.plain_forms import portal_of
 
 
@@ -86,3 +87,26 @@ def test_a_new_value_leaves_a_lock_in_place(gp, api):
     assert locks("--tag Cost=2") == [True, False]
     assert locks("--unlock Cost --lock size") == [False, True]
     assert 'Did you mean "Cost"' in gp(f"edit {resource} --lock cost", code=2).err
+
+
+def test_the_default_a_watch_and_one_name_on_two_versions(gp, tmp_path):
+    name, source = unique(), write_files(tmp_path / "module", {"main.tf": ECHO, "README.md": "# Echo"})
+    for label in ("1.1.0", "0.9.1"):
+        gp(f"template import {name} {label}", source)
+        gp(f"create {name} {name} --version {label}")
+    assert gp(f"template default {name}").out.strip() == "1.1.0"
+    assert "0.9.1 (named)" in gp(f"template default {name} 0.9.1").out
+    assert gp(f"template default {name} --highest").out.strip() == "1.1.0"
+    assert "# Echo" in gp(f"template readme {name}").out
+
+    assert f"{name}/{name}@0.9.1" in gp(f"show {name}/{name}", code=2).err
+    assert gp.json(f"show {name}/{name}@0.9.1")["version"] == "0.9.1"
+    refused = gp(f"edit {name}/{name}@0.9.1 --reference text={name}/{name}@1.1.0.text", code=2).err
+    assert f"{name}/{name} is not one of its ancestors" in refused
+
+    with GitServer(tmp_path / "git") as server:
+        assert "no repository" in gp(f"template watch {name} http://{server.host}/late.git", code=1).out
+        server.repository("late").commit({})
+        assert "failed" not in gp(f"template check {name}").out
+        gp(f"template unwatch {name}")
+    gp(f"template check {name}", code=7)

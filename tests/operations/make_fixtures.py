@@ -24,11 +24,13 @@ from pydantic import BaseModel
 from groundplan.domain.base.formats import ITEM
 from groundplan.domain.operations import Arrival
 from groundplan.domain.resources.drift import DriftPass
+from groundplan.domain.templates.watch import Watch
 from groundplan_infra.backup.archive import Archive
 from groundplan_infra.backup.export import NOT_CARRIED, export
 from groundplan_infra.backup.kinds import kinds, record_of
 from groundplan_infra.backup.site import Site
 from support.api import Api
+from support.git_server import GitServer
 from support.platform import LocalPlatform, eventually
 from support.slack import Slack
 
@@ -78,6 +80,18 @@ def build(api):
     sent = {"subscription": subscription["id"]}
     eventually(lambda: [each for each in api.all("deliveries", **sent) if each["status"] == "delivered"])
     return api.plan(api.create("app", team, name="billing", variables={"password": "another-secret"}))
+
+
+def watch(api, site, server):
+    """A watch that is never due, since its repository will be gone."""
+    repository = server.repository("app")
+    repository.commit({})
+    api.patch("templates/app", {"watch": {"git": repository.url, "tags": "v*"}})
+    [item] = (item for item in site.records() if item["kind"]["S"] == Watch.KIND)
+    record = record_of(site.carried(item))
+    record.due_at = NEVER
+    site.remove_pointers(item, keep=())
+    site.put(site.items_of(record))
 
 
 def least(annotation):
@@ -151,6 +165,8 @@ def main(folder):
     with tempfile.TemporaryDirectory() as work:
         with LocalPlatform(Path(work, "data")) as platform:
             waiting, site = build(Api(platform)), Site.of_folder(platform.data)
+            with GitServer(Path(work, "git")) as server:
+                watch(Api(platform), site, server)
             settle(site, waiting)
             export(site, folder / "platform.export", PASSPHRASE)
             detach(platform, site)

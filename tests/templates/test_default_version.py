@@ -1,3 +1,4 @@
+import json
 import random
 from datetime import timedelta
 from unittest import mock
@@ -75,7 +76,7 @@ def test_one_version_is_read_however_many_there_are(api, memory):
     assert [call.args[0] for call in decode.call_args_list].count(Version) == 1
 
 
-def test_a_trial_serves_dry_runs_and_nothing_else(api):
+def test_a_trial_serves_dry_runs_and_nothing_else(api, memory):
     template = api.template(toy.source())
     resource, unprovisioned = api.provisioned(template), api.create(template)
     assert api.version(template, toy.source(), "9.0.0", lifecycle="trial")["expires_at"]
@@ -94,6 +95,13 @@ def test_a_trial_serves_dry_runs_and_nothing_else(api):
         api.post("batches", {"action": "update", **batch}, 422),
     ):
         assert fields(refused) == ["version"]
+    row = {"name": resource["name"], "template": template, "version": "9.0.0"}
+    stored = memory.buckets.get_object(Bucket="state", Key=f"resources/{resource['id']}.tfstate")
+    state = json.dumps(json.load(stored["Body"]) | {"lineage": "another"}).encode()
+    memory.buckets.put_object(Bucket="state", Key="old.tfstate", Body=state)
+    adopted = row | {"name": "adopted", "storage_path": "old.tfstate"}
+    for path, entry in (("resources/apply", row), ("adoptions", adopted)):
+        assert "dry runs only" in api.send("POST", path, {"resource": entry}).text
     api.patch(here, {"default_version": "9.0.0"}, 422)
     api.patch(f"{here}/versions/1", {"lifecycle": "trial"}, 422)
 
