@@ -8,7 +8,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import NewResource, RunOptions
 from groundplan_cli import inheritance as flows
-from groundplan_cli import output, run_options
+from groundplan_cli import output, providers, run_options
 from groundplan_cli import variables as values
 from groundplan_cli.arguments import TemplateName, given, point_in_time, resource_names, title
 from groundplan_cli.views.resources import show_warnings
@@ -40,6 +40,8 @@ def create(
         list[str] | None,
         typer.Option(metavar="NAME", help="Credentials for its runs. Default: its parents'."),
     ] = None,
+    provider_integration: providers.Integrations = None,
+    provider_region: providers.Regions = None,
     storage: Annotated[str | None, typer.Option(metavar="NAME", help="Where its state is kept.")] = None,
     storage_path: Annotated[
         str | None,
@@ -72,6 +74,7 @@ def create(
         secret_references=flows.read_secret_references(secret_reference),
         run_options=run_options.changed(RunOptions(), parallelism, log_level),
         integrations=integration,
+        providers=providers.changed({}, provider_integration, provider_region),
         storage=storage,
         storage_path=storage_path,
         workspace=workspace,

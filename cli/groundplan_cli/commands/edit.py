@@ -11,7 +11,7 @@ from groundplan.client.models import DependencyConfig, DependencyTag, ResourceCh
 from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan.domain.base.model import Json
 from groundplan_cli import inheritance as flows
-from groundplan_cli import output, run_options
+from groundplan_cli import output, providers, run_options
 from groundplan_cli import variables as values
 from groundplan_cli.arguments import AtRevision, ResourceName, given, point_in_time, require_revision, title
 from groundplan_cli.views.resources import show_changes, show_warnings
@@ -48,6 +48,10 @@ def edit(
     unlock: flows.Unlock = None,
     integration: Annotated[Names, typer.Option(metavar="NAME", help="Add an integration.")] = None,
     unset_integration: Annotated[Names, typer.Option(metavar="NAME", help="Drop an integration.")] = None,
+    provider_integration: providers.Integrations = None,
+    provider_region: providers.Regions = None,
+    unset_provider: providers.Unset = None,
+    relocate: providers.Relocate = False,
     workspace: Annotated[str | None, typer.Option(metavar="NAME", help="Move to this workspace.")] = None,
     parallelism: run_options.Parallelism = None,
     log_level: run_options.Level = None,
@@ -109,9 +113,14 @@ def edit(
             whole[field] = {n: each for n, each in getattr(now, field).items() if n not in replaced} | added
     if options := run_options.changed(now.run_options, parallelism, log_level, unset_run_option):
         whole["run_options"] = options
+    entries = providers.changed(now.providers, provider_integration, provider_region, unset_provider)
+    if entries is not None:
+        whole["providers"] = entries
     if not (fields or whole):
         raise Invalid("Name something to change. `groundplan edit --help` lists what you can.")
 
+    if relocate:
+        fields["relocate"] = True
     # A list is sent whole, and must not overwrite what somebody has added since it was read.
     guard = before if whole or if_revision else None
     after = client.resources.edit(before.id, ResourceChange(**fields, **whole), if_match=guard)
@@ -120,7 +129,8 @@ def edit(
     elif not output.result(after):
         output.say(("✓ ", "green"), "Staged in the draft of ", (title(after), "bold"))
         show_changes(client.drafts.get(after.id).changes)
-        output.note(("  Next: ", "dim"), (f"groundplan update {shlex.quote(title(after))}", "cyan"))
+        action = "recreate" if relocate else "update"
+        output.note(("  Next: ", "dim"), (f"groundplan {action} {shlex.quote(title(after))}", "cyan"))
     show_warnings(after)
 
 

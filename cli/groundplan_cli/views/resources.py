@@ -8,7 +8,7 @@ from groundplan.domain.events.event import FieldChange
 from groundplan.domain.resources.settings import Origin
 from groundplan.domain.templates.variables import RuledVariable
 from groundplan.wire.resources import InputView, OutputView, SettingsView
-from groundplan_cli import output, run_options
+from groundplan_cli import output, providers, run_options
 from groundplan_cli.arguments import title
 from groundplan_cli.output import Part
 from groundplan_cli.views.differences import show_differences
@@ -86,6 +86,7 @@ def show_resource(resource: ResourceView, titles: Titles) -> None:
             ("children", str(resource.child_count or "")),
             ("labels", ", ".join(resource.labels)),
             ("integrations", ", ".join(resource.integrations)),
+            *providers.facts(resource.providers),
             ("storage", resource.storage and f"{resource.storage}: {resource.storage_path}"),
             ("workspace", resource.workspace),
             ("run options", run_options.in_words((resource.draft or resource).run_options)),
@@ -172,6 +173,7 @@ def show_settings(settings: SettingsView, titles: Titles) -> None:
             ("version", settings.version),
             ("labels", ", ".join(settings.labels)),
             ("integrations", ", ".join(settings.integrations)),
+            *providers.facts(settings.providers),
             ("workspace", settings.workspace),
             ("run options", run_options.in_words(settings.run_options)),
             *((f"variable {name}", str(each)) for name, each in settings.secret_references.items()),

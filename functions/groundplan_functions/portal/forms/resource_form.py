@@ -18,6 +18,7 @@ from groundplan.services import known_secrets
 from groundplan.services.integrations import queries as integrations
 from groundplan.services.platform import platform
 from groundplan.services.templates import versions
+from groundplan_functions.portal.forms import providers
 from groundplan_functions.portal.lookups import readable_ancestors
 
 
@@ -93,6 +94,7 @@ class Form(Model):
     inherited_tags: list[InheritedTag]
     integrations: list[Choice]
     chosen_integrations: list[str]
+    providers: providers.ProvidersPart
     # Labels, tags and configs, by their names in the API.
     lists: dict[str, str]
     approval_required: bool
@@ -213,6 +215,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
         ],
         integrations=[Choice(name=each.id, description=each.description or each.kind) for each in usable],
         chosen_integrations=settings.integrations,
+        providers=providers.build(resource, lineage.version(label) if label else None, usable),
         lists={name: _text(items) for name, items in lists.items()},
         approval_required=lineage.approval(caller.organization).required,
     )

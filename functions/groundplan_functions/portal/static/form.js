@@ -3,6 +3,7 @@
 import { editor } from "./editors.js";
 import { Mistake, firstControl, h } from "./elements.js";
 import { ask } from "./portal.js";
+import { drawProviders, findProvider, readProviders } from "./providers.js";
 import { parse, write } from "./values.js";
 import { KEPT, Variable } from "./variables.js";
 
@@ -79,6 +80,7 @@ function draw(next) {
     ),
   );
   drawIntegrations();
+  drawProviders(model.providers);
   drawApproval();
   search();
   summarize();
@@ -182,7 +184,8 @@ function body() {
     const value = control(name)?.value;
     if (lists.has(name)) sent.set(name, readList(name));
     else if (name === "integrations") sent.set(name, integrations());
-    else if (name === "protected") sent.set(name, control(name).checked);
+    else if (name === "providers") sent.set(name, readProviders());
+    else if (name === "protected" || name === "relocate") sent.set(name, control(name).checked);
     else if (name === "expires_at") sent.set(name, value ? new Date(Date.now() + value * 86400e3).toISOString() : null);
     else if (name === "workspace") sent.set(name, value.trim() || "default");
     else if (name.startsWith("run_options.")) setRunOption(sent, name.split(".")[1], value.trim());
@@ -212,6 +215,7 @@ function place(field) {
     return variables.get(name)?.find(path);
   }
   if (group === "run_options") return control(CSS.escape(field))?.parentElement;
+  if (group === "providers") return findProvider(rest);
   if (lists.has(group)) return lists.get(group).find(rest);
   return form.querySelector(`[data-field="${CSS.escape(group)}"]`) ?? control(CSS.escape(group))?.parentElement;
 }
@@ -312,7 +316,7 @@ function start() {
     if (target.type === "search") return search();
     const name = target.closest("[data-list]")?.dataset.list ?? target.name;
     if (name) touched.add(name);
-    unmark(target.closest(".attribute, .item, .variable, [data-field], .field") ?? target);
+    unmark(target.closest("[data-provider]") ?? target.closest(".attribute, .item, .variable, [data-field], .field") ?? target);
     if (name === "parents" || name === "version") reload();
     summarize();
   });

@@ -70,5 +70,6 @@ export function readProviders() {
 export function findProvider(path) {
   const all = [...(card?.querySelectorAll("[data-provider]") ?? [])];
   const named = (address) => all.find((row) => row.dataset.provider === address);
-  return named(path.slice(1)) ?? named(path.slice(1).replace(/\.(integration|region)$/, "")) ?? card?.querySelector("#provider-rows");
+  const control = document.getElementById(`provider-${path.slice(1).replace(/\.(integration|region)$/, "-$1")}`);
+  return named(path.slice(1)) ?? control?.parentElement ?? card?.querySelector("#provider-rows");
 }
