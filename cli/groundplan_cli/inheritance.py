@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from groundplan.client import Client
+from groundplan.client import Client, GroundplanError
 from groundplan.client.models import DependencyConfig, DependencyTag, Reference, SecretReference
 from groundplan.domain.base.errors import Invalid, did_you_mean
-from groundplan_cli.arguments import output_of, pairs, untyped
+from groundplan_cli.arguments import pairs, untyped
 
 Tag = Annotated[
     list[str] | None, typer.Option(metavar="NAME=VALUE", help="A tag for this resource and all below it.")
@@ -30,7 +30,7 @@ Lock = Annotated[
 Unlock = Annotated[list[str] | None, typer.Option(metavar="NAME", help="Undo --lock.")]
 References = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME=RESOURCE.OUTPUT", help="Take a variable from an ancestor's output."),
+    typer.Option(metavar="NAME=RESOURCE.OUTPUT", help="Take a variable from an output, or a part of it."),
 ]
 SecretReferences = Annotated[
     list[str] | None,
@@ -78,8 +78,23 @@ def read_secret_references(texts: list[str] | None) -> dict[str, SecretReference
 
 
 def read_references(client: Client, texts: list[str] | None) -> dict[str, Reference]:
-    found = {}
-    for name, text in pairs("--reference", texts, "NAME=RESOURCE.OUTPUT"):
-        resource, output = output_of("--reference", text, "RESOURCE")
-        found[name] = Reference(resource=client.resources.find(resource).id, output=output)
-    return found
+    return {
+        name: _reference(client, text) for name, text in pairs("--reference", texts, "NAME=RESOURCE.OUTPUT")
+    }
+
+
+def _reference(client: Client, text: str) -> Reference:
+    """In `db.info.id` the resource is `db.info` if there is one of that name, and `db` otherwise."""
+    unknown: Exception = Invalid(
+        "--reference takes NAME=RESOURCE.OUTPUT, and then any part, such as [0] or .id."
+    )
+    for reading in Reference.readings(text):
+        try:
+            reading.resource = client.resources.find(reading.resource).id
+        except GroundplanError as error:
+            if error.code != "not_found":
+                raise
+            unknown = error
+        else:
+            return reading
+    raise unknown

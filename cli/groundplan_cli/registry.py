@@ -38,6 +38,8 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("cluster", "cluster:app", "Look into a resource's Kubernetes cluster."),
         ("explain", "resource:explain", "Show where each variable and tag comes from."),
         ("outputs", "resource:outputs", "Show a resource's outputs."),
+        ("referrers", "referrers:referrers", "List the resources that refer to a resource's outputs."),
+        ("sever", "referrers:sever", "End other resources' references to a resource that you own."),
         ("edit", "edit:edit", "Change a resource, or stage the change in its draft."),
         ("draft", "draft:app", "Compare or discard a staged change."),
         ("revision", "revision:app", "Read, compare and restore earlier settings."),

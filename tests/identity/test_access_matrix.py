@@ -182,6 +182,8 @@ TABLE = {
     "read_graph": [(f"GET {R}/graph", None, READ, 200)],
     "read_graph_as_text": [(f"GET {R}/graph/dot", None, READ, 200)],
     "find_objects": [("GET objects?cloud_id=none", None, anyone, 200)],
+    "list_referrers": [(f"GET {R}/referrers", None, READ, 200)],
+    "sever_referrers": [(f"POST {R}/referrers/sever", {"unnamed": True}, OWNER, 200)],
     "list_orphans": [(f"GET {R}/orphans", None, READ, 200)],
     "identify_orphan": [(f"POST {R}/orphans/identify", {"address": "a.b", "id": "c"}, ADMIN, 422)],
     "dismiss_orphans": [(f"POST {R}/orphans/dismiss", {"orphans": [{"address": "a.b"}]}, ADMIN, 422)],

@@ -23,6 +23,9 @@ def list_resources(
     label: str | None = None,
     parent: Annotated[str | None, typer.Option(metavar="RESOURCE", help="Only its children.")] = None,
     ancestor: Annotated[str | None, typer.Option(metavar="RESOURCE", help="Only those below it.")] = None,
+    references: Annotated[
+        str | None, typer.Option(metavar="RESOURCE", help="Only those that refer to it.")
+    ] = None,
     stale: Annotated[
         bool, typer.Option("--stale", help="Only those whose inherited values changed.")
     ] = False,
@@ -39,6 +42,7 @@ def list_resources(
         label=label,
         parent=parent and client.resources.find(parent).id,
         ancestor=ancestor and client.resources.find(ancestor).id,
+        references=references and client.resources.find(references).id,
         stale=stale or None,
         drifted=drifted or None,
     )

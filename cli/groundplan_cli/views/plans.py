@@ -105,10 +105,13 @@ def _show_consequences(plan: PlanFacts) -> None:
         output.say(("Warning: ", "bold yellow"), warning)
     if plan.untagged:
         output.say(("These would miss the tags: ", "yellow"), ", ".join(plan.untagged))
-    if plan.reaches:
+    if plan.reach_count:
         names = ", ".join(f"{each.template}/{each.name}" for each in plan.reaches)
         more = plan.reach_count - len(plan.reaches)
-        output.say(("These will become stale: ", "yellow"), names, f" and {more} more" if more > 0 else "")
+        output.say(
+            ("These will become stale: ", "yellow"),
+            " and ".join(filter(None, (names, f"{more} not named here" if more else ""))),
+        )
     for policy in plan.policies:
         show_policy(policy)
 

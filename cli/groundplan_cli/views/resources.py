@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import Orphan, ResourceView
+from groundplan.domain.base import value_paths
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.resources.settings import Origin
 from groundplan.domain.templates.variables import RuledVariable
@@ -178,7 +179,10 @@ def show_settings(settings: SettingsView, titles: Titles) -> None:
             ("run options", run_options.in_words(settings.run_options)),
             *((f"variable {name}", str(each)) for name, each in settings.secret_references.items()),
             *((f"variable {name}", output.value(value)) for name, value in settings.variables.items()),
-            *((f"variable {n}", f"{titles[r.resource]}.{r.output}") for n, r in settings.references.items()),
+            *(
+                (f"variable {n}", f"{titles[r.resource]}.{r.output}{value_paths.written(r.path)}")
+                for n, r in settings.references.items()
+            ),
             *(
                 (f"{'locked ' * tag.locked}tag {tag.name}", output.value(tag.value))
                 for tag in settings.dependency_tags
@@ -223,4 +227,4 @@ def _source(origin: Origin, titles: Titles) -> str:
         return f"from {origin.secret_reference}"
     words = _SOURCES.get(origin.kind, "{kind}")
     resource = titles[origin.resource] if origin.resource and "{resource}" in words else ""
-    return words.format(kind=origin.kind, resource=resource, output=origin.output)
+    return words.format(kind=origin.kind, resource=resource, output=origin.output_part)

@@ -101,8 +101,8 @@ def resource_actions(request: Request, resource: ResourceView) -> Iterator[Link]
         yield Link("Repair…", f"{here}/repair")
     if has_subtree:
         yield Link("Check all below for drift…", address("/batches/check", under=resource.id))
-    if has_subtree and (resource.abstract or "update" in allowed):
-        yield Link("Update with all below…", address("/batches/cascade", root=resource.id))
+    if "update" in allowed or (has_subtree and resource.abstract):
+        yield Link("Update with all that depends on it…", address("/batches/cascade", root=resource.id))
     if role == "owner":
         yield Link("Approval settings…", f"{here}/approval")
     if "release" in allowed:

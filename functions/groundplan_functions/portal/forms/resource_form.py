@@ -8,16 +8,17 @@ import json
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.hcl import Collection, Object, Tuple, Type, parse_type
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.inheritance import asked_reference, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.secret_references import allows_some
 from groundplan.domain.resources.settings import Input, Reference, SecretReference, Settings
-from groundplan.domain.templates.variables import RuledVariable
+from groundplan.domain.templates.variables import RuledVariable, TemplateReference
 from groundplan.services import known_secrets
 from groundplan.services.integrations import queries as integrations
 from groundplan.services.platform import platform
-from groundplan.services.templates import versions
+from groundplan.services.resources import source_choices
+from groundplan.services.templates import templates, versions
 from groundplan_functions.portal.forms import providers
 from groundplan_functions.portal.lookups import readable_ancestors
 
@@ -40,6 +41,13 @@ class Fallback(Model):
     inherited: bool
 
 
+class Source(Model):
+    id: str
+    title: str
+    # Those that the person may use.
+    outputs: list[str]
+
+
 class Field(Model):
     name: str
     description: str
@@ -55,6 +63,9 @@ class Field(Model):
     limits: list[str]
     # Who has locked it, in words.
     locked_by: str | None
+    # If its rule asks for an output of some resource: that in words, and the choices, nearest first.
+    asks: str | None = None
+    choices: list[Source] = []
     fallback: Fallback | None
     # Why what it should inherit is not there.
     problem: str | None
@@ -63,12 +74,6 @@ class Field(Model):
 class Choice(Model):
     name: str
     description: str
-
-
-class Source(Model):
-    id: str
-    title: str
-    outputs: list[str]
 
 
 class InheritedTag(Model):
@@ -163,6 +168,31 @@ def _locked_by(variable: RuledVariable, item: Input | None, ancestors: dict[str,
     return "the template" if variable.locked else None
 
 
+def _sources(caller: Caller, lineage: Lineage, rule: TemplateReference | None = None) -> list[Source]:
+    found = []
+    for each in source_choices.nearest(platform(), caller, lineage, rule.template if rule else None):
+        usable = source_choices.usable_outputs(caller, lineage.resource, each)
+        if outputs := [name for name in usable if rule is None or name == rule.output]:
+            found.append(Source(id=each.resource.id, title=each.path, outputs=outputs))
+    return found
+
+
+def _offer_choices(
+    caller: Caller, lineage: Lineage, fields: list[Field], variables: dict[str, RuledVariable]
+) -> None:
+    resource = lineage.resource
+    parent_templates = templates.find(platform(), resource.template).parents
+    yet_to_choose = {} if resource.parents else templates.ancestry(platform(), parent_templates)
+    for field in fields:
+        variable = variables[field.name]
+        rule = asked_reference(lineage, variable)
+        if yet_to_choose and (variable.derive or (rule and rule.template in yet_to_choose)):
+            field.problem = "It follows from the parents, once they are chosen."
+        elif rule:
+            field.asks = f"the output {rule.output} of a {rule.template}"
+            field.choices = _sources(caller, lineage, rule)
+
+
 def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
     """With a label, the variables are those of that version."""
     resource, ancestors = lineage.resource, readable_ancestors(caller, lineage)
@@ -180,21 +210,22 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
         named, Settings(version=label, dependency_tags=settings.dependency_tags, derived=settings.derived)
     )
     problems = {each.field: each.message for each in bare.disagreements.errors + bare.gaps.errors}
-    if not resource.ancestors:
-        # Until its parents are chosen, a missing ancestor is no fault.
-        problems = dict.fromkeys(problems, "It is inherited, once the parents are chosen.")
+    for name in settings.severed_references:
+        problems[f"variables.{name}"] = "The owner of its source has severed this reference."
     marked = known_secrets.marked_sensitive(lineage)
     lists = settings.model_dump(
         include={"labels", "dependency_tags", "dependency_configs"}, exclude_none=True
     )
     usable = integrations.usable_by(platform(), resource)
+    fields = [
+        _field(name, variable, bare.inputs.get(name), problems.get(f"variables.{name}"), ancestors)
+        for name, variable in variables.items()
+        if not variable.hidden
+    ]
+    _offer_choices(caller, lineage, fields, variables)
     return Form(
         version=label,
-        fields=[
-            _field(name, variable, bare.inputs.get(name), problems.get(f"variables.{name}"), ancestors)
-            for name, variable in variables.items()
-            if not variable.hidden
-        ],
+        fields=fields,
         is_curated=is_curated,
         own={
             name: None if value.secret or name in marked else _text(value.plain)
@@ -203,11 +234,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
         references=settings.references,
         secret_references=settings.secret_references,
         reads_secrets=any(allows_some(each, platform().deployment.local) for each in usable),
-        sources=[
-            Source(id=each.id, title=each.title, outputs=sorted(each.outputs))
-            for each in ancestors.values()
-            if each.outputs
-        ],
+        sources=[] if resource.abstract else _sources(caller, lineage),
         inherited_tags=[
             InheritedTag(name=name, value=tag.value.plain, source=_source(tag, ancestors), locked=tag.locked)
             for name, tag in bare.tags.items()

@@ -3,7 +3,9 @@
 import json
 from typing import TypeVar
 
-from groundplan.domain.base.errors import Refusal
+from groundplan.domain.base import value_paths
+from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.base.value_paths import ValuePath
 from groundplan.domain.hcl.numbers import read_number
 from groundplan.services.platform import platform
 from groundplan.services.runs import start
@@ -19,7 +21,19 @@ C = TypeVar("C", bound=SettingsChange)
 def read(request: Request, model: type[C]) -> C:
     text = request.form["body"]
     bodies.check_json(text, model)
-    return model.model_validate(json.loads(text, parse_float=_exactly))
+    body = json.loads(text, parse_float=_exactly)
+    references = body.get("references") if isinstance(body, dict) else None
+    for name, reference in references.items() if isinstance(references, dict) else ():
+        if isinstance(reference, dict) and isinstance(reference.get("path"), str):
+            reference["path"] = _part(name, reference["path"])
+    return model.model_validate(body)
+
+
+def _part(variable: str, typed: str) -> ValuePath:
+    path = value_paths.read(typed if typed.startswith((".", "[")) else f".{typed}")
+    if path is None:
+        raise Invalid.field(f"references.{variable}", 'Write the part as in [0], .id or ["a key"].')
+    return path
 
 
 def _exactly(number: str) -> int | float | str:

@@ -2,6 +2,7 @@
 import { editor, isNested } from "./editors.js";
 import { Mistake, announce, button, firstControl, h } from "./elements.js";
 import { secretReferenceEditor } from "./secret_reference.js";
+import { referenceEditor } from "./references.js";
 import { parse, write } from "./values.js";
 
 // A setting is {value}, {reference}, {secret} for a secret reference, KEPT for a stored secret, or null when the resource gives none.
@@ -13,7 +14,7 @@ export class Variable {
   constructor(field, sources, stored, setting) {
     Object.assign(this, { field, sources, stored, setting, raw: false });
     // Sending the form removes a value that was set before the lock.
-    if (field.locked_by) this.setting = null;
+    if (field.locked_by && !(field.asks && setting?.reference)) this.setting = null;
     this.secret = field.secret || stored === KEPT;
     this.fallback = field.fallback?.value == null ? undefined : parse(field.fallback.value);
     this.status = h("span.source");
@@ -26,7 +27,7 @@ export class Variable {
   }
 
   get isProminent() {
-    return Boolean(this.isRequired || this.field.fallback.inherited || this.stored || this.setting || this.field.title || this.field.group || this.field.locked_by);
+    return Boolean(this.isRequired || this.field.fallback.inherited || this.stored || this.setting || this.field.title || this.field.group || this.field.locked_by || this.field.asks);
   }
 
   // A folded one builds its editor only when it is opened, which keeps a large module quick.
@@ -53,9 +54,13 @@ export class Variable {
   fill() {
     const { name, description, shape, options, problem, limits } = this.field;
     const notes = [description?.trim(), problem].filter(Boolean).map((text) => h("p.hint.lines", {}, text));
-    if (this.field.locked_by) return this.fillLocked(notes);
+    const { asks, choices, locked_by } = this.field;
+    if (locked_by && !asks) return this.fillLocked(notes);
     const { reference, secret } = this.setting ?? {};
-    this.editor = secret ? secretReferenceEditor(name, secret) : reference ? this.referenceEditor() : this.valueEditor(shape, options);
+    const refers = Boolean(reference || (asks && !this.setting && !this.typesValue));
+    if (secret) this.editor = secretReferenceEditor(name, secret);
+    else if (refers) this.editor = referenceEditor(name, asks ? choices : this.sources, reference, asks);
+    else this.editor = this.valueEditor(shape, options);
     this.reset = button("Reset", `Reset ${name}`, () => {
       this.replacing = false;
       this.become(null);
@@ -66,13 +71,18 @@ export class Variable {
         target.textContent = this.element.classList.toggle("secret") ? "Show" : "Hide";
         target.ariaLabel = `${target.textContent} ${name}`;
       }),
-      this.sources.length > 0 && !this.setting?.reference && button("Use an output", `Use an output for ${name}`, () => {
+      !refers && button("Use an output", `Use an output for ${name}`, () => {
         const namesake = this.sources.find(({ outputs }) => outputs.includes(name));
-        const { id, outputs } = namesake ?? this.sources[0];
-        this.become({ reference: { resource: id, output: namesake ? name : outputs[0] } });
+        const { id = "", outputs = [""] } = namesake ?? this.sources[0] ?? {};
+        this.typesValue = false;
+        this.become(asks ? null : { reference: { resource: id, output: namesake ? name : outputs[0] } });
+      }),
+      refers && asks && !locked_by && button("Type a value", `Type a value for ${name}`, () => {
+        this.typesValue = true;
+        this.become(null);
       }),
       this.field.takesSecret && !secret && button("Use an AWS secret", `Use an AWS secret for ${name}`, () => this.become({ secret: { arn: "", key: null } })),
-      !reference && !secret && button(this.raw ? "Editor" : "JSON", `${name}: switch to ${this.raw ? "the editor" : "JSON"}`, () => this.switchMode()),
+      !refers && !secret && button(this.raw ? "Editor" : "JSON", `${name}: switch to ${this.raw ? "the editor" : "JSON"}`, () => this.switchMode()),
     ];
     this.editor.element.addEventListener("input", () => {
       this.typed = true;
@@ -128,16 +138,6 @@ export class Variable {
     return { element, read: () => this.setting, find: () => element };
   }
 
-  referenceEditor() {
-    const { reference } = this.setting;
-    const all = this.sources.flatMap(({ id, title, outputs }) => outputs.map((output) => [{ resource: id, output }, `${title}: ${output}`]));
-    let at = all.findIndex(([each]) => each.resource === reference.resource && each.output === reference.output);
-    if (at < 0) at = all.push([reference, `An ancestor: ${reference.output}`]) - 1;
-    const box = h("select", { ariaLabel: `Output for ${this.field.name}` }, all.map(([, text], index) => h("option", { selected: index === at }, text)));
-    const element = h("div", {}, box);
-    return { element, read: () => ({ reference: all[box.selectedIndex][0] }), find: () => element };
-  }
-
   // Throws a Mistake if what is typed is no value.
   read() {
     return this.typed ? this.editor.read() : this.setting;
@@ -172,12 +172,12 @@ export class Variable {
   }
 
   showStatus() {
-    const { fallback, locked_by } = this.field;
-    if (locked_by) return this.status.replaceChildren(h("span.badge", {}, `Locked by ${locked_by}`));
+    const { fallback, locked_by, asks } = this.field;
+    if (locked_by && !asks) return this.status.replaceChildren(h("span.badge", {}, `Locked by ${locked_by}`));
     const isSet = this.isChanged ? this.typed || Boolean(this.setting) : Boolean(this.stored);
     const overrides = isSet && fallback?.inherited;
     const [text, tone] = isSet
-      ? [this.setting?.reference ? "From an output" : this.setting?.secret ? "From an AWS secret" : "Set here", "info"]
+      ? [this.setting?.reference || (asks && !this.setting && !this.typesValue) ? "From an output" : this.setting?.secret ? "From an AWS secret" : "Set here", "info"]
       : fallback ? [fallback.source, fallback.inherited ? "inherited" : "default"] : ["Required", "warn"];
     this.status.replaceChildren(...[overrides && h("span.hint", {}, `Overrides what comes f${fallback.source.slice(1)}`), h(`span.badge.${tone}`, {}, text)].filter(Boolean));
     this.element?.classList.toggle("set", isSet);

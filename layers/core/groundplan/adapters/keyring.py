@@ -12,6 +12,7 @@ from groundplan.adapters.store import Store, retried
 from groundplan.domain.base.ids import canonical, now
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Record
+from groundplan.domain.base.value_paths import part_of
 from groundplan.domain.base.values import Sealed, Value
 
 CONTEXT = {"application": "groundplan"}
@@ -71,7 +72,7 @@ class Keyring:
         return Value(sealed=self.seal(value)) if secret else Value(plain=value)
 
     def open(self, value: Value) -> Json:
-        return self.unseal(value.sealed) if value.sealed else value.plain
+        return part_of(self.unseal(value.sealed), value.path, secret=True) if value.sealed else value.plain
 
     def sign(self, purpose: str, message: Json) -> str:
         """A keyed hash that never changes. One made for one purpose is worthless for another."""

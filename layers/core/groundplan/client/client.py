@@ -15,6 +15,7 @@ from groundplan.client.notifications import DeadLetters, Deliveries, Slack, Subs
 from groundplan.client.operations import SigningKey
 from groundplan.client.orphans import Orphans
 from groundplan.client.policies import Policies
+from groundplan.client.referrers import Referrers
 from groundplan.client.resources import Drafts, Resources, Revisions
 from groundplan.client.runs import Runs
 from groundplan.client.settings import Settings, Subtrees
@@ -47,6 +48,7 @@ class Client:
         self.adoptions = Adoptions(api)
         self.state = State(api)
         self.orphans = Orphans(api)
+        self.referrers = Referrers(api)
         self.integrations = Integrations(api)
         self.storages = Storages(api)
         self.policies = Policies(api)

@@ -64,6 +64,7 @@ from groundplan.wire.notifications import (
 )
 from groundplan.wire.operations import SigningKeyView
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange, PolicyView
+from groundplan.wire.referrers import Referrer, ReferrerPage, Severance, Severed
 from groundplan.wire.resources import (
     Comparison,
     DraftView,
@@ -153,6 +154,8 @@ __all__ = [
     "Prospect",
     "ProviderSetting",
     "Reference",
+    "Referrer",
+    "ReferrerPage",
     "ResourceChange",
     "ResourceFilter",
     "ResourceView",
@@ -166,6 +169,8 @@ __all__ = [
     "Selection",
     "ServiceView",
     "SettingsUpdate",
+    "Severance",
+    "Severed",
     "SigningKeyView",
     "SlackCredentials",
     "SlackView",

@@ -1,4 +1,4 @@
-"""A batch: many runs started in order. A cascade follows the hierarchy, and an upgrade goes in waves."""
+"""A batch: many runs started in order. A cascade follows dependencies, and an upgrade goes in waves."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -12,6 +12,7 @@ from groundplan.domain.base.records import DUE, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.events.event import Event, FieldChange, Outcome, event
 from groundplan.domain.events.types import EventType
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Summary
 from groundplan.domain.runs.run import Run
 
@@ -86,6 +87,7 @@ PARKED = Listing("batch-parked")
 UNDER_WAY = Listing("batch-under-way")
 CHANGED = Listing("batch-changed")
 LEFT_BELOW = Listing("batch-left-below")
+UNEXPLORED = Listing("batch-unexplored")
 
 
 class Selection(Body):
@@ -103,6 +105,10 @@ class Pass(Model):
     cursor: str | None = None
     # Of a resume: whether those that have succeeded are run again too.
     everything: bool = False
+    # Of an update cascade: the subtree is gathered, and the walk is along the members' dependants.
+    exploring: bool = False
+    # The member whose dependants the cursor is in.
+    member: str | None = None
 
 
 class Batch(Record):
@@ -156,6 +162,15 @@ class Batch(Record):
     def scope(self) -> str | None:
         """The resource that every member is, or is under."""
         return self.select.under if self.select else self.root
+
+    @property
+    def follows_references(self) -> bool:
+        """A destroy never leaves its subtree."""
+        return self.kind == "cascade" and self.action == "update"
+
+    def is_outside(self, resource: Resource) -> bool:
+        """Of a cascade's subtree."""
+        return self.root is not None and self.root not in (resource.id, *resource.ancestors)
 
     @property
     def size(self) -> int:
@@ -239,11 +254,13 @@ class Member(Record):
     batch: str
     resource: str
     title: str
-    # Its place in the order: an upgrade's wave, or a level of a cascade. Equals never depend on each other.
+    # Its place in the order: an upgrade's wave, or a level of a cascade.
     rank: int
-    # The members that are its ancestors: those that it waits for, or in a destroy those that wait for it.
+    # Its ancestors and sources: those that it waits for, or in a destroy those that wait for it.
     follows: list[str] = []
     precedes: list[str] = []
+    # Resources outside the cascade's subtree may depend on it, and have not been gathered yet.
+    unexplored: bool = False
 
     status: MemberStatus = "waiting"
     reason: str | None = None
@@ -265,6 +282,8 @@ class Member(Record):
     def entries(self) -> Iterator[Entry]:
         order = f"{self.rank:06d}"
         yield Entry(MEMBERS.of(self.batch), order)
+        if self.unexplored:
+            yield Entry(UNEXPLORED.of(self.batch))
         if self.parked_on:
             yield Entry(PARKED.of(self.batch, self.parked_on))
         elif self.status == "waiting":

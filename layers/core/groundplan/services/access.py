@@ -86,12 +86,13 @@ def require_member(platform: Platform, caller: Caller) -> None:
 
 
 def lineages(platform: Platform, resources: Iterable[Resource], versions: bool = True) -> dict[str, Lineage]:
-    """Reads the ancestors and versions of any number of resources together."""
+    """Reads the ancestors of any number of resources together, and with `versions` all that values need."""
     known = {resource.id: resource for resource in resources}
     wanted: list[tuple[type[Record], str]] = []
     for resource in known.values():
         wanted += [(Resource, id) for id in resource.ancestors if id not in known]
         if versions:
+            wanted += [(Resource, id) for id in resource.referred_ids if id not in known]
             applied = resource.used.version if resource.used else None
             labels = (resource.settings.version, resource.proposed.version, applied)
             wanted += [(Version, version_id(resource.template, label)) for label in labels if label]

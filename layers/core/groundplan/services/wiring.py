@@ -60,6 +60,7 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("resource.released", cloud_id_index.on_release),
     ("resource.updated", staleness.on_passed_down_change),
     ("resource.outputs_changed", staleness.on_passed_down_change),
+    ("resource.outputs_changed", staleness.on_outputs_change),
     ("draft.merged", staleness.on_passed_down_change),
     ("resource.status_changed", staleness.on_status_change),
     ("integration.updated", staleness.on_integration_change),
@@ -97,6 +98,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             cloud_id_index.unindex(platform, task.resource, task.start)
         case tasks.MarkStaleBelow():
             staleness.mark_stale_below(platform, task.resource, task.cursor)
+        case tasks.MarkStaleReferrers():
+            staleness.mark_stale_referrers(platform, task.source, task.cursor)
         case tasks.MarkStaleUsers():
             staleness.mark_stale_users(platform, task.integration, task.cursor)
         case tasks.FollowRules():

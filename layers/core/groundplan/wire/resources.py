@@ -83,6 +83,9 @@ class SettingsView(Model):
         description="The resource's own values. A sensitive one reads as null."
     )
     references: dict[str, Reference]
+    severed_references: list[str] = Field(
+        default=[], description="Those that the owner of their source has severed, and that give no value."
+    )
     secret_references: dict[str, SecretReference] = {}
     run_options: RunOptions = Field(default_factory=RunOptions)
     dependency_tags: list[DependencyTag]
@@ -193,4 +196,5 @@ class ResourceFilter(Model):
     label: str | None = None
     parent: str | None = None
     ancestor: str | None = None
+    references: str | None = None
     q: str | None = None

@@ -32,6 +32,7 @@ def list_resources(
     label: Text = None,
     parent: Text = None,
     ancestor: Text = None,
+    references: Text = None,
     q: Text = None,
     limit: Limit = 50,
     cursor: Cursor = None,
@@ -39,6 +40,7 @@ def list_resources(
     """List the resources that you may read
 
     Oldest first, or by name with `q`, the start of a name. `parent=none` gives those without a parent.
+    `references` gives those that refer to the resource of that id.
     """
     wanted = ResourceFilter(
         template=template,
@@ -50,6 +52,7 @@ def list_resources(
         label=label,
         parent=parent,
         ancestor=ancestor,
+        references=references,
         q=q,
     )
     return lists.page(platform(), caller(), wanted, limit, cursor)

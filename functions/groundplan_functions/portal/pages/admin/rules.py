@@ -6,7 +6,7 @@ from groundplan.domain.base.preconditions import tag_of
 from groundplan.domain.hcl import parse_type, value_limits
 from groundplan.domain.hcl.numbers import read_number
 from groundplan.domain.templates.module_schema import Variable
-from groundplan.domain.templates.template import Version
+from groundplan.domain.templates.template import TEMPLATES, Template, Version
 from groundplan.domain.templates.variables import WORDING, Rules, TemplateReference
 from groundplan.services.platform import platform
 from groundplan.services.resources import rule_effects
@@ -21,6 +21,7 @@ from groundplan_functions.portal.web import Fields, Reply, Request, redirect
 pages = Pages()
 
 _PATH = "/admin/templates/<name>/versions/<label>/variables/<variable>"
+_TEMPLATES_OFFERED = 1000
 _EXPOSE_PATH = "/admin/templates/<name>/versions/<label>/expose"
 _AFFECTS_RESOURCES = Conflict("Nothing was saved yet. The change affects resources that use this version.")
 
@@ -45,6 +46,11 @@ def form(
     version, declared, rules = _find(request, name, label, variable)
     secret = version.variables[variable].secret
     above = templates.ancestry(platform(), templates.find(platform(), name).parents)
+    every = [
+        each.id
+        for each in platform().store.first(Template, TEMPLATES, _TEMPLATES_OFFERED)
+        if not each.abstract
+    ]
     return render(
         request,
         "admin/rules.html",
@@ -60,7 +66,10 @@ def form(
         holds_numbers=value_limits.holds_numbers(parse_type(declared.type)),
         default=literals.write(rules.default.plain, declared.type) if rules.default and not secret else "",
         options="\n".join(literals.write(each, declared.type) for each in rules.options or []),
-        ancestors=[(each, each) for each in sorted(above)],
+        sources=[
+            (each, each if each in above else f"Some {each}, which people choose")
+            for each in sorted(every, key=lambda each: each not in above)
+        ],
     )
 
 

@@ -3,8 +3,9 @@
 from groundplan.domain.base.ids import now
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import CHILD_TEMPLATES
+from groundplan.services import access
 from groundplan.services.platform import platform
-from groundplan.services.resources import lists, queries
+from groundplan.services.resources import lists, queries, referrers
 from groundplan.wire.resources import ResourceFilter
 from groundplan_functions.portal import lookups, wording
 from groundplan_functions.portal.rendering import render
@@ -22,13 +23,18 @@ def overview(request: Request, id: str) -> Reply:
     resource, lineage = lookups.resource(request, id)
     version = lineage.version(resource.version) if resource.version else None
     children = lists.select(platform(), caller, ResourceFilter(parent=id), _CHILDREN, None)
+    readable = access.readable(platform(), caller, lineage.resource.referred_ids)
+    sources = {each.id: each for each in lineage.sources if each.id in readable}
     takes_children = resource.state == "provisioned" and lineage.allows(caller, "create")
     return render(
         request,
         "resources/overview.html",
         resource=resource,
         declared=version.module.outputs if version else {},
-        ancestors=lookups.readable_ancestors(caller, lineage),
+        ancestors=lookups.readable_ancestors(caller, lineage) | sources,
+        sources=sources,
+        source_count=len(lineage.sources),
+        referrers=None if resource.abstract else referrers.page(platform(), caller, id, _CHILDREN, None),
         children=children,
         child_templates=store.ids(CHILD_TEMPLATES.of(resource.template), 20) if takes_children else [],
         last_run=store.get(Run, resource.last_run) if resource.last_run else None,

@@ -52,9 +52,6 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         lines=diffs.lines,
         places=lookups.places_of_runs(caller, [run]),
         plans_current_settings=run.revision == resource.revision and not stored.speculative,
-        reachable=access.readable(
-            platform(), caller, [each.resource for each in plan.reaches] if plan else []
-        ),
         obstacle=decider_obstacle(lineage, caller, "approve") if may_decide else None,
     )
 

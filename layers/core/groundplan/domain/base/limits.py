@@ -23,5 +23,7 @@ LABELS = 20
 PARENTS = 5
 ANCESTORS = 20
 INTEGRATIONS = 8
+# The resources that one refers to, besides its ancestors.
+SOURCES = 30
 UNIQUE_VARIABLES = 8
 README_CHARACTERS = 200_000

@@ -36,6 +36,12 @@ class MarkStaleBelow(Model):
     cursor: str | None = None
 
 
+class MarkStaleReferrers(Model):
+    NAME: ClassVar[str] = "mark_stale_referrers"
+    source: str
+    cursor: str | None = None
+
+
 class MarkStaleUsers(Model):
     NAME: ClassVar[str] = "mark_stale_users"
     integration: str
@@ -104,6 +110,7 @@ QueuedTask = (
     | IndexApply
     | UnindexResource
     | MarkStaleBelow
+    | MarkStaleReferrers
     | MarkStaleUsers
     | FollowRules
     | RecountVotes

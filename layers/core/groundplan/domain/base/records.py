@@ -56,6 +56,10 @@ class Record(Model):
     id: str
     _stored: Stored | None = PrivateAttr(default=None)
 
+    @property
+    def is_stored(self) -> bool:
+        return self._stored is not None
+
     def entries(self) -> Iterable[Entry]:
         return ()
 

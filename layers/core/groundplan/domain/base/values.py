@@ -4,6 +4,7 @@ from pydantic import Field
 
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.base.value_paths import ValuePath, part_of
 
 
 class Sealed(Model):
@@ -18,6 +19,8 @@ class Sealed(Model):
 class Value(Model):
     plain: Json = None
     sealed: Sealed | None = None
+    # The part of the sealed value that is meant. It is taken out when that is opened.
+    path: ValuePath = Field(default=[], exclude_if=lambda path: not path)
     # Of a value that was sealed where it stood: the fingerprint that it had in clear. It therefore still
     # equals its copies in runs and earlier state versions. Those hold it in clear, so this reveals nothing.
     clear_fingerprint: str | None = Field(default=None, exclude_if=lambda value: value is None)
@@ -26,6 +29,14 @@ class Value(Model):
     def secret(self) -> bool:
         return self.sealed is not None
 
+    def part(self, path: ValuePath) -> "Value":
+        """Raises Invalid if a plain value has no such part."""
+        if self.sealed:
+            return self.model_copy(update={"path": [*self.path, *path]})
+        return Value(plain=part_of(self.plain, path))
+
     @property
     def fingerprint(self) -> str:
+        if self.path:
+            return digest([self.model_copy(update={"path": []}).fingerprint, self.path])
         return self.clear_fingerprint or (self.sealed.fingerprint if self.sealed else digest(self.plain))

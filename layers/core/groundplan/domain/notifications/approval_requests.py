@@ -23,7 +23,8 @@ _PROTECTED = "This resource is protected, and the plan destroys or replaces some
 def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
     resource = lineage.resource
     summary = plan.summary
-    reached = (f"{each.template}/{each.name}" for each in plan.reaches)
+    # An approver can read all that is below the resource, but maybe not what refers to it.
+    reached = (f"{each.template}/{each.name}" for each in plan.reaches if not each.outside)
     unsure = [each.address for each in resource.orphans if not each.awaits_import]
     loses_objects = resource.protected and bool(summary.destroy or summary.replace)
     version = lineage.versions.get(version_id(resource.template, run.snapshot.version))
@@ -39,7 +40,7 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
         Section.of("Overrides what it inherits", (_override(each, lineage) for each in run.overrides)),
         Section.of("Why it needs approval", filter(None, [run.approval_reason])),
         Section.of("Policies", _verdicts(plan)),
-        Section.of(f"Reaches {plan.reach_count:,} below it", reached, plan.reach_count),
+        Section.of(f"Reaches {plan.reach_count:,} that depend on it", reached, plan.reach_count),
     ]
     editors = [name for name in run.requesters if name != run.requester]
     return Notice(

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.base.errors import Faults
+from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.values import Value
 from groundplan.domain.hcl import canonical
@@ -20,12 +20,14 @@ from groundplan.domain.resources.settings import (
     DependencyConfig,
     Input,
     Origin,
+    Reference,
     Settings,
     Snapshot,
     SourceKind,
 )
 from groundplan.domain.templates import conventions
 from groundplan.domain.templates.template import Version
+from groundplan.domain.templates.variables import RuledVariable, TemplateReference
 
 _TAG_TYPES = ("map(string)", "map(any)", "map")
 
@@ -65,9 +67,13 @@ def resolve(lineage: Lineage, settings: Settings) -> Resolution:
     for name, variable in version.variables.items():
         from_version = partial(_from_version, lineage, settings, generations, name)
         is_locked_above = variable.is_settable and name in locked
+        asked = asked_reference(lineage, variable)
+        is_as_asked = asked is not None and _check_asked(lineage, settings, name, asked, found)
         try:
             if is_locked_above:
                 offer: Offer | None = _locked_config(locked[name], name)
+            elif is_as_asked:
+                offer = _own(lineage, settings, name)
             elif variable.is_settable:
                 offer = (
                     _own(lineage, settings, name)
@@ -229,6 +235,8 @@ def _own(lineage: Lineage, settings: Settings, name: str) -> Offer | None:
     if secret := settings.secret_references.get(name):
         return Value(), Origin(kind="own", resource=lineage.resource.id, arn=secret.arn, key=secret.key)
     if reference := settings.references.get(name):
+        if name in settings.severed_references:
+            raise _Unresolved("The owner of its source has severed this reference. Give it another value.")
         source = lineage.resources[reference.resource]
         offer = _output(source, reference.output, "reference")
         if offer[0].secret and name not in settings.trusted_references:
@@ -236,8 +244,45 @@ def _own(lineage: Lineage, settings: Settings, name: str) -> Offer | None:
                 f"The output {reference.output} of {source.title} is sensitive, so an admin of that "
                 "resource must set this reference."
             )
-        return offer
+        return _part(offer, reference, source) if reference.path else offer
     return None
+
+
+def _part(whole: Offer, reference: Reference, source: Resource) -> Offer:
+    value, origin = whole
+    origin.path = reference.path
+    try:
+        return value.part(reference.path), origin
+    except Invalid as cause:
+        raise _Unresolved(
+            f"It comes from the output {reference.output} of {source.title}. {cause.detail}"
+        ) from None
+
+
+def asked_reference(lineage: Lineage, variable: RuledVariable) -> TemplateReference | None:
+    """The variable's rule `reference`, if no ancestor answers it. The resource must then choose the source."""
+    rule = variable.reference
+    if rule is None or variable.hidden or any(each.template == rule.template for each in lineage.ancestors):
+        return None
+    return rule
+
+
+def _check_asked(
+    lineage: Lineage, settings: Settings, name: str, asked: TemplateReference, found: Resolution
+) -> bool:
+    """Whether the resource has a reference for the variable. One that is not as asked is forbidden."""
+    if name not in settings.references:
+        return False
+    reference = settings.live_references.get(name)
+    if reference and (lineage.resources[reference.resource].template, reference.output) != (
+        asked.template,
+        asked.output,
+    ):
+        message = (
+            f"The version asks for the output {asked.output} of some {asked.template}."
+        )
+        found.forbidden.add(f"references.{name}", message)
+    return True
 
 
 def _forbid_own(
@@ -269,6 +314,8 @@ def _from_version(
 ) -> Offer | None:
     """By the rules `reference` and `derive`."""
     variable = lineage.version(settings.version).variables[name]
+    if asked_reference(lineage, variable):
+        return None
     if reference := variable.reference:
         sources = _nearest_of(generations, reference.template)
         offers = [(each, _output(each, reference.output, "version_reference")) for each in sources]

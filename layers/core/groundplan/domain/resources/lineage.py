@@ -23,7 +23,7 @@ def no_such_resource(resource_id: str) -> NotFound:
 @dataclass
 class Lineage:
     resource: Resource
-    # At least the resource's ancestors, and the versions that it names.
+    # At least the resource's ancestors and those that it refers to, and the versions that it names.
     resources: Mapping[str, Resource] = field(default_factory=dict)
     versions: dict[str, Version] = field(default_factory=dict)
     # The integrations that it names.
@@ -41,7 +41,12 @@ class Lineage:
 
     @property
     def revisions(self) -> dict[str, int]:
-        return {each.id: each.authors.revision for each in (self.resource, *self.ancestors)}
+        return {each.id: each.authors.revision for each in (self.resource, *self.ancestors, *self.sources)}
+
+    @property
+    def sources(self) -> list[Resource]:
+        """Those that it refers to. Their own ancestors are not loaded, so `of` cannot tell a role on them."""
+        return [self.resources[id] for id in sorted(self.resource.referred_ids) if id in self.resources]
 
     def integration_revisions(self, names: list[str]) -> dict[str, int]:
         return {name: self.integrations[name].authors.revision for name in names if name in self.integrations}

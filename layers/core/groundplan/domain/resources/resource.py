@@ -16,7 +16,7 @@ from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
 from groundplan.domain.resources.authors import AuthorLog, latest_last
-from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Settings, Snapshot
+from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Origin, Settings, Snapshot
 from groundplan.domain.runs.approval_rules import SubtreeApproval
 from groundplan.domain.state.contents import Contents
 
@@ -63,6 +63,9 @@ ROOTS = Listing("resources-without-parent", wide=True)
 CHILDREN = Listing("children")
 DESCENDANTS = Listing("descendants", wide=True)
 HOLDING = Listing("descendants-holding")
+REFERRERS = Listing("referrers")
+# Those of them that hold infrastructure, and are not in `HOLDING` already.
+HOLDING_REFERRERS = Listing("referrers-holding")
 GRANTED = Listing("resources-granted")
 GRANTED_PARENTS = Listing("parents-granted")
 GRANTED_ROOTS = Listing("roots-granted")
@@ -184,6 +187,8 @@ class Resource(Record):
     child_count: int = 0
     # Where these are all of them, a read need not ask the list of children.
     some_children: list[str] = []
+    # If not, it is older than `REFERRERS`, and descendants may refer to it that are not in that list.
+    lists_all_referrers: bool = False
     storage: str | None = None
     storage_path: str | None = None
     # The physical state file of each workspace that it has named. None is given up before the delete.
@@ -543,6 +548,26 @@ class Resource(Record):
     def integration_names(self) -> set[str]:
         return {name for source in self._in_use() for name in source.integration_names}
 
+    @property
+    def referred_ids(self) -> set[str]:
+        """The resources whose outputs its settings, its draft or its last apply refer to."""
+        return {id for source in self._in_use() for id in source.referred_ids}
+
+    def sever(self, source: str, author: str) -> list[str]:
+        """Ends its references to that resource, and returns their variables. The applied values stay."""
+        severed: set[str] = set()
+        for settings in (self.settings, self.proposed):
+            names = {name for name, each in settings.live_references.items() if each.resource == source}
+            settings.severed_references = sorted({*settings.severed_references, *names})
+            severed |= names
+        for record in filter(None, (self.used, self.last_success)):
+            for name, item in record.inputs.items():
+                if item.source.kind == "reference" and item.source.resource == source:
+                    item.source = Origin(kind="own", resource=self.id)
+                    severed.add(name)
+        self.authors.record({f"references.{name}": [author] for name in severed})
+        return sorted(severed)
+
     def _in_use(self) -> list[Settings | Snapshot]:
         return [self.settings, self.proposed, *([self.used] if self.used else [])]
 
@@ -573,6 +598,8 @@ class Resource(Record):
             yield from map(GRANTED_ROOTS.of, self.grants)
         if self.holds_infrastructure or self.is_changing or self.is_adopted_unapplied:
             yield from map(HOLDING.of, self.concrete_ancestors)
+            yield from map(HOLDING_REFERRERS.of, self.referred_ids - self.ancestors.keys())
+        yield from map(REFERRERS.of, self.referred_ids)
         if self.storage:
             yield BY_STORAGE.of(self.storage)
         if self.stale:

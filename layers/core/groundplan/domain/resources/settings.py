@@ -1,12 +1,15 @@
 """A resource's settings: what a person edits, and what a run takes from them."""
 
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from groundplan.domain.base import value_paths
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.base.value_paths import ValuePath
 from groundplan.domain.base.values import Value
 
 DEFAULT_WORKSPACE = "default"
@@ -16,9 +19,28 @@ DEBUG_LOG = "debug"
 TAGS_VARIABLE = "tags"
 
 
+_Step = Annotated[int, Field(strict=True, ge=0, le=10**6)] | Annotated[str, Field(max_length=500)]
+
+
 class Reference(Body):
+    """An output of any other resource, or a part of it."""
+
     resource: str
     output: str
+    path: list[_Step] = Field(
+        default=[],
+        max_length=20,
+        exclude_if=lambda path: not path,
+        description="Keys and indexes into the output.",
+    )
+
+    @classmethod
+    def readings(cls, text: str) -> Iterator["Reference"]:
+        """Of `RESOURCE.OUTPUT[0].key`. A resource's name can hold dots, so the longest name comes first."""
+        for dot in reversed([at for at, character in enumerate(text[:1000]) if character == "." and at]):
+            steps = value_paths.read(text[dot:])
+            if steps and len(steps) <= 21:
+                yield cls(resource=text[:dot], output=str(steps[0]), path=steps[1:])
 
 
 class SecretReference(Body):
@@ -119,6 +141,8 @@ class Settings(Model):
     workspace: str = DEFAULT_WORKSPACE
     # The references that an admin of their source set, and that may therefore carry a secret.
     trusted_references: list[str] = []
+    # The references that the owner of their source has severed. They give no value.
+    severed_references: list[str] = []
     # Keyed hashes of the values of unique variables.
     unique: dict[str, str] = {}
     # By variable, what its `derive` rule gave when it was first worked out.
@@ -142,6 +166,14 @@ class Settings(Model):
     def fingerprint(self) -> str:
         shown = self.model_dump(mode="json", exclude={"variables", "unique", "derived", "authors"})
         return digest([shown, {name: value.fingerprint for name, value in self.variables.items()}])
+
+    @property
+    def live_references(self) -> dict[str, Reference]:
+        return {name: each for name, each in self.references.items() if name not in self.severed_references}
+
+    @property
+    def referred_ids(self) -> set[str]:
+        return {reference.resource for reference in self.live_references.values()}
 
     def own_setting(self, variable: str) -> tuple[str, Json] | None:
         """The field by which the resource gives this variable a value, if any, and what that field holds."""
@@ -171,6 +203,8 @@ class Origin(Model):
     kind: SourceKind
     resource: str | None = None
     output: str | None = None
+    # The part of that output.
+    path: ValuePath = Field(default=[], exclude_if=lambda path: not path)
     # Of an own value that comes from a secret reference.
     arn: str | None = Field(default=None, exclude_if=lambda value: value is None)
     key: str | None = Field(default=None, exclude_if=lambda value: value is None)
@@ -178,6 +212,11 @@ class Origin(Model):
     @property
     def secret_reference(self) -> SecretReference | None:
         return SecretReference(arn=self.arn, key=self.key) if self.arn else None
+
+    @property
+    def output_part(self) -> str:
+        """Such as `subnets[0]`."""
+        return f"{self.output or ''}{value_paths.written(self.path)}"
 
     @property
     def is_inherited(self) -> bool:
@@ -241,3 +280,8 @@ class Snapshot(Model):
     def integration_names(self) -> list[str]:
         """Every integration whose credentials a run of this record gets."""
         return _integration_names(self.integrations, self.providers, self.retired_providers)
+
+    @property
+    def referred_ids(self) -> set[str]:
+        sources = (item.source for item in self.inputs.values())
+        return {source.resource for source in sources if source.kind == "reference" and source.resource}

@@ -69,6 +69,9 @@ class Reached(Model):
     resource: str
     name: str
     template: str
+    outside: bool = Field(
+        default=False, exclude_if=lambda value: not value, description="It is a referrer, and no descendant."
+    )
 
 
 class PlanFacts(Model):
@@ -82,7 +85,9 @@ class PlanFacts(Model):
         default=[], description="The first 100 orphans that the plan leaves out, though they may exist."
     )
     policies: list[PolicyResult] = []
-    reaches: list[Reached] = Field(default=[], description="The first 100 descendants that will go stale.")
+    reaches: list[Reached] = Field(
+        default=[], description="Of the first 100 resources that will go stale, those that you may read."
+    )
     reach_count: int = 0
 
 

@@ -11,7 +11,7 @@ WORDING = ("title", "description", "group")
 
 
 class TemplateReference(Body):
-    """An output of the nearest ancestor that was made from a template."""
+    """An output of the nearest ancestor of a template. If there is none, people choose the resource."""
 
     template: str
     output: str

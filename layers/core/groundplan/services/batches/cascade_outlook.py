@@ -19,23 +19,24 @@ class CascadeOutlook:
 
     def will_be_stale(self, lineage: Lineage) -> bool:
         """Whether it is stale once the root's draft has been merged, whatever becomes of any output."""
+        if self._root not in (lineage.resource.id, *lineage.resource.ancestors):
+            return is_stale(lineage)
         root = lineage.resources[self._root]
         merged = {root.id: root.model_copy(update={"settings": root.proposed})}
         return is_stale(replace(lineage, resources=ChainMap(merged, dict(lineage.resources))))
 
     def changing_source(self, lineage: Lineage) -> Resource | None:
-        """The nearest ancestor that the cascade may update, and whose outputs the resource reads."""
+        """A resource that the cascade may update, and whose outputs this one reads."""
         resolution = resolve(lineage, lineage.resource.settings)
         read = {item.source.resource for item in resolution.inputs.values() if item.source.output}
-        sources = (each for each in lineage.ancestors if each.id in read)
+        sources = (each for each in (*lineage.ancestors, *lineage.sources) if each.id in read)
         return next(filter(self._may_be_updated, sources), None)
 
     def _may_be_updated(self, resource: Resource) -> bool:
         if resource.id not in self._may_run:
             self._may_run[resource.id] = False
-            if self._root in resource.ancestors and resource.state == "provisioned":
+            if resource.state == "provisioned":
                 lineage = access.lineages(self._platform, [resource])[resource.id]
-                self._may_run[resource.id] = self.will_be_stale(lineage) or bool(
-                    self.changing_source(lineage)
-                )
+                is_due = self._root in resource.ancestors and self.will_be_stale(lineage)
+                self._may_run[resource.id] = is_due or bool(self.changing_source(lineage))
         return self._may_run[resource.id]

@@ -15,6 +15,7 @@ from groundplan.domain.batches import (
     Member,
     member_id,
 )
+from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
@@ -34,12 +35,15 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
     resources = platform.store.many(Resource, (member.resource for member in members))
     lineages = access.lineages(platform, (each for each in resources.values() if not each.deleted))
     above = platform.store.many(Member, (member_id(batch.id, id) for each in members for id in each.follows))
+    # Members of one rank can depend on each other, and each must be one object in the transaction.
+    above |= {member.id: member for member in members}
+    caller = access.acting_as(platform, batch.requester)
     with platform.store.transaction() as transaction:
         for member in members:
             lineage = lineages.get(member.resource) or Lineage(resources[member.resource])
             if blocker := _blocker(platform, batch, member, above):
                 _hold(transaction, batch, member, blocker)
-            elif reason := start_member.needless(batch, lineage):
+            elif reason := start_member.needless(batch, lineage, caller):
                 batch.move(member, "skipped", reason)
             else:
                 break
@@ -47,7 +51,7 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
         else:
             return
     if member is members[0]:
-        _start(platform, batch, member, lineage)
+        _start(platform, caller, batch, member, lineage)
 
 
 def _blocker(platform: Platform, batch: Batch, member: Member, known: dict[str, Member]) -> Member | None:
@@ -73,8 +77,7 @@ def _hold(transaction: Transaction, batch: Batch, member: Member, blocker: Membe
         transaction.put(blocker)
 
 
-def _start(platform: Platform, batch: Batch, member: Member, lineage: Lineage) -> None:
-    caller = access.acting_as(platform, batch.requester)
+def _start(platform: Platform, caller: Caller, batch: Batch, member: Member, lineage: Lineage) -> None:
     # The commit itself can be refused, and the refusal is then recorded on the two as they were read.
     started_batch = batch.model_copy(deep=True)
     started = member.model_copy(deep=True)

@@ -1,5 +1,7 @@
 """Previewing and starting a batch."""
 
+import re
+
 from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, Refusal, Unavailable
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.paging import Items
@@ -13,12 +15,14 @@ from groundplan.services import access, known_secrets
 from groundplan.services.batches import queries, select_members, start_member
 from groundplan.services.batches.cascade_outlook import CascadeOutlook
 from groundplan.services.platform import Platform
+from groundplan.services.resources import referrers
 from groundplan.services.templates import templates, versions
 from groundplan.wire.batches import DEFAULT_WAVE_SIZES, BatchView, NewBatch, Prospect
 
 # Each resource of a preview goes through all the checks of a run's start.
 _PREVIEW_PAGE = 50
 _PAGES_SEARCHED = 5
+_OUTSIDE_CURSOR = re.compile(r"outside-([0-9]{1,3})")
 
 
 def start(platform: Platform, caller: Caller, new: NewBatch) -> BatchView:
@@ -46,11 +50,28 @@ def preview(
     platform: Platform, caller: Caller, new: NewBatch, limit: int, cursor: str | None
 ) -> Items[Prospect]:
     batch = _planned(platform, caller, new)
-    found, following = select_members.candidates(platform, caller, batch, min(limit, _PREVIEW_PAGE), cursor)
+    found, following = _previewed(platform, caller, batch, min(limit, _PREVIEW_PAGE), cursor)
     cascade = CascadeOutlook(platform, batch.root or "")
     claimed: set[str] = set()
     prospects = [_prospect(platform, caller, batch, each, cascade, claimed) for each in found]
     return Items(items=prospects, next=following)
+
+
+def _previewed(
+    platform: Platform, caller: Caller, batch: Batch, limit: int, cursor: str | None
+) -> tuple[list[Lineage], str | None]:
+    """After an update cascade's subtree come the resources outside it, whose cursor counts those shown."""
+    found: list[Lineage] = []
+    if outside_cursor := _OUTSIDE_CURSOR.fullmatch(cursor or "") if batch.follows_references else None:
+        shown = int(outside_cursor[1])
+    else:
+        found, following = select_members.candidates(platform, caller, batch, limit, cursor)
+        if following or not batch.follows_references:
+            return found, following
+        shown = 0
+    outside = select_members.outside_candidates(platform, caller, batch)
+    end = shown + max(limit - len(found), 0)
+    return found + outside[shown:end], f"outside-{end}" if end < len(outside) else None
 
 
 def _prospect(
@@ -65,7 +86,11 @@ def _prospect(
     shown = Prospect(
         resource=resource.id, title=resource.title, version=resource.settings.version, outlook="run"
     )
-    reason = start_member.needless(batch, lineage)
+    reason = start_member.needless(batch, lineage, caller)
+    if lineage.role(caller) is None:
+        return Prospect(
+            resource="", title="One that you may not read", version=None, outlook="skipped", reason=reason
+        )
     if reason == start_member.NOT_STALE and cascade.will_be_stale(lineage):
         shown.reason = "The draft at the top makes it stale."
     elif reason == start_member.NOT_STALE and (source := cascade.changing_source(lineage)):
@@ -77,10 +102,8 @@ def _prospect(
     if resource.draft and batch.action in ("update", "dry_run"):
         shown.reason = f"With its draft by {', '.join(resource.draft.editors)}."
     scratch = lineage.of(resource.model_copy(deep=True))
-    # Its descendants will be gone by its turn.
-    scratch.resource.child_count = 0
     try:
-        start_member.begin(platform, platform.store.transaction(), caller, batch, scratch)
+        start_member.begin(platform, platform.store.transaction(), caller, batch, scratch, preview=True)
         platform.store.require_claims_free(scratch.resource, claimed)
     except Unavailable:
         raise
@@ -102,7 +125,7 @@ def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
     )
     if new.root:
         lineage = access.load(platform, new.root)
-        _require_cascade(lineage, caller, batch)
+        _require_cascade(platform, lineage, caller, batch)
         batch.title, batch.root_revision = lineage.resource.title, lineage.resource.revision
     elif select := new.select:
         if select.template:
@@ -144,7 +167,7 @@ def _check_shape(new: NewBatch) -> None:
     faults.raise_any()
 
 
-def _require_cascade(lineage: Lineage, caller: Caller, batch: Batch) -> None:
+def _require_cascade(platform: Platform, lineage: Lineage, caller: Caller, batch: Batch) -> None:
     """A root that will be refused is refused now, before all that is below it has been destroyed."""
     actions.require_role(lineage, caller, batch.action)
     root = lineage.resource
@@ -154,6 +177,8 @@ def _require_cascade(lineage: Lineage, caller: Caller, batch: Batch) -> None:
         )
     if not root.abstract and (batch.action == "update" or root.holds_infrastructure):
         actions.require(lineage, caller, batch.action)
+        if batch.action == "destroy":
+            referrers.require_none_holding(platform, caller, root, "destroy", but_below=root.id)
 
 
 def require_target(platform: Platform, template: str, label: str, dry_run: bool) -> None:

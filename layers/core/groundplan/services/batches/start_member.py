@@ -19,7 +19,12 @@ from groundplan.wire.runs import NewRun
 NOT_STALE = "It is not stale."
 
 
-def needless(batch: Batch, lineage: Lineage) -> str | None:
+def is_left_to_owners(batch: Batch, lineage: Lineage, caller: Caller) -> bool:
+    """Another team's referrer becomes stale, and must not stop this team's cascade."""
+    return batch.is_outside(lineage.resource) and not lineage.allows(caller, "write")
+
+
+def needless(batch: Batch, lineage: Lineage, caller: Caller) -> str | None:
     """Why the resource needs no run, if it needs none."""
     resource = lineage.resource
     if resource.deleted:
@@ -28,6 +33,8 @@ def needless(batch: Batch, lineage: Lineage) -> str | None:
         # One that is being provisioned, or was adopted, is refused instead: its ancestors cannot go.
         unsettled = resource.is_changing or resource.is_adopted_unapplied
         return None if resource.holds_infrastructure or unsettled else "It holds no infrastructure."
+    if is_left_to_owners(batch, lineage, caller):
+        return f"{caller.name} may not update it, so that is left to its owners."
     if resource.state != "provisioned":
         return "It is not provisioned."
     if batch.kind == "upgrade" and _has_arrived(batch, resource):
@@ -53,7 +60,12 @@ def is_at(resource: Resource, version: str | None) -> bool:
 
 
 def begin(
-    platform: Platform, transaction: Transaction, caller: Caller, batch: Batch, lineage: Lineage
+    platform: Platform,
+    transaction: Transaction,
+    caller: Caller,
+    batch: Batch,
+    lineage: Lineage,
+    preview: bool = False,
 ) -> Run:
     """After a refusal, neither the transaction nor the lineage may be used again."""
     resource = lineage.resource
@@ -71,7 +83,9 @@ def begin(
         _stage_version(platform, transaction, caller, batch, lineage)
     temporary = batch.version if batch.action == "dry_run" else None
     new = NewRun(action=batch.action, reason=batch.reason, version=temporary)
-    return start.begin(platform, transaction, caller, lineage, new, batch.id)
+    return start.begin(
+        platform, transaction, caller, lineage, new, batch.id, gone_below=batch.root if preview else None
+    )
 
 
 def _is_meant(batch: Batch, resource: Resource, draft: Draft) -> bool:
@@ -91,5 +105,5 @@ def _stage_version(
     settings = editor.apply(resource.proposed, SettingsChange(version=batch.version))
     faults.raise_any()
     if settings.fingerprint != resource.proposed.fingerprint:
-        transaction.rely_on(*editor.relied_on)
+        editor.guard(transaction)
         edit.store(platform, transaction, caller, resource, settings, {})

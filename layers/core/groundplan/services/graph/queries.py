@@ -125,10 +125,11 @@ def member_part(top: Resource, member: Lineage) -> Part:
         resource=resource.id,
     )
     inside = {one.id for one in member.ancestors if top.id in (one.id, *one.ancestors)}
+    inside |= {one.id for one in member.sources if top.id in (one.id, *one.ancestors)}
     origins = [item.source for item in resolve(member, resource.settings).inputs.values()]
     read = {one.resource for one in origins if one.output}
     # A reference whose output does not exist yet gives no input.
-    read |= {one.resource for one in resource.settings.references.values()}
+    read |= resource.settings.referred_ids
     edges = [Edge.of(resource.id, id, "parent") for id in resource.parents if id in inside]
     edges += [Edge.of(resource.id, id, "reference") for id in sorted(inside) if id in read]
     return node, edges, f"{resource.id} 0"

@@ -68,7 +68,7 @@ def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView
         for parent in parents:
             parent.add_child(resource.id)
             transaction.put(parent)
-        transaction.rely_on(*editor.relied_on)
+        editor.guard(transaction)
     return views.view(platform, caller, lineage)
 
 
@@ -119,6 +119,7 @@ def _placed(
         abstract=template.abstract,
         ancestors=distances,
         concrete_ancestors=[id for id in distances if not known[id].abstract],
+        lists_all_referrers=True,
         settings=Settings(),
         editors=[caller.name],
         grants={principal_subject(caller.name): "admin"},

@@ -9,6 +9,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.services import access
 from groundplan.services.platform import Platform
+from groundplan.services.resources import referrers
 
 
 @retried
@@ -19,10 +20,12 @@ def delete(
     lineage = access.load(platform, resource_id)
     actions.require(lineage, caller, action)
     resource = lineage.resource
+    referrers.require_none(platform, caller, resource, action)
     resource.delete()
     type: EventType = "resource.deleted" if action == "delete" else "resource.released"
     with platform.store.transaction() as transaction:
         transaction.put(resource, resource_event(resource, type, caller.name))
+        transaction.exclude_reliers(resource)
         for id in resource.parents:
             lineage.resources[id].remove_child(resource.id)
             transaction.put(lineage.resources[id])

@@ -59,7 +59,7 @@ def edit(
     if not immediate and settings.fingerprint == resource.proposed.fingerprint:
         return views.view(platform, caller, lineage)
     with platform.store.transaction() as transaction:
-        transaction.rely_on(*editor.relied_on)
+        editor.guard(transaction)
         store(platform, transaction, caller, resource, settings, immediate)
     return views.view(platform, caller, lineage)
 
@@ -113,7 +113,7 @@ def store(
         transaction.put(resource_event(resource, "draft.updated", caller.name, changes))
     extended = "expires_at" in direct and resource.is_expiring
     if changed or extended:
-        _void_run(platform, transaction, caller, resource, extended)
+        void_run(platform, transaction, caller, resource, extended)
         _forget_draft_failure(platform, transaction, caller, resource)
 
 
@@ -141,7 +141,7 @@ def _claim_workspace(platform: Platform, resource: Resource, workspace: str) -> 
     resource.state_files[workspace] = storage.location(resource.storage_path, workspace)
 
 
-def _void_run(
+def void_run(
     platform: Platform, transaction: Transaction, caller: Caller, resource: Resource, extended: bool = False
 ) -> None:
     """An approval is for one plan of one set of values, so a run that has not begun to apply ends here."""
@@ -175,7 +175,7 @@ def discard_draft(platform: Platform, caller: Caller, resource_id: str, revision
         transaction.put(
             resource, discarded, resource_event(resource, "draft.discarded", caller.name, changes)
         )
-        _void_run(platform, transaction, caller, resource)
+        void_run(platform, transaction, caller, resource)
         _forget_draft_failure(platform, transaction, caller, resource)
 
 

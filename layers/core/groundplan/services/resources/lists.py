@@ -10,7 +10,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.resources import views
+from groundplan.services.resources import referrers, views
 from groundplan.wire.resources import ResourceFilter, ResourceView
 
 NO_PARENT = "none"
@@ -45,6 +45,9 @@ def select(
 
 def _listings(platform: Platform, caller: Caller, wanted: ResourceFilter) -> list[Listing]:
     """All of these are ordered by id, so a cursor stays good whichever is chosen."""
+    if wanted.references:
+        source = platform.store.get(Resource, wanted.references)
+        return referrers.listings(source) if source else [lists.REFERRERS.of(wanted.references)]
     if wanted.parent and wanted.parent != NO_PARENT:
         return [lists.CHILDREN.of(wanted.parent)]
     if wanted.parent and caller.role is None:
@@ -90,5 +93,6 @@ def _matches(resource: Resource, wanted: ResourceFilter) -> bool:
         and wanted.label in (None, *resource.settings.labels)
         and wanted.parent in (None, *(resource.parents or [NO_PARENT]))
         and wanted.ancestor in (None, *resource.ancestors)
+        and wanted.references in (None, *resource.referred_ids)
         and resource.name.lower().startswith((wanted.q or "").lower())
     )

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from groundplan.adapters.store import Transaction
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, TooLarge
 from groundplan.domain.base.ids import canonical
-from groundplan.domain.base.model import Json
 from groundplan.domain.base.records import Record
 from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.identity.principals import Caller
@@ -16,7 +17,6 @@ from groundplan.domain.resources import names as resource_names
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import (
-    Reference,
     RunOptions,
     Settings,
 )
@@ -27,6 +27,7 @@ from groundplan.services.integrations import selection
 from groundplan.services.known_secrets import KnownSecrets
 from groundplan.services.platform import Platform
 from groundplan.services.resources import provider_settings, validation
+from groundplan.services.resources.reference_editor import ReferenceEditor
 from groundplan.services.templates import versions
 from groundplan.wire.resources import SettingsChange
 
@@ -82,6 +83,15 @@ class SettingsEditor:
         self._refuse_secrets_in_clear(base, settings)
         self._refuse_overriding_locks(base, settings)
         return settings
+
+    def guard(self, transaction: Transaction) -> None:
+        """For the transaction that stores the new settings."""
+        transaction.rely_on(*self.relied_on)
+        self._references.guard(transaction)
+
+    @cached_property
+    def _references(self) -> ReferenceEditor:
+        return ReferenceEditor(self.platform, self.caller, self.lineage, self.faults)
 
     def known_secrets(self, settings: Settings) -> KnownSecrets:
         """Those around the resource, and those that the new settings bring."""
@@ -172,7 +182,9 @@ class SettingsEditor:
                     "unset", f'There is no variable "{name[:100]}".' + self.faults.hint(name, known)
                 )
         if change.references is not None:
-            self._set_references(settings, change.references, given)
+            for name in change.references.keys() & given.keys():
+                self.faults.add(f"references.{name}", "Give the variable either a value or a reference.")
+            self._references.replace(settings, change.references)
         if change.secret_references is not None:
             self._set_secret_references(settings, change)
         secret = {name for name, value in settings.variables.items() if value.secret}
@@ -211,6 +223,7 @@ class SettingsEditor:
             settings, {name for name, each in settings.variables.items() if around.found_in(each.plain)}
         )
         settings.trusted_references = sorted(set(settings.trusted_references) & settings.references.keys())
+        settings.severed_references = sorted(set(settings.severed_references) & settings.references.keys())
 
     def _seal(self, settings: Settings, names: set[str]) -> None:
         for name in names & settings.variables.keys():
@@ -226,33 +239,6 @@ class SettingsEditor:
             if stored and stored.sealed and stored.sealed.fingerprint == sealed.fingerprint:
                 return stored
         return None
-
-    def _set_references(
-        self, settings: Settings, references: dict[str, Reference], given: dict[str, Json]
-    ) -> None:
-        earlier, settings.references = settings.references, {}
-        trusted = set(settings.trusted_references)
-        for name, reference in references.items():
-            field = f"references.{name}"
-            if reference.resource not in self.lineage.resource.ancestors:
-                self.faults.add(field, f"{reference.resource[:100]} is not one of its ancestors.")
-                continue
-            source = self.lineage.resources[reference.resource]
-            if self.lineage.of(source).allows(self.caller, "admin"):
-                trusted.add(name)
-            elif earlier.get(name) != reference:
-                trusted.discard(name)
-            if name in given:
-                self.faults.add(field, "Give the variable either a value or a reference.")
-            elif earlier.get(name) != reference and not self.faults.full:
-                if (output := source.outputs.get(reference.output)) is None:
-                    message = f'{source.title} has no output "{reference.output[:100]}".'
-                    self.faults.add(field, message + self.faults.hint(reference.output, source.outputs))
-                elif output.secret:
-                    self.lineage.of(source).require(self.caller, "admin", "refer to its sensitive output")
-            settings.remove_own_value(name)
-            settings.references[name] = reference
-        settings.trusted_references = sorted(trusted)
 
     def _set_secret_references(self, settings: Settings, change: SettingsChange) -> None:
         references = change.secret_references or {}

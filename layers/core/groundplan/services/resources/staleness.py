@@ -9,7 +9,7 @@ from groundplan.adapters.store import retried
 from groundplan.adapters.store.transactions import Transaction
 from groundplan.domain.base import limits
 from groundplan.domain.base.ids import new_id
-from groundplan.domain.base.queued_tasks import MarkStaleBelow, MarkStaleUsers
+from groundplan.domain.base.queued_tasks import MarkStaleBelow, MarkStaleReferrers, MarkStaleUsers
 from groundplan.domain.base.records import Listing
 from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import Event, FieldChange, resource_event
@@ -17,7 +17,7 @@ from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.changes import between, is_stale
 from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import BY_INTEGRATION, DESCENDANTS, Resource
+from groundplan.domain.resources.resource import BY_INTEGRATION, DESCENDANTS, REFERRERS, Resource
 from groundplan.domain.runs.plans import Reached
 from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform
@@ -27,21 +27,34 @@ _MOST_EXAMINED = 3000
 
 
 def reached(platform: Platform, resource: Resource, changed_outputs: list[str]) -> Iterator[Reached]:
-    """The provisioned descendants whose values the draft and the changed outputs would alter."""
+    """The provisioned descendants and referrers whose values the draft or the outputs would alter."""
     old, new = resource.settings, resource.proposed
     same = (old.dependency_tags, old.dependency_configs) == (new.dependency_tags, new.dependency_configs)
-    if not resource.child_count or (same and not changed_outputs):
+    if same and not changed_outputs:
         return
     outputs = resource.outputs | {name: Value(plain=new_id("unknown")) for name in changed_outputs}
     afterwards = {resource.id: resource.model_copy(update={"settings": new, "outputs": outputs})}
-    below = islice(platform.store.each(Resource, DESCENDANTS.of(resource.id)), _MOST_EXAMINED)
+    below = islice(_dependants(platform, resource), _MOST_EXAMINED)
     while batch := list(islice(below, limits.PAGE)):
         live = (each for each in batch if each.state == "provisioned" and not each.abstract)
         for today in access.lineages(platform, live).values():
             each = today.resource
             then = replace(today, resources=ChainMap(afterwards, dict(today.resources)))
             if between(then, snapshot_of(today, each.settings), snapshot_of(then, each.settings)):
-                yield Reached(resource=each.id, name=each.name, template=each.template)
+                yield Reached(
+                    resource=each.id,
+                    name=each.name,
+                    template=each.template,
+                    outside=resource.id not in each.ancestors,
+                )
+
+
+def _dependants(platform: Platform, resource: Resource) -> Iterator[Resource]:
+    if resource.outputs:
+        referrers = platform.store.each(Resource, REFERRERS.of(resource.id))
+        yield from (each for each in referrers if resource.id not in each.ancestors)
+    if resource.child_count:
+        yield from platform.store.each(Resource, DESCENDANTS.of(resource.id))
 
 
 def on_passed_down_change(platform: Platform, event: Event) -> None:
@@ -51,6 +64,16 @@ def on_passed_down_change(platform: Platform, event: Event) -> None:
         len(event.changes) >= 100 or any(name.startswith(prefixes) for name in event.changes)
     ):
         mark_stale_below(platform, event.resource)
+
+
+def on_outputs_change(platform: Platform, event: Event) -> None:
+    if event.resource:
+        mark_stale_referrers(platform, event.resource)
+
+
+def mark_stale_referrers(platform: Platform, source: str, cursor: str | None = None) -> None:
+    if following := _mark_page(platform, REFERRERS.of(source), cursor):
+        platform.task_queue.send(MarkStaleReferrers(source=source, cursor=following))
 
 
 def on_status_change(platform: Platform, event: Event) -> None:

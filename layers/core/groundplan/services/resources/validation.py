@@ -1,9 +1,9 @@
 """The one validation of values, for creating, editing, restoring and starting a run."""
 
-from groundplan.domain.base.errors import Faults, FieldError
+from groundplan.domain.base.errors import Faults, FieldError, Invalid
 from groundplan.domain.hcl import canonical, check_value
 from groundplan.domain.resources import secret_references
-from groundplan.domain.resources.inheritance import Resolution, resolve
+from groundplan.domain.resources.inheritance import Resolution, asked_reference, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.settings import Input, Settings
 from groundplan.domain.templates.template import Version
@@ -22,7 +22,11 @@ def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faul
         variable = version.variables[name]
         if item.is_unread or (item.source.kind == "module_default" and not variable.unique):
             continue
-        value = platform.keyring.open(item.value)
+        try:
+            value = platform.keyring.open(item.value)
+        except Invalid as no_such_part:
+            faults.add(f"references.{name}", no_such_part.detail + _whence(lineage, item))
+            continue
         if value is None and not variable.nullable and variable.has_limits:
             # OpenTofu puts the module's default in place of the null.
             value = version.module.variables[name].default
@@ -45,7 +49,9 @@ def obstacles(platform: Platform, lineage: Lineage, settings: Settings, frozen: 
     for field, message in secret_references.faults(lineage, settings, platform.deployment.local):
         faults.add(field, message)
     for name in resolution.missing:
-        faults.add(f"variables.{name}", "It is required, and has no value yet.")
+        asked = asked_reference(lineage, lineage.version(settings.version).variables[name])
+        advice = f" Refer to the output {asked.output} of some {asked.template}." if asked else ""
+        faults.add(f"variables.{name}", f"It is required, and has no value yet.{advice}")
     for name in thawed(platform, lineage, settings, resolution) if frozen else ():
         refuse_frozen(lineage, resolution, name, faults)
     return faults

@@ -52,7 +52,11 @@ def settings_changes(before: Settings, after: Settings) -> dict[str, FieldChange
         return {
             **settings.model_dump(include={"version", "labels", "integrations", "workspace"}),
             **{f"providers.{name}": each.model_dump() for name, each in settings.providers.items()},
-            **{f"references.{name}": each.model_dump() for name, each in settings.references.items()},
+            **{
+                f"references.{name}": each.model_dump()
+                | ({"severed": True} if name in settings.severed_references else {})
+                for name, each in settings.references.items()
+            },
             **{f"secret_references.{name}": str(each) for name, each in settings.secret_references.items()},
             **{f"run_options.{name}": value for name, value in settings.run_options if value is not None},
             **{

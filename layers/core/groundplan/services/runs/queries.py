@@ -10,7 +10,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.runs.plans import Change, PlanFacts
+from groundplan.domain.runs.plans import Change, Plan, PlanFacts
 from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Run
 from groundplan.services import access, known_secrets
 from groundplan.services.jobs import expired_plans, logs, task_artifacts
@@ -29,6 +29,13 @@ def _actions(run: Run, lineage: Lineage, caller: Caller) -> list[str]:
     return actions
 
 
+def _plan_facts(platform: Platform, caller: Caller, plan: Plan) -> PlanFacts:
+    outside = {each.resource for each in plan.reaches if each.outside}
+    unnamed = outside - access.readable(platform, caller, outside) if outside else set()
+    reaches = [each for each in plan.reaches if each.resource not in unnamed]
+    return PlanFacts(**{**dict(plan), "reaches": reaches})
+
+
 def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunView:
     votes.count(platform, run, lineage, caller.organization)
     computed = {
@@ -36,8 +43,8 @@ def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunV
         "protected": lineage.resource.protected,
         "version": run.snapshot.version,
         "repairs": run.repairs or None,
-        "plan": run.plan and PlanFacts(**dict(run.plan)),
-        "earlier_plans": [PlanFacts(**dict(plan)) for plan in run.earlier_plans],
+        "plan": run.plan and _plan_facts(platform, caller, run.plan),
+        "earlier_plans": [_plan_facts(platform, caller, plan) for plan in run.earlier_plans],
         "decisions": [Decision(**dict(vote)) for vote in run.votes],
         "expires_at": run.expires_at if run.status == "approval_pending" else None,
         "cancel_requested": run.cancel_requested_by is not None,

@@ -15,6 +15,7 @@ from groundplan.domain.runs.repairs import Repairs, address_fault
 from groundplan.domain.runs.run import Phase, Run
 from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
+from groundplan.services.resources import referrers
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import queries, snapshots
 from groundplan.services.transitions import RunChange
@@ -41,8 +42,12 @@ def begin(
     new: NewRun,
     batch: str | None = None,
     speculative: bool = False,
+    gone_below: str | None = None,
 ) -> Run:
-    """Adds the start of a run to a transaction, or refuses before it has added anything."""
+    """Adds the start of a run to a transaction, or refuses before it has added anything.
+
+    A preview passes the root of its cascade as `gone_below`, since all below it will be destroyed first.
+    """
     resource, action = lineage.resource, new.action
     actions.require_role(lineage, caller, action)
     resource.require_revision(new.revision)
@@ -55,9 +60,11 @@ def begin(
         resource.model_copy(update={"run": None}) if speculative else resource, action
     ):
         raise refusal
-    above = [] if action in ("destroy", *READ_ONLY) else _standing_ancestors(lineage, action)
+    above = [] if action in ("destroy", *READ_ONLY) else _standing_dependencies(lineage, action)
     if action in ("destroy", "recreate"):
-        _require_nothing_below(platform, resource, action)
+        if gone_below is None:
+            _require_nothing_below(platform, resource, action)
+        referrers.require_none_holding(platform, caller, resource, action, gone_below)
 
     taken: dict[Phase, Snapshot] = {}
     requesters = {caller.name}
@@ -99,7 +106,7 @@ def begin(
     )
     _keep_secrets_out(platform, lineage, run, new.reason)
     snapshots.note_changes(platform, lineage, run)
-    # A child that starts marks its ancestors, and a destroy fails on a fresh mark: one of the two loses.
+    # A run marks its ancestors and sources, and a destroy fails on a fresh mark: one of the two loses.
     transaction.rely_on(*above)
     if phase == "destroy":
         transaction.exclude_reliers(resource)
@@ -159,16 +166,21 @@ def _temporary(platform: Platform, caller: Caller, lineage: Lineage, new: NewRun
     return settings
 
 
-def _standing_ancestors(lineage: Lineage, action: str) -> list[Resource]:
-    above = [lineage.resources[id] for id in lineage.resource.concrete_ancestors]
-    for ancestor in above:
-        if ancestor.state != "provisioned" or ancestor.is_going_away:
-            why = "is about to be destroyed" if ancestor.state == "provisioned" else "is not provisioned"
+def _standing_dependencies(lineage: Lineage, action: str) -> list[Resource]:
+    """Its concrete ancestors and the resources that it refers to, all of which must be provisioned."""
+    resource = lineage.resource
+    ids = dict.fromkeys([*resource.concrete_ancestors, *sorted(resource.proposed.referred_ids)])
+    needed = [lineage.resources[id] for id in ids]
+    for each in needed:
+        if each.state != "provisioned" or each.is_going_away:
+            why = "is about to be destroyed" if each.state == "provisioned" else "is not provisioned"
+            is_ancestor = each.id in resource.ancestors
+            relation = "ancestor" if is_ancestor else "source"
             raise Conflict(
-                f"Cannot {action} {lineage.resource.title}: its ancestor {ancestor.title} {why}.",
-                code="parent_not_provisioned",
+                f"Cannot {action} {resource.title}: its {relation} {each.title} {why}.",
+                code="parent_not_provisioned" if is_ancestor else "source_not_provisioned",
             )
-    return above
+    return needed
 
 
 def _require_nothing_below(platform: Platform, resource: Resource, action: str) -> None:

@@ -7,15 +7,15 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults
 from groundplan.domain.hcl import ANY, STRING, check_value, convert, parse_type, value_limits
 from groundplan.domain.templates import conventions
-from groundplan.domain.templates.template import Version
-from groundplan.domain.templates.variables import Rules
+from groundplan.domain.templates.template import Template, Version
+from groundplan.domain.templates.variables import RuledVariable, Rules
 from groundplan.services.platform import Platform
 from groundplan.services.templates import templates
 
 _UNKNOWN = "The module has no such variable."
 _NO_WAY_TO_GIVE = (
     "It needs a value, and nobody could give it one. "
-    "Give it a default, a reference or `derive`, or let people set it."
+    "Give it a default, an ancestor's output or `derive`, or let people set it."
 )
 
 
@@ -34,30 +34,26 @@ def _of(rule: str, message: str) -> Misfit:
 
 
 def contradictions(
-    rules: Rules, template: str, above: Collection[str] | None, faults: Faults
+    platform: Platform, rules: Rules, template: str, above: Collection[str], faults: Faults
 ) -> Iterator[Misfit]:
-    """What is wrong whatever the module. `above` names the template's ancestors, if those are checked."""
+    """What is wrong whatever the module. `above` names the template's ancestors."""
     if rules.default and rules.required:
         yield Misfit("required", "", "A required variable has no default. Give one or the other.")
     if rules.pattern is not None and (fault := value_limits.pattern_fault(rules.pattern)):
         yield _of("pattern", fault)
     if rules.min is not None and rules.max is not None and rules.min > rules.max:
         yield _of("min", f"It is above `max`, which is {rules.max}.")
-    named = [("reference", rules.reference.template)] if rules.reference else []
+    if rules.reference and platform.store.get(Template, rules.reference.template) is None:
+        yield _of("reference", templates.unknown(platform, rules.reference.template))
     if rules.derive is not None:
         if rules.default or rules.reference:
             yield _of("derive", "A derived variable has no default and no reference. Give one or the other.")
         if conventions.has_stray_brace(rules.derive):
             yield _of("derive", "A brace must enclose `name` or a template, as in {environment}-{name}.")
-        named += [
-            ("derive", each)
-            for each in conventions.placeholders(rules.derive)
-            if each != conventions.OWN_NAME
-        ]
-    for rule, name in named:
-        if above is not None and name not in above:
-            message = f"{name} is not among the ancestors of the template {template}."
-            yield _of(rule, message + faults.hint(name, above))
+        for name in conventions.placeholders(rules.derive):
+            if name != conventions.OWN_NAME and name not in above:
+                message = f"{name} is not among the ancestors of the template {template}."
+                yield _of("derive", message + faults.hint(name, above))
 
 
 def fit(platform: Platform, version: Version, faults: Faults) -> list[str]:
@@ -65,10 +61,11 @@ def fit(platform: Platform, version: Version, faults: Faults) -> list[str]:
 
     A misfit is a fault, unless its rule was carried over. That rule is dropped, and a warning is returned.
     """
-    warnings = [*_fit_expose(version, faults), *_fit_rules(platform, version, faults)]
+    above = templates.ancestry(platform, templates.find(platform, version.template).parents)
+    warnings = [*_fit_expose(version, faults), *_fit_rules(platform, version, above, faults)]
     for name in version.module.variables:
         variable = version.ruled(name)
-        if variable.is_settable or not variable.needs_value:
+        if not _is_out_of_reach(variable, above):
             continue
         rules = version.rules.get(name, Rules())
         is_left_out = version.expose is not None and name not in version.expose
@@ -90,6 +87,17 @@ def fit(platform: Platform, version: Version, faults: Faults) -> list[str]:
     return warnings
 
 
+def _asks_for_reference(variable: RuledVariable, above: Collection[str]) -> bool:
+    """No ancestor answers its rule `reference`, so people choose the source."""
+    return variable.reference is not None and variable.reference.template not in above
+
+
+def _is_out_of_reach(variable: RuledVariable, above: Collection[str]) -> bool:
+    if _asks_for_reference(variable, above):
+        return variable.hidden
+    return variable.needs_value and not variable.is_settable
+
+
 def _fit_expose(version: Version, faults: Faults) -> Iterator[str]:
     known = version.module.variables
     for name in (name for name in version.expose or () if name not in known):
@@ -103,9 +111,8 @@ def _fit_expose(version: Version, faults: Faults) -> Iterator[str]:
         version.expose = [name for name in version.expose if name in known]
 
 
-def _fit_rules(platform: Platform, version: Version, faults: Faults) -> Iterator[str]:
+def _fit_rules(platform: Platform, version: Version, above: Collection[str], faults: Faults) -> Iterator[str]:
     known, earlier = version.module.variables, version.rules_from
-    above = templates.ancestry(platform, templates.find(platform, version.template).parents)
     for name, rules in list(version.rules.items()):
         if name not in known and earlier:
             del version.rules[name]
@@ -138,7 +145,7 @@ def _misfits(
     platform: Platform, version: Version, name: str, above: Collection[str], faults: Faults
 ) -> Iterator[Misfit]:
     rules, declared = version.rules[name], version.module.variables[name]
-    if found := list(contradictions(rules, version.template, above, faults)):
+    if found := list(contradictions(platform, rules, version.template, above, faults)):
         yield from found
         return
     variable, constraint = version.ruled(name), parse_type(declared.type)
@@ -151,7 +158,8 @@ def _misfits(
         yield _of("derive", f"It gives text, and the variable's type is {declared.type[:100]}.")
     if rules.derive is not None and variable.secret:
         yield _of("derive", "A name that anyone can work out is no secret, and the variable is sensitive.")
-    if rules.required is False and declared.required and variable.needs_value:
+    lacks_value = variable.needs_value or (variable.required and _asks_for_reference(variable, above))
+    if rules.required is False and declared.required and lacks_value:
         yield Misfit(
             "required", "", "The module has no default for it, so it is required unless you give one."
         )

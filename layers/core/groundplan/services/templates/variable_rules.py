@@ -76,16 +76,13 @@ def _lay_on(
     given = change.variables or {}
     if "expose" in change.model_fields_set:
         _expose(version, change.expose, given, faults)
-    needs_ancestors = any(rules.reference or rules.derive for rules in given.values())
-    above = templates.ancestry(platform, template.parents) if needs_ancestors else {}
+    above = templates.ancestry(platform, template.parents) if given else {}
     for name, new in given.items():
         kept = version.rules.get(name, Rules()) if change.replace != "variables" else Rules()
         rules = _merged(platform, kept, new)
         if rules.default is kept.default and kept.sensitive and not rules.sensitive and rules.default:
             faults.add(f"variables.{name}.default", "That would show the secret. Replace it, or remove it.")
-        for misfit in rule_checks.contradictions(
-            rules, template.id, above if needs_ancestors else None, faults
-        ):
+        for misfit in rule_checks.contradictions(platform, rules, template.id, above, faults):
             faults.add(f"variables.{name}{misfit.path}", misfit.message)
         version.rules[name] = rules
         if version.expose is not None and "hidden" in new.model_fields_set:

@@ -10,7 +10,7 @@ from itertools import islice
 
 from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Json
-from groundplan.domain.resources.settings import SecretReference
+from groundplan.domain.resources.settings import Reference, SecretReference
 
 _TEXTS = ("name", "template", "version", "description", "storage", "storage_path", "workspace")
 _LISTS = ("parents", "labels", "integrations")
@@ -105,10 +105,7 @@ def _fields(line: int, given: dict[str, str], faults: Faults) -> dict[str, Json]
         )
         fields[f"dependency_{column}"] = list(passed)
     if "references" in given:
-        split = {name: value.rpartition(".") for name, value in pairs("references")}
-        fields["references"] = {
-            name: {"resource": each[0], "output": each[2]} for name, each in split.items()
-        }
+        fields["references"] = {name: _reference(text) for name, text in pairs("references")}
     if "secret_references" in given:
         fields["secret_references"] = {
             name: SecretReference.parse(text).model_dump() for name, text in pairs("secret_references")
@@ -119,3 +116,10 @@ def _fields(line: int, given: dict[str, str], faults: Faults) -> dict[str, Json]
         except (ValueError, RecursionError):
             faults.add(f"line {line}, variables", 'Write a JSON object, like {"size": 2}.')
     return fields
+
+
+def _reference(text: str) -> Json:
+    """A file cannot try each reading, so a part starts with a bracket: `db.subnets[0]`, `db.info["id"]`."""
+    readings = (each for each in Reference.readings(text) if not each.resource.endswith("]"))
+    resource, _, output = text.rpartition(".")
+    return next(readings, Reference(resource=resource, output=output)).model_dump()
