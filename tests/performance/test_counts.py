@@ -67,6 +67,20 @@ def test_a_resource_is_read_in_four_round_trips_at_any_depth(api):
         assert 0 < cost(reader, "GET", f"resources/{resource['id']}").round_trips <= 4
 
 
+def test_twenty_references_five_levels_deep_are_read_in_five_round_trips(api):
+    chain = [api.create(api.template(None))]
+    for _ in range(3):
+        chain.append(api.create(api.template(None, [chain[-1]["template"]]), chain[-1]))
+    source = "".join(f'variable "v{number}" {{ default = 0 }}\n' for number in range(20))
+    template = api.template(source + 'output "out" { value = 1 }', [chain[-1]["template"]])
+    references = {
+        f"v{number}": {"resource": api.create(template, chain[-1])["id"], "output": "out"}
+        for number in range(20)
+    }
+    resource = api.create(template, chain[-1], references=references)
+    assert 0 < cost(api.person("read", resource), "GET", f"resources/{resource['id']}").round_trips <= 5
+
+
 def test_no_partition_key_takes_more_than_a_tenth_of_the_writes(api):
     template, before = api.template(), reading(api)["partitions"]
     for run in [api.start(api.create(template)) for _ in range(4)]:

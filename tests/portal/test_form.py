@@ -303,3 +303,38 @@ def test_a_curated_form_has_the_exposed_fields_under_their_titles(api, page, tre
     page.get_by_label("size", exact=True).fill("5")
     press(page, "Save without planning")
     expect(page.locator("#overview")).to_contain_text(f"x-{name}")
+
+
+def test_the_form_offers_the_sources_that_may_be_used_nearest_first(api, visit, tree):
+    top, below = tree
+    far_team, team, closed_team = (api.create(top) for _ in range(3))
+    sources = [api.create(below, each, version="1") for each in (far_team, team, closed_team)]
+    for run in [api.start(each) for each in sources]:
+        api.finish(run)
+    far, near, _ = sources
+    rule = {"text": {"reference": {"template": below, "output": "stored"}, "required": True}}
+    template = api.template(parents=[top], variables=rule)
+    developer = api.person("create", team)
+    for role, scope in (("create", far_team), ("read", closed_team)):
+        api.post("grants", {"principal": developer.name, "role": role, "scope": scope["id"]})
+    page = visit(developer)
+    page.goto(f"{api.platform.url}/catalogue/{template}/new?parents={team['id']}")
+
+    choice = page.get_by_label("Output for text")
+    offered = [f"{each['path']}: stored" for each in (near, far)]
+    expect(choice.locator("option")).to_have_text(
+        [f"Choose the output stored of a {below}…", *offered, "Another resource…"]
+    )
+    page.get_by_label("Name", exact=True).fill(unique())
+    choice.select_option(label=offered[1])
+    page.get_by_label("text: part of the output").fill("[0]")
+    press(page, "Save without planning")
+    expect(page.locator("[data-variable=text] .error").first).to_contain_text("no part [0]")
+    page.get_by_label("text: part of the output").fill("")
+    press(page, "Save without planning")
+    expect(page.get_by_role("region", name="Refers to")).to_contain_text(far["name"])
+
+    page = visit(api)
+    page.goto(f"{api.platform.url}/resources/{far['id']}/referrers")
+    press(page, "Sever")
+    expect(page.get_by_text("Nothing refers to it")).to_be_visible()

@@ -327,7 +327,7 @@ def _attribute(
         ancestor.id: ancestor.authors.since(applied.get(ancestor.id, 0), passed_setting)
         for ancestor in reversed(deciding)
     }
-    if source and source.resource in lineage.resources and source.output:
+    if source and source.resource and source.output and source.resource in lineage.resources:
         log = lineage.resources[source.resource].authors
         changed_output = log.since(applied.get(source.resource, 0), f"outputs.{source.output}")
         found[source.resource] = changed_output + found.get(source.resource, [])

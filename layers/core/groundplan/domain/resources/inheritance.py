@@ -260,7 +260,7 @@ def _part(whole: Offer, reference: Reference, source: Resource) -> Offer:
 
 
 def asked_reference(lineage: Lineage, variable: RuledVariable) -> TemplateReference | None:
-    """The variable's rule `reference`, if no ancestor answers it. The resource must then choose the source."""
+    """The variable's rule `reference`, if no ancestor answers it. The resource then chooses the source."""
     rule = variable.reference
     if rule is None or variable.hidden or any(each.template == rule.template for each in lineage.ancestors):
         return None
@@ -278,9 +278,7 @@ def _check_asked(
         asked.template,
         asked.output,
     ):
-        message = (
-            f"The version asks for the output {asked.output} of some {asked.template}."
-        )
+        message = f"The version asks for the output {asked.output} of some {asked.template}."
         found.forbidden.add(f"references.{name}", message)
     return True
 
