@@ -57,7 +57,7 @@ AtRevision = Annotated[
 TakeDraft = Annotated[bool, typer.Option("--take-draft", help="Also apply a draft that others have edited.")]
 EventType = Annotated[str | None, typer.Option("--type", help="The event's type; * stands for anything.")]
 _RESOURCE = typer.Argument(
-    metavar="RESOURCE", help="A name, template/name or id.", autocompletion=resource_names
+    metavar="RESOURCE", help="A path, name, template/name or id.", autocompletion=resource_names
 )
 ResourceName = Annotated[str, _RESOURCE]
 AnyResource = Annotated[str | None, _RESOURCE]
@@ -85,6 +85,11 @@ def find_run(client: Client, name: str) -> RunView:
 
 def title(resource: ResourceView) -> str:
     return f"{resource.template}/{resource.name}"
+
+
+def full_title(resource: ResourceView) -> str:
+    """For a question, where it must be clear which of several namesakes is meant."""
+    return f"{title(resource)} ({resource.path})" if resource.parents else title(resource)
 
 
 def given(**fields: Json) -> dict[str, Json]:

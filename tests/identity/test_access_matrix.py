@@ -187,6 +187,7 @@ TABLE = {
     "list_orphans": [(f"GET {R}/orphans", None, READ, 200)],
     "identify_orphan": [(f"POST {R}/orphans/identify", {"address": "a.b", "id": "c"}, ADMIN, 422)],
     "dismiss_orphans": [(f"POST {R}/orphans/dismiss", {"orphans": [{"address": "a.b"}]}, ADMIN, 422)],
+    "read_remote_state": [(f"GET {R}/remote-state", None, READ, 200)],
     "read_state": [(f"GET {R}/state", None, ADMIN, 200)],
     "list_state_versions": [(f"GET {R}/state/versions", None, ADMIN, 200)],
     "download_state": [(f"POST {R}/state/download", None, ADMIN, 200)],

@@ -10,7 +10,7 @@ import typer
 from groundplan.adapters.files.manifests import FILE_BYTES, Row, read_manifest
 from groundplan.adapters.files.text import read_text
 from groundplan.client import Client, GroundplanError
-from groundplan.client.models import Adoption, ManifestRow
+from groundplan.client.models import Adoption
 from groundplan.client.polls import polls
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
@@ -89,10 +89,7 @@ def _adopt(client: Client, rows: list[Row], parallel: int, approve_tags: bool) -
             parents = [name for name in row.resource.parents if name in described]
             if len(planning) < parallel and all(name in results for name in parents):
                 waiting.remove(row)
-                note(
-                    row.title,
-                    _begin(client, row, [name for name in parents if results[name].status != "adopted"]),
-                )
+                note(row.title, _begin(client, row, results))
         ended = len(results)
         for _ in polls("The adoption"):
             for title, result in list(planning.items()):
@@ -102,13 +99,14 @@ def _adopt(client: Client, rows: list[Row], parallel: int, approve_tags: bool) -
     return results
 
 
-def _begin(client: Client, row: Row, unadopted: list[str]) -> Adoption:
-    if unadopted:
+def _begin(client: Client, row: Row, earlier: dict[str, Adoption]) -> Adoption:
+    parents = (name for name in row.resource.parents if name in earlier)
+    if unadopted := [name for name in parents if earlier[name].status != "adopted"]:
         detail = f"It waits for {', '.join(unadopted)}."
         return Adoption(
             name=row.resource.name, template=row.resource.template, status="deferred", detail=detail
         )
-    return client.adoptions.start(ManifestRow(resource=row.resource, cells=row.cells))
+    return client.adoptions.start(row.request(earlier))
 
 
 def _approved(client: Client, result: Adoption) -> Adoption:

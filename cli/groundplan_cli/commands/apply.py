@@ -64,8 +64,7 @@ def _send(
         return Outcome(name=row.title, result="deferred", detail=f"It waits for {', '.join(unsettled)}.")
     upcoming = [parent.name for parent in parents if not parent.resource]
     request = RowToApply(
-        resource=row.resource,
-        cells=row.cells,
+        **row.request(earlier).model_dump(exclude_unset=True),
         preview=preview,
         upcoming=upcoming,
         passed_down=[name for parent in parents for name in parent.passes_down],

@@ -10,7 +10,7 @@ from groundplan.client.models import ResourceFilter
 from groundplan.domain.base.errors import Invalid, NotFound, TooLarge, did_you_mean
 from groundplan.domain.resources.resource import State, Status
 from groundplan_cli import output
-from groundplan_cli.arguments import Limit, ResourceName, Yes, first, given, template_names, title
+from groundplan_cli.arguments import Limit, ResourceName, Yes, first, full_title, given, template_names, title
 from groundplan_cli.views import resources as view
 
 
@@ -49,7 +49,7 @@ def list_resources(
     found = first(client.resources.list(ResourceFilter(**where)), limit)
     if not output.result(found):
         output.table(
-            ["name", "template", "version", "state", "status", "id", "notes"],
+            ["name", "template", "version", "state", "status", "id", "path", "notes"],
             (
                 [
                     (each.name, "bold"),
@@ -58,6 +58,7 @@ def list_resources(
                     view.coloured(each.state),
                     view.coloured(each.status),
                     (each.id, "dim"),
+                    each.path,
                     (view.marks(each), "yellow"),
                 ]
                 for each in found
@@ -154,7 +155,7 @@ def delete(resource: ResourceName, yes: Yes = False) -> None:
     found = client.resources.find(resource)
     # Where the server will refuse, its reason is of more use than a question.
     if "delete" in found.allowed_actions and output.interactive():
-        output.confirm(f"Delete {title(found)}?", yes)
+        output.confirm(f"Delete {full_title(found)}?", yes)
     client.resources.delete(found.id)
     output.done({"deleted": found.id}, "Deleted ", (title(found), "bold"))
 
@@ -164,7 +165,7 @@ def release(resource: ResourceName, yes: Yes = False) -> None:
     client = Client()
     found = client.resources.find(resource)
     if "release" in found.allowed_actions:
-        output.confirm(f"Stop managing {title(found)}, and leave its infrastructure running?", yes)
+        output.confirm(f"Stop managing {full_title(found)}, and leave its infrastructure running?", yes)
     client.resources.release(found.id)
     workspace = f", in the workspace {found.workspace}" if found.workspace else ""
     where = f". Its state stays at {found.storage_path} in the storage {found.storage}{workspace}."

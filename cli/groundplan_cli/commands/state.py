@@ -27,6 +27,18 @@ def show(resource: ResourceName) -> None:
 
 
 @app.command()
+def remote(resource: ResourceName) -> None:
+    """Print the terraform_remote_state block with which plain tofu reads a resource's outputs."""
+    client = Client()
+    found = client.resources.find(resource)
+    block = client.state.remote_block(found)
+    names = sorted(client.state.remote(found.id).outputs)
+    if not output.result({"block": block, "outputs": names}):
+        print(block, end="")
+        output.note(f"It reads: {', '.join(names)}." if names else "It has no output that is not sensitive.")
+
+
+@app.command()
 def versions(resource: ResourceName, limit: Limit = None) -> None:
     """List a state's versions, newest first."""
     client = Client()

@@ -8,7 +8,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import NewTemplate, TemplateChange, TemplateView, VersionChange, VersionView
 from groundplan.domain.base.errors import Invalid
-from groundplan.domain.templates.template import Lifecycle
+from groundplan.domain.templates.template import Lifecycle, Names
 from groundplan.domain.templates.variables import RuledVariable
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, Yes, given, template_names
@@ -33,6 +33,7 @@ Parents = Annotated[
         autocompletion=template_names,
     ),
 ]
+Naming = Annotated[Names | None, typer.Option(help="Where its resources' names must be unique.")]
 
 
 @app.command()
@@ -44,9 +45,12 @@ def create(
         bool, typer.Option("--abstract", help="It has no module, and only holds tags, configs and grants.")
     ] = False,
     label: Labels = None,
+    names: Naming = None,
 ) -> None:
     """Create a template."""
-    fields = given(description=description, parents=parent, abstract=abstract or None, labels=label)
+    fields = given(
+        description=description, parents=parent, abstract=abstract or None, labels=label, names=names
+    )
     template = Client().templates.create(NewTemplate(name=name, **fields))
     output.done(template, "Created the template ", (template.name, "bold"))
 
@@ -95,6 +99,7 @@ def show(template: TemplateName, version: AnyLabel = None) -> None:
     output.facts(
         [
             ("parents", ", ".join(found.parents)),
+            ("names", "unique for each parent" if found.names == "per_parent" else ""),
             ("labels", ", ".join(found.labels)),
             ("default", _default(found)),
         ]
@@ -140,11 +145,15 @@ def inspect(
 
 @app.command()
 def edit(
-    template: TemplateName, description: Description = None, parent: Parents = None, label: Labels = None
+    template: TemplateName,
+    description: Description = None,
+    parent: Parents = None,
+    label: Labels = None,
+    names: Naming = None,
 ) -> None:
     """Change a template. The parents or labels given replace those that it has."""
-    if not (fields := given(description=description, parents=parent, labels=label)):
-        raise Invalid("Name something to change: --description, --parent or --label.")
+    if not (fields := given(description=description, parents=parent, labels=label, names=names)):
+        raise Invalid("Name something to change: --description, --parent, --label or --names.")
     output.done(Client().templates.edit(template, TemplateChange(**fields)), "Saved ", (template, "bold"))
 
 

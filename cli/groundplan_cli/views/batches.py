@@ -65,10 +65,11 @@ def show_differences(old: str, new: str, changes: Mapping[str, FieldChange]) -> 
 def show_prospects(prospects: Sequence[Prospect], verb: str, waves: Sequence[int] | None = None) -> None:
     output.say()
     output.table(
-        ["resource", "version", *(["wave"] if waves else []), "outlook", "note"],
+        ["resource", "path", "version", *(["wave"] if waves else []), "outlook", "note"],
         (
             [
                 each.title,
+                each.path,
                 each.version or "",
                 *([str(waves[index])] if waves else []),
                 _outlook(each, verb),
@@ -120,10 +121,11 @@ def show_batch(batch: BatchView, members: Sequence[MemberView]) -> None:
     output.say()
     waved = batch.kind == "upgrade"
     output.table(
-        ["resource", *(["wave"] if waved else []), "status", "run", "note"],
+        ["resource", "path", *(["wave"] if waved else []), "status", "run", "note"],
         (
             [
                 each.title,
+                each.path,
                 *([str(each.wave)] if waved else []),
                 _status(each.status),
                 each.run or "",

@@ -26,7 +26,6 @@ _RUNNER_BODY_BYTES = 6 * limits.MB
 _QUOTED_UP_TO = limits.MB
 # How alike two names must be. `tpye` reaches it for `type`, and `trace` does not for `state`.
 _MISSPELT_FROM = 0.75
-_ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
 @cache
@@ -61,7 +60,7 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
         status = found.status
         body = found.model_dump_json()
         content_type = "application/problem+json"
-        current.reply_headers |= _ERROR_HEADERS.get(status, {})
+        current.reply_headers |= _error_headers(current, status)
     logger.info(
         "Answered",
         extra={
@@ -86,6 +85,19 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     }
 
 
+def _error_headers(current: Exchange, status: int) -> dict[str, str]:
+    return {401: {"WWW-Authenticate": current.challenge}, 503: {"Retry-After": "1"}}.get(status, {})
+
+
+def _basic_password(authorization: str) -> str:
+    scheme, _, encoded = authorization.partition(" ")
+    try:
+        pair = base64.b64decode(encoded).decode() if scheme.lower() == "basic" else ""
+    except ValueError:
+        return ""
+    return pair.partition(":")[2].strip()
+
+
 def _find(current: Exchange, method: str, path: str) -> tuple[Route, APIGatewayHttpResolver]:
     """Also signs the caller in: without a token, nobody learns which routes exist."""
     name = segment_of(path)
@@ -100,9 +112,14 @@ def _find(current: Exchange, method: str, path: str) -> tuple[Route, APIGatewayH
     audience = "principal"
     if here:
         audience = (route or here[0]).audience
+    if audience == "tofu":
+        current.challenge = 'Basic realm="Groundplan"'
+        current.token = current.token or _basic_password(current.headers.get("authorization", ""))
+        if not current.token:
+            raise Unauthenticated("Send a token as the password of Basic authentication, with any user name.")
     if audience in ("principal", "ci") and not current.token:
         raise Unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")
-    if audience == "principal":
+    if audience in ("principal", "tofu"):
         current.caller = access.authenticate(platform(), current.token)
     if app and route:
         return route, app

@@ -24,10 +24,11 @@ F = TypeVar("F", bound=Callable[..., Any])
 Limit = Annotated[int, Query(ge=1, le=limits.PAGE)]
 Cursor = Annotated[str | None, Query(max_length=2000, description="The `next` of the last page.")]
 Text = Annotated[str | None, Query(max_length=300)]
+Place = Annotated[str | None, Query(max_length=limits.PATH)]
 
 # `open` needs no token. A `ci` route checks an identity token itself, and a `runner` route, which is no part
-# of the public API, a job's token.
-Audience = Literal["principal", "open", "ci", "runner"]
+# of the public API, a job's token. A `tofu` route is for principals, and also takes Basic authentication.
+Audience = Literal["principal", "tofu", "open", "ci", "runner"]
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Exchange:
     headers: dict[str, str]
     token: str
     caller: Caller | None = None
+    # The `WWW-Authenticate` of a 401.
+    challenge: str = "Bearer"
     reply_headers: dict[str, str] = field(default_factory=dict)
 
 

@@ -6,14 +6,14 @@ from groundplan.domain.events.event import Outcome
 from groundplan.services.events import audit
 from groundplan.services.platform import platform
 from groundplan.wire.identity import AuditFilter, AuditItem
-from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
+from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, Text, caller
 
 routes = Routes()
 
 
 @routes.get("/v1/audit")
 def list_audit(
-    resource: Text = None,
+    resource: Place = None,
     actor: Text = None,
     type: Text = None,
     outcome: Outcome | None = None,

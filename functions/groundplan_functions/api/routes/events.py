@@ -7,14 +7,14 @@ from groundplan.services.events import audit
 from groundplan.services.platform import platform
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.identity import AuditFilter
-from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
+from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, Text, caller
 
 routes = Routes()
 
 
 @routes.get("/v1/events")
 def list_events(
-    resource: Text = None,
+    resource: Place = None,
     actor: Text = None,
     type: Text = None,
     outcome: Outcome | None = None,

@@ -3,7 +3,7 @@ from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.wire.identity import GrantView, NewGrant
-from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
+from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, caller
 
 routes = Routes()
 
@@ -15,7 +15,7 @@ def create_grant(body: NewGrant) -> GrantView:
 
 
 @routes.get("/v1/grants")
-def list_grants(scope: Text = None, limit: Limit = 50, cursor: Cursor = None) -> Items[GrantView]:
+def list_grants(scope: Place = None, limit: Limit = 50, cursor: Cursor = None) -> Items[GrantView]:
     """List the grants of a scope, by default the organization's"""
     return grants.page(platform(), caller(), scope or ORGANIZATION, limit, cursor)
 

@@ -3,7 +3,7 @@ from groundplan.services.platform import platform
 from groundplan.services.policies import policies
 from groundplan.wire.policies import NewPolicy, PolicyChange, PolicyView
 from groundplan_functions.api.revisions import expected_revision, tagged
-from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
+from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, caller
 
 routes = Routes()
 
@@ -18,7 +18,7 @@ def create_policy(body: NewPolicy) -> PolicyView:
 
 
 @routes.get("/v1/policies")
-def list_policies(scope: Text = None, limit: Limit = 50, cursor: Cursor = None) -> Items[PolicyView]:
+def list_policies(scope: Place = None, limit: Limit = 50, cursor: Cursor = None) -> Items[PolicyView]:
     """List policies"""
     return policies.page(platform(), caller(), scope, limit, cursor)
 

@@ -25,19 +25,21 @@ _TEMPLATES = 500
 def lineages(caller: Caller, role: Role = "read") -> list[Lineage]:
     """The oldest resources, among which are the tops of the hierarchy."""
     found, _ = lookups.several_pages(partial(lists.select, platform(), caller, ResourceFilter()), most=3)
-    return sorted((each for each in found if each.allows(caller, role)), key=lambda each: each.resource.title)
+    return sorted((each for each in found if each.allows(caller, role)), key=lambda each: each.path)
 
 
 def resources(caller: Caller, *also: str | None, role: Role = "read") -> Choices:
     """A resource in `also` is offered however many there are."""
-    found = {each.resource.id: each.resource.title for each in lineages(caller, role)}
+    found = {each.resource.id: each.title for each in lineages(caller, role)}
     return list((found | _titles(caller, filter(None, also))).items())
 
 
 def _titles(caller: Caller, ids: Iterable[str]) -> dict[str, str]:
     wanted = [id for id in ids if id != ORGANIZATION and ":" not in id]
     found = platform().store.many(Resource, access.readable(platform(), caller, wanted))
-    return {id: resource.title for id, resource in found.items()}
+    return {
+        id: each.title for id, each in access.lineages(platform(), found.values(), versions=False).items()
+    }
 
 
 def scope_names(caller: Caller, scopes: Iterable[str]) -> dict[str, str]:

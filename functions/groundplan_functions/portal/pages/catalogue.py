@@ -5,10 +5,11 @@ from functools import partial
 from groundplan.domain.base.errors import Faults
 from groundplan.domain.resources import names
 from groundplan.domain.resources.inheritance import resolve
+from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.templates.template import CHILD_TEMPLATES, Template
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.platform import platform
 from groundplan.services.resources import create as resource_create
 from groundplan.services.resources import lists
@@ -61,22 +62,23 @@ def template(request: Request, name: str) -> Reply:
     )
 
 
-def _possible_parents(request: Request, template: str) -> list[Resource]:
+def _possible_parents(request: Request, template: str, named: list[str]) -> list[Lineage]:
     caller = request.caller
     wanted = ResourceFilter(template=template, state="provisioned")
     found = several_pages(partial(lists.select, platform(), caller, wanted))[0]
     # One that the address names is offered even if the list is too long to reach it.
-    named = platform().store.many(Resource, request.query.all("parents")[:10]).values()
-    found += access.lineages(platform(), named, versions=False).values()
+    found += access.lineages(
+        platform(), platform().store.many(Resource, named).values(), versions=False
+    ).values()
     possible = {
-        each.id: each
+        each.id: lineage
         for lineage in found
         if (each := lineage.resource).template == template
         and each.state == "provisioned"
         and not (each.is_going_away or each.deleted)
         and lineage.allows(caller, "create")
     }
-    return sorted(possible.values(), key=lambda each: each.name.lower())
+    return sorted(possible.values(), key=lambda each: each.path.lower())
 
 
 def _form(request: Request, template: Template, parents: list[str]) -> resource_form.Form:
@@ -87,11 +89,17 @@ def _form(request: Request, template: Template, parents: list[str]) -> resource_
 
 @pages.get("/catalogue/<name>/new")
 def new(request: Request, name: str) -> Reply:
-    caller, template, named = request.caller, _template(request, name), request.query.all("parents")
+    caller, template = request.caller, _template(request, name)
+    named = [paths.id_of(platform(), caller, "parents", each) for each in request.query.all("parents")[:10]]
     if request.wants_json:
         return json_reply(_form(request, template, named).model_dump(mode="json"))
-    parents = {each: _possible_parents(request, each) for each in template.parents}
-    chosen = [each.id for group in parents.values() for each in group if each.id in named or len(group) == 1]
+    parents = {each: _possible_parents(request, each, named) for each in template.parents}
+    chosen = [
+        each.resource.id
+        for group in parents.values()
+        for each in group
+        if each.resource.id in named or len(group) == 1
+    ]
     return render(
         request,
         "catalogue/new.html",

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
+from groundplan.domain.base import limits
 from groundplan.domain.base.errors import did_you_mean
 from groundplan.domain.base.model import Json
 from groundplan.wire.manifests import AppliedRow, RowToApply
@@ -34,37 +36,40 @@ class Resources:
         return self._api.call("GET", route("resources", resource), ResourceView)
 
     def find(self, name: str) -> ResourceView:
-        """By id, name, `template/name` or `template/name@version`. A name that several bear is an error."""
+        """By id, path, name, `template/name` or `template/name@version`. Several matches are an error."""
         if is_id(name):
             try:
                 return self.get(name)
             except GroundplanError as error:
                 if error.status != 404:
                     raise
-        template, _, bare = name.partition("/")
-        near = [*self.list(ResourceFilter(q=name))] if name else []
-        if bare:
-            near += self.list(ResourceFilter(template=template, q=bare))
-        named = [each for each in near if name in (each.name, f"{each.template}/{each.name}")]
-        if not named and "@" in bare:
+        near: set[str] = set()
+        found = {each.id: each for each in islice(self._matching(name, near), _CANDIDATES_SHOWN + 1)}
+        if len(found) == 1:
+            return self.get(*found)
+        if found:
+            raise GroundplanError(_ambiguity(name, [*found.values()]), "ambiguous")
+        hint = did_you_mean(name, near) or " See `groundplan list`."
+        raise GroundplanError(f'There is no resource "{name}" that you can read.{hint}', "not_found")
+
+    def _matching(self, text: str, near: set[str]) -> Iterator[ResourceView]:
+        """A name may hold or begin with a slash, so every reading is tried. `near` gets the other names."""
+        template, _, bare = text.partition("/")
+        searches = [ResourceFilter(q=text)] if 0 < len(text) <= limits.NAME else []
+        if text.startswith("/") and len(text) <= limits.PATH:
+            searches.append(ResourceFilter(path=text))
+        elif bare:
+            searches.append(ResourceFilter(template=template[: limits.NAME], q=bare[: limits.NAME]))
+        is_found = False
+        for each in (each for search in searches for each in self.list(search)):
+            near.add(each.name)
+            if text in (each.path, each.name, f"{each.template}/{each.name}"):
+                is_found = True
+                yield each
+        if template and "@" in bare and not is_found:
             own, _, version = bare.rpartition("@")
-            alike = self.list(ResourceFilter(template=template, q=own))
-            named = [each for each in alike if (each.name, each.version) == (own, version)]
-        if len(named) == 1:
-            return self.get(named[0].id)
-        if not named:
-            hint = did_you_mean(name, (each.name for each in near)) or " See `groundplan list`."
-            raise GroundplanError(f'There is no resource "{name}" that you can read.{hint}', "not_found")
-        one_template = len({each.template for each in named}) == 1
-        advice = "template/name@version" if one_template else "template/name"
-        joint = "@" if one_template else "  "
-        choices = "".join(
-            f"\n  {each.id}  {each.template}/{each.name}{joint}{each.version or ''}".rstrip()
-            for each in named[:_CANDIDATES_SHOWN]
-        )
-        raise GroundplanError(
-            f'{len(named)} resources are named "{name}". Give {advice} or the id:{choices}', "ambiguous"
-        )
+            alike = self.list(ResourceFilter(template=template[: limits.NAME], q=own[: limits.NAME]))
+            yield from (each for each in alike if (each.name, each.version) == (own, version))
 
     def list(self, where: ResourceFilter | None = None) -> Iterator[ResourceView]:
         """Oldest first, or by name with `q`."""
@@ -79,7 +84,7 @@ class Resources:
         self._api.send("DELETE", route("resources", resource))
 
     def apply(self, row: RowToApply) -> AppliedRow:
-        """Creates the resource or brings it in line, found by template and name. Safe to repeat."""
+        """Creates the resource or brings it in line, found by template, name and parents. Safe to repeat."""
         return self._api.call("POST", route("resources", "apply"), AppliedRow, row)
 
     def release(self, resource: str) -> None:
@@ -123,6 +128,24 @@ class Revisions:
         """On a provisioned resource the revision becomes the draft."""
         path = route("resources", resource, "revisions", revision, "restore")
         return self._api.call("POST", path, ResourceView)
+
+
+def _ambiguity(text: str, found: list[ResourceView]) -> str:
+    """Advises only a way of naming that tells these apart."""
+    titles = [f"{each.template}/{each.name}" for each in found]
+    versioned = [
+        f"{title}@{each.version}" if each.version else title
+        for title, each in zip(titles, found, strict=True)
+    ]
+    ways = {
+        "the path": [each.path for each in found],
+        "template/name": titles,
+        "template/name@version": versioned,
+    }
+    advice = next((f"{way} or " for way, texts in ways.items() if len({*texts} - {text}) == len(found)), "")
+    count = f"More than {_CANDIDATES_SHOWN}" if len(found) > _CANDIDATES_SHOWN else len(found)
+    choices = [f"\n  {each.id}  {each.path}  {title}" for each, title in zip(found, versioned, strict=True)]
+    return f'{count} resources are named "{text}". Give {advice}the id:{"".join(choices[:_CANDIDATES_SHOWN])}'
 
 
 def is_id(text: str) -> bool:

@@ -7,8 +7,11 @@ import httpx2
 from groundplan.client.errors import GroundplanError
 from groundplan.client.transport import Transport, route
 from groundplan.domain.base.loopback import is_loopback
+from groundplan.domain.state.remote import data_block
+from groundplan.wire.resources import ResourceView
 from groundplan.wire.state import (
     DownloadRequest,
+    RemoteState,
     RestoreRequest,
     StateDownload,
     StateVersionView,
@@ -23,6 +26,14 @@ class State:
 
     def get(self, resource_id: str) -> StateView:
         return self._api.call("GET", route("resources", resource_id, "state"), StateView)
+
+    def remote(self, resource_id: str) -> RemoteState:
+        """What `terraform_remote_state` reads: the outputs that are not sensitive."""
+        return self._api.call("GET", route("resources", resource_id, "remote-state"), RemoteState)
+
+    def remote_block(self, resource: ResourceView) -> str:
+        """The `terraform_remote_state` block that reads them."""
+        return data_block(self._api.url, resource.id, resource.name)
 
     def versions(self, resource_id: str) -> Iterator[StateVersionView]:
         """Newest first."""

@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
@@ -96,7 +97,7 @@ class Selection(Body):
     template: str | None = Field(default=None, max_length=128)
     version: str | None = Field(default=None, max_length=128, description="The version that they have now.")
     label: str | None = Field(default=None, max_length=128)
-    under: str | None = Field(default=None, max_length=100, description="An ancestor's id.")
+    under: str | None = Field(default=None, max_length=limits.PATH, description="An ancestor's id or path.")
 
 
 class Pass(Model):

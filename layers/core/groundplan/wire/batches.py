@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
 from groundplan.domain.batches import MOST_OPEN, BatchAction, BatchKind, BatchStatus, MemberStatus, Selection
 from groundplan.domain.events.event import FieldChange
@@ -21,7 +22,7 @@ class NewBatch(Body):
     """A cascade has a `root`. An upgrade, a dry run or a drift check has a selection instead."""
 
     action: BatchAction
-    root: str | None = Field(default=None, max_length=100)
+    root: str | None = Field(default=None, max_length=limits.PATH, description="An id or a path.")
     select: Selection | None = None
     version: str | None = Field(default=None, max_length=128, description="To upgrade to, or to dry-run.")
     wave_sizes: list[_Count] | None = Field(
@@ -40,6 +41,7 @@ class Prospect(Model):
 
     resource: str
     title: str
+    path: str = ""
     version: str | None
     outlook: Literal["run", "skipped", "refused"]
     conditional: bool = Field(

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
 from groundplan.domain.events.event import Facts, FieldChange, Outcome
 from groundplan.domain.identity.principals import Trust
@@ -89,7 +90,8 @@ class NewGrant(Body):
     group: Label | None = None
     role: Role
     scope: str = Field(
-        max_length=100, description="`organization`, a resource's id, or `template:NAME` to let them publish."
+        max_length=limits.PATH,
+        description="`organization`, a resource's id or path, or `template:NAME` to let them publish.",
     )
 
 

@@ -5,12 +5,13 @@ from typing import Annotated
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import Check, IntegrationKind
 from groundplan.wire.common import Comment, Slug
 
-Scope = Annotated[str, Field(min_length=1, max_length=100)]
+Scope = Annotated[str, Field(min_length=1, max_length=limits.PATH)]
 ConfigFields = Annotated[dict[str, Json], Field(max_length=50)]
 SecretFields = Annotated[dict[str, Annotated[str, Field(max_length=100_000)]], Field(max_length=50)]
 FieldNames = Annotated[list[Annotated[str, Field(max_length=128)]], Field(max_length=100)]
@@ -22,7 +23,7 @@ class NewIntegration(Body):
     description: Comment = ""
     scope: Scope = Field(
         default=ORGANIZATION,
-        description="`organization`, a resource's id for it and its descendants, or `template:NAME`.",
+        description="`organization`, a resource's id or path for it and its descendants, or `template:NAME`.",
     )
     default: bool = Field(default=False, description="Given to a new resource in its scope that has none.")
     config: ConfigFields = {}

@@ -11,11 +11,14 @@ from groundplan.wire.resources import NewResource
 
 class ManifestRow(Body):
     resource: NewResource = Field(
-        description="Parents and references may also be `template/name`, or a name."
+        description="Parents and references may be an id, a path, `template/name` or a name."
     )
     cells: dict[str, str] = Field(
         default={},
         description="More variables, as a spreadsheet has them: text, under names in any letter case.",
+    )
+    repeats_name: bool = Field(
+        default=False, description="An earlier row has the same template and name, under other parents."
     )
     preview: bool = Field(default=False, description="Check the row, and write nothing.")
     upcoming: list[str] = Field(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
 from groundplan.domain.events.dead_letters import DeadLetterKind
 from groundplan.domain.identity.roles import ORGANIZATION
@@ -17,7 +18,9 @@ class NewSubscription(Body):
     channel: Medium
     target: str = Field(max_length=2000, description="A URL, a Slack channel, or a mail address.")
     scope: str | None = Field(
-        default=ORGANIZATION, max_length=100, description="`organization`, or a resource and all below it."
+        default=ORGANIZATION,
+        max_length=limits.PATH,
+        description="`organization`, or a resource and all below it.",
     )
     types: list[Annotated[str, Field(max_length=100)]] | None = Field(
         default=None, max_length=100, description="Event types, in which `*` is anything. By default all."

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.policies import PolicyStatus
@@ -18,7 +19,9 @@ class NewPolicy(Body):
     name: Slug
     rego: Rego
     scope: str = Field(
-        default=ORGANIZATION, max_length=100, description="`organization`, or a resource's id."
+        default=ORGANIZATION,
+        max_length=limits.PATH,
+        description="`organization`, or a resource's id or path.",
     )
     description: Comment = ""
     auto_approve: bool = Field(

@@ -49,7 +49,7 @@ class NewResource(SettingsChange):
     name: str
     template: str
     description: str = ""
-    parents: list[str] = []
+    parents: list[str] = Field(default=[], description="Ids or paths.")
     storage: str | None = None
     storage_path: str | None = None
     protected: bool = False
@@ -198,3 +198,4 @@ class ResourceFilter(Model):
     ancestor: str | None = None
     references: str | None = None
     q: str | None = None
+    path: str | None = None

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from groundplan.domain.base.model import Body, Model
+from groundplan.domain.base.model import Body, Json, Model
 from groundplan.wire.common import Comment
 
 VersionId = Annotated[str, Field(pattern=r"^[!-~]+$", max_length=500)]
@@ -48,3 +48,19 @@ class RestoreRequest(Body):
 class UnlockRequest(Body):
     lock_id: str = Field(max_length=100, description="The lock that you saw. No other is removed.")
     reason: Comment | None = None
+
+
+class RemoteOutput(Model):
+    value: Json
+    type: Json
+
+
+class RemoteState(Model):
+    """A state file of format 4, with outputs and no resources."""
+
+    version: int = 4
+    terraform_version: str = "1.0.0"
+    serial: int
+    lineage: str
+    outputs: dict[str, RemoteOutput]
+    resources: list[Json] = []

@@ -18,7 +18,8 @@ class NewStorage(Body):
     config: ConfigFields
     description: Comment = ""
     scope: Scope = Field(
-        default=ORGANIZATION, description="`organization`, or a resource's id for it and its descendants."
+        default=ORGANIZATION,
+        description="`organization`, or a resource's id or path for it and its descendants.",
     )
 
 

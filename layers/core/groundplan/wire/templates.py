@@ -13,6 +13,7 @@ from groundplan.domain.templates.module_schema import Output
 from groundplan.domain.templates.template import (
     EngineSpec,
     Lifecycle,
+    Names,
     SourceSpec,
     VersionKind,
     VersionStatus,
@@ -29,11 +30,13 @@ class NewTemplate(Body):
     description: Markdown = ""
     parents: list[Slug] = Field(default=[], max_length=limits.PARENTS)
     abstract: bool = False
+    names: Names = Field(default="per_version", description="Where its resources' names must be unique.")
     labels: list[Label] = Field(default=[], max_length=limits.LABELS)
     watch: WatchSpec | None = None
 
 
 class TemplateChange(Body):
+    names: Names | None = Field(default=None, description="Existing resources keep their names.")
     description: Markdown | None = None
     labels: list[Label] | None = Field(default=None, max_length=limits.LABELS)
     parents: list[Slug] | None = Field(
@@ -65,6 +68,7 @@ class TemplateView(Model):
     name: str
     description: str
     parents: list[str]
+    names: Names = "per_version"
     abstract: bool
     labels: list[str]
     default_version: str | None = Field(default=None, description="The one that its publishers have named.")

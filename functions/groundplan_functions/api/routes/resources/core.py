@@ -8,7 +8,7 @@ from groundplan.services.resources import delete, lists, queries
 from groundplan.wire.identity import SubtreeSettings, SubtreeUpdate
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceFilter, ResourceView, Revealed
 from groundplan_functions.api.revisions import expected_revision, expected_tag, hashed, tagged
-from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
+from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, Text, caller
 
 routes = Routes()
 
@@ -30,9 +30,10 @@ def list_resources(
     stale: bool | None = None,
     drifted: bool | None = None,
     label: Text = None,
-    parent: Text = None,
-    ancestor: Text = None,
-    references: Text = None,
+    parent: Place = None,
+    ancestor: Place = None,
+    references: Place = None,
+    path: Place = None,
     q: Text = None,
     limit: Limit = 50,
     cursor: Cursor = None,
@@ -40,7 +41,8 @@ def list_resources(
     """List the resources that you may read
 
     Oldest first, or by name with `q`, the start of a name. `parent=none` gives those without a parent.
-    `references` gives those that refer to the resource of that id.
+    `references` gives those that refer to a resource, and `path` those at exactly that path.
+    `parent`, `ancestor` and `references` take an id or a path.
     """
     wanted = ResourceFilter(
         template=template,
@@ -54,6 +56,7 @@ def list_resources(
         ancestor=ancestor,
         references=references,
         q=q,
+        path=path,
     )
     return lists.page(platform(), caller(), wanted, limit, cursor)
 

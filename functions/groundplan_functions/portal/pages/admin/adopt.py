@@ -7,7 +7,7 @@ from groundplan.services import access
 from groundplan.services.manifests import adopt
 from groundplan.services.platform import platform
 from groundplan.services.runs import decisions
-from groundplan.wire.manifests import Adoption, ManifestRow
+from groundplan.wire.manifests import Adoption
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.manifests import Walk, walk_of
 from groundplan_functions.portal.rendering import render
@@ -67,7 +67,7 @@ def _begin(request: Request, walk: Walk[Adoption]) -> None:
                 name=row.resource.name, template=row.resource.template, status="deferred", detail=detail
             )
             continue
-        new = ManifestRow(resource=row.resource, cells=row.cells)
+        new = row.request(results)
         results[row.title] = _settled(request, adopt.adopt(platform(), request.caller, new))
         if not walk.has_time:
             return

@@ -51,8 +51,7 @@ def step(request: Request) -> Reply:
             continue
         upcoming = [name for name, each in parents.items() if not each.resource]
         given = RowToApply(
-            resource=row.resource,
-            cells=row.cells,
+            **row.request(results).model_dump(exclude_unset=True),
             preview=walk.previewing,
             upcoming=upcoming,
             passed_down=[name for each in parents.values() for name in each.passes_down],

@@ -49,13 +49,14 @@ def form(
     access.require_member(platform(), caller)
     saved = policies.find(platform(), caller, name) if name else None
     writable = choices.lineages(caller, "write")
-    owned = (each.resource for each in writable if caller.has("admin") or each.allows(caller, "owner"))
-    scopes = [*[choices.WHOLE] * caller.has("admin"), *((each.id, each.title) for each in owned)]
+    owned = (each for each in writable if caller.has("admin") or each.allows(caller, "owner"))
+    scopes = [*[choices.WHOLE] * caller.has("admin"), *((each.resource.id, each.title) for each in owned)]
     if not (saved or scopes):
         raise Forbidden("To add a policy you need admin on the organization, or owner on a resource.")
     runs = {request.query["run"]: "The run that you came from"} if request.query["run"] else {}
-    for resource in (each.resource for each in writable if each.resource.last_run):
-        runs[resource.last_run or ""] = f"The last run of {resource.title}"
+    for each in writable:
+        if each.resource.last_run:
+            runs[each.resource.last_run] = f"The last run of {each.title}"
     return render(
         request,
         "admin/policy.html",

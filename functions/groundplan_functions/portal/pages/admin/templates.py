@@ -3,6 +3,7 @@
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.integrations.integration import SOURCE_KINDS
+from groundplan.domain.templates.template import Names
 from groundplan.services.identity import grants
 from groundplan.services.platform import platform
 from groundplan.services.resources import version_usage
@@ -49,10 +50,13 @@ def form(request: Request, name: str = "", refusal: Refusal | None = None) -> Re
 def save(request: Request, name: str = "") -> Reply:
     caller, sent = request.caller, request.form
     description, labels, parents = text(sent, "description"), listed(sent, "labels"), chosen(sent, "parents")
+    names: Names = "per_parent" if sent["names"] == "per_parent" else "per_version"
     if name:
         # The boxes are in the alphabet's order, which must not count as a change.
         same = set(parents) == set(templates.read(platform(), caller, name).parents)
-        change = TemplateChange(description=description, labels=labels, parents=None if same else parents)
+        change = TemplateChange(
+            description=description, labels=labels, names=names, parents=None if same else parents
+        )
         templates.change(platform(), caller, name, change, edits.tag(sent))
     else:
         new = NewTemplate(
@@ -60,6 +64,7 @@ def save(request: Request, name: str = "") -> Reply:
             description=description,
             labels=labels,
             parents=parents,
+            names=names,
             abstract=bool(sent["abstract"]),
         )
         name = templates.create(platform(), caller, new).name

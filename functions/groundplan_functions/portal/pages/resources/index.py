@@ -1,8 +1,9 @@
 """The list of resources. Its filters are in the address, under the names that the API gives them."""
 
+from groundplan.domain.base import limits
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import TEMPLATES
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.platform import platform
 from groundplan.services.resources import lists
 from groundplan.wire.resources import ResourceFilter
@@ -21,9 +22,13 @@ def resources(request: Request) -> Reply:
     caller, store = request.caller, platform().store
     access.require_member(platform(), caller)
     given = {
-        name: text[:300] for name in ResourceFilter.model_fields if (text := request.query[name].strip())
+        name: text[: limits.PATH]
+        for name in ResourceFilter.model_fields
+        if (text := request.query[name].strip())
     }
     wanted = ResourceFilter.model_validate(given)
+    if wanted.q and paths.find(platform(), caller, wanted.q):
+        wanted = wanted.model_copy(update={"path": wanted.q, "q": None})
     page = lists.select(platform(), caller, wanted, _PAGE, request.query["cursor"] or None)
     above = access.readable(platform(), caller, filter(None, (wanted.parent, wanted.ancestor)))
     return render(

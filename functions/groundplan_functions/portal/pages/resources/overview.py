@@ -2,6 +2,7 @@
 
 from groundplan.domain.base.ids import now
 from groundplan.domain.runs.run import Run
+from groundplan.domain.state.remote import data_block
 from groundplan.domain.templates.template import CHILD_TEMPLATES
 from groundplan.services import access
 from groundplan.services.platform import platform
@@ -35,6 +36,7 @@ def overview(request: Request, id: str) -> Reply:
         sources=sources,
         source_count=len(lineage.sources),
         referrers=None if resource.abstract else referrers.page(platform(), caller, id, _CHILDREN, None),
+        remote_state=data_block(platform().deployment.public_url, id, resource.name),
         children=children,
         child_templates=store.ids(CHILD_TEMPLATES.of(resource.template), 20) if takes_children else [],
         last_run=store.get(Run, resource.last_run) if resource.last_run else None,

@@ -40,6 +40,11 @@ class Lineage:
         return "/" + "/".join(reversed(names))
 
     @property
+    def title(self) -> str:
+        """For a message. At the top, the path would only repeat the name."""
+        return f"{self.resource.title} ({self.path})" if self.resource.parents else self.resource.title
+
+    @property
     def revisions(self) -> dict[str, int]:
         return {each.id: each.authors.revision for each in (self.resource, *self.ancestors, *self.sources)}
 
@@ -95,7 +100,7 @@ class Lineage:
             raise no_such_resource(self.resource.id).denying(self.resource.id)
         if not includes(held, role):
             raise Forbidden(
-                f"You need the role {role} on {self.resource.title} to {to}, and you have {held}. "
+                f"You need the role {role} on {self.title} to {to}, and you have {held}. "
                 "Ask one of its owners."
             ).denying(self.resource.id)
 

@@ -10,7 +10,7 @@ from groundplan.domain.base.ids import canonical
 from groundplan.domain.resources.settings import DependencyConfig, DependencyTag
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_NAME = 128
+_NAME = limits.NAME
 _DESCRIPTION = 20_000
 # AWS's limits for tags.
 _TAGS, _TAG_NAME, _TAG_VALUE = 50, 128, 256

@@ -19,6 +19,7 @@ from groundplan.domain.resources.authors import AuthorLog, latest_last
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Origin, Settings, Snapshot
 from groundplan.domain.runs.approval_rules import SubtreeApproval
 from groundplan.domain.state.contents import Contents
+from groundplan.domain.templates.template import Names
 
 State = Literal["provision", "provisioned", "destroy", "destroyed"]
 Status = Literal["ready", "queued", "in_progress", "approval_pending", "done", "error", "rejected"]
@@ -173,6 +174,8 @@ class Resource(Record):
     KIND = "resource"
 
     name: str
+    # How it claims its name: by its template's setting at the time when it was named.
+    names: Names = "per_version"
     # The name in its objects' URNs: `name`, unless that could repeat another resource's URN.
     stack: str
     # The part of `stack` before its first colon, which it claims too. Older records have none.
@@ -268,6 +271,16 @@ class Resource(Record):
     @property
     def title(self) -> str:
         return f"{self.template}/{self.name}"
+
+    @property
+    def kind(self) -> str:
+        """Its template and version."""
+        return f"{self.template} {self.settings.version or ''}".strip()
+
+    @property
+    def named_versions(self) -> set[str]:
+        """Its version and its draft's. That of an abstract resource is empty."""
+        return {self.settings.version or "", self.proposed.version or ""}
 
     @property
     def proposed(self) -> Settings:
@@ -607,13 +620,27 @@ class Resource(Record):
         if self.drifted:
             yield DRIFTED
 
+    def name_taken_in_version(self, version: str) -> Conflict:
+        where = f"{self.template} {version}".strip()
+        message = f'A resource of {where} is already named "{self.name}". Choose another name.'
+        return _taken("name_taken", "name", message)
+
+    def name_taken_under_parent(self) -> Conflict:
+        where = " under the same parent" if self.parents else ""
+        message = f'A resource of {self.template}{where} is already named "{self.name}". Choose another name.'
+        return _taken("name_taken", "name", message)
+
     def claims(self) -> Iterator[Claim]:
         if self.deleted:
             return
-        for version in {self.settings.version or "", self.proposed.version or ""}:
-            where = f"{self.template} {version}".strip()
-            message = f'A resource of {where} is already named "{self.name}". Choose another name.'
-            yield Claim(f"name:{self.template}:{version}:{self.name}", _taken("name_taken", "name", message))
+        if self.names == "per_parent":
+            for parent in self.parents or [""]:
+                yield Claim(f"child:{self.template}:{parent}:{self.name}", self.name_taken_under_parent())
+        else:
+            for version in self.named_versions:
+                yield Claim(
+                    f"name:{self.template}:{version}:{self.name}", self.name_taken_in_version(version)
+                )
         yield from map(state_claim, self.state_files.values())
         for source in self._in_use():
             for name, value in source.unique.items():

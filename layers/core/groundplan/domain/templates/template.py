@@ -31,6 +31,7 @@ TRIALS = Listing("trial-versions")
 TRIAL_LIFE = timedelta(hours=24)
 
 VersionStatus = Literal["importing", "ready", "failed"]
+Names = Literal["per_version", "per_parent"]
 Lifecycle = Literal["active", "deprecated", "archived", "trial"]
 VersionKind = Literal["module", "spec"]
 
@@ -43,6 +44,9 @@ class Template(Record):
     description: str = ""
     parents: list[str] = []
     abstract: bool = False
+    names: Names = "per_version"
+    # Some of its resources may claim their names by the other setting.
+    names_switched: bool = False
     labels: list[str] = []
     default_version: str | None = None
     watch: WatchSpec | None = None

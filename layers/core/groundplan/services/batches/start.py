@@ -11,7 +11,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.templates.template import Version, version_id
-from groundplan.services import access, known_secrets
+from groundplan.services import access, known_secrets, paths
 from groundplan.services.batches import queries, select_members, start_member
 from groundplan.services.batches.cascade_outlook import CascadeOutlook
 from groundplan.services.platform import Platform
@@ -84,7 +84,11 @@ def _prospect(
 ) -> Prospect:
     resource = lineage.resource
     shown = Prospect(
-        resource=resource.id, title=resource.title, version=resource.settings.version, outlook="run"
+        resource=resource.id,
+        title=resource.title,
+        path=lineage.path,
+        version=resource.settings.version,
+        outlook="run",
     )
     reason = start_member.needless(batch, lineage, caller)
     if lineage.role(caller) is None:
@@ -115,6 +119,10 @@ def _prospect(
 def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
     access.require_member(platform, caller)
     _check_shape(new)
+    new = paths.with_ids(platform, caller, new, "root")
+    if new.select and new.select.under:
+        under = paths.id_of(platform, caller, "select.under", new.select.under)
+        new.select = new.select.model_copy(update={"under": under})
     batch = Batch(
         id=new_id("batch"),
         kind="cascade" if new.root else "upgrade" if new.action == "update" else "check",
@@ -126,7 +134,7 @@ def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
     if new.root:
         lineage = access.load(platform, new.root)
         _require_cascade(platform, lineage, caller, batch)
-        batch.title, batch.root_revision = lineage.resource.title, lineage.resource.revision
+        batch.title, batch.root_revision = lineage.title, lineage.resource.revision
     elif select := new.select:
         if select.template:
             templates.find(platform, select.template)
@@ -134,8 +142,8 @@ def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
             versions.find(platform, select.template, select.version)
         if select.template and new.version:
             require_target(platform, select.template, new.version, dry_run=new.action == "dry_run")
-        under = select.under and access.lineage(platform, caller, select.under).resource.title
-        parts = {"version": select.version, "labelled": select.label, "under": under}
+        top = select.under and access.lineage(platform, caller, select.under).title
+        parts = {"version": select.version, "labelled": select.label, "under": top}
         words = (f"{word} {part}" for word, part in parts.items() if part)
         batch.title = " ".join([select.template or "all resources", *words])
         if batch.kind == "upgrade":

@@ -11,7 +11,7 @@ from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import Version, version_id
-from groundplan.services import access, known_secrets, unreadable
+from groundplan.services import access, known_secrets, paths, unreadable
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import AuditFilter, AuditItem
 
@@ -81,6 +81,7 @@ def select(
         return _without_secrets(platform, visible(platform, caller, list(filter(matches, events))))
 
     span = Span(since, until, descending=wanted.order == "desc")
+    wanted = paths.with_ids(platform, caller, wanted, "resource")
     if wanted.resource:
         access.lineage(platform, caller, wanted.resource, history=True)
         listing = AUDIT_OF.of(wanted.resource)

@@ -14,7 +14,7 @@ from groundplan.domain.identity.principals import Caller, Organization
 from groundplan.domain.identity.roles import ORGANIZATION, Role, group_subject, principal_subject
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import Template
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.identity import principals
 from groundplan.services.platform import Platform
 from groundplan.services.templates import templates
@@ -98,6 +98,7 @@ def grant(platform: Platform, caller: Caller, new: NewGrant, tag: str | None = N
     """A grant replaces an earlier role, so with the scope's `tag` it is refused if a role has changed."""
     if (new.principal is None) == (new.group is None):
         raise Invalid.field("principal", "Give either a principal or a group.")
+    new = paths.with_ids(platform, caller, new, "scope")
     subject = principal_subject(new.principal) if new.principal else group_subject(new.group or "")
 
     def decide(record: Scope) -> Role:
@@ -133,6 +134,7 @@ def revoke(platform: Platform, caller: Caller, id: str, tag: str | None = None) 
 
 
 def page(platform: Platform, caller: Caller, scope: str, limit: int, cursor: str | None) -> Items[GrantView]:
+    scope = paths.id_of(platform, caller, "scope", scope)
     record = _scope_to_read(platform, caller, scope)
     views = {subject: _view(scope, subject, role) for subject, role in record.grants.items()}
     return Page.of(views, limit, cursor).show(lambda view: view)

@@ -19,7 +19,7 @@ from groundplan.domain.resources.resource import BY_INTEGRATION, Resource
 from groundplan.domain.storages import STORAGES_USING, Storage
 from groundplan.domain.templates.template import TEMPLATES, VERSIONS_USING, Template, Version
 from groundplan.domain.templates.watch import WATCHES_USING, Watch
-from groundplan.services import suggestions
+from groundplan.services import paths, suggestions
 from groundplan.services.integrations import credentials, locations, scopes
 from groundplan.services.integrations.queries import find, view
 from groundplan.services.platform import Platform
@@ -32,6 +32,7 @@ _UNKNOWN_ACCOUNT = "unknown account"
 @retried
 def create(platform: Platform, caller: Caller, new: NewIntegration) -> IntegrationView:
     caller.require("admin", "create an integration")
+    new = paths.with_ids(platform, caller, new, "scope")
     if platform.store.get(Integration, new.name):
         raise Conflict(
             f'An integration is already named "{new.name}". Choose another name.', code="name_taken"
@@ -54,6 +55,7 @@ def change(
 ) -> IntegrationView:
     """No change sends a stored secret to a new destination, or cuts a resource off from its objects."""
     caller.require("admin", "change an integration")
+    change = paths.with_ids(platform, caller, change, "scope")
     before = find(platform, name)
     scopes.require_revision("integration", before.revision, revision)
     integration = before.model_copy(update=change.model_dump(include=_OWN, exclude_none=True))
@@ -135,7 +137,9 @@ def _check_scope(platform: Platform, integration: Integration, faults: Faults) -
     template = integration.scope.removeprefix(TEMPLATE_SCOPE)
     if template == integration.scope:
         if scopes.enclosing(platform, integration.scope) is None:
-            faults.add("scope", f'Must be "{ORGANIZATION}", the id of a resource, or {TEMPLATE_SCOPE}NAME.')
+            faults.add(
+                "scope", f'Must be "{ORGANIZATION}", the id or path of a resource, or {TEMPLATE_SCOPE}NAME.'
+            )
     elif integration.kind not in SOURCE_KINDS:
         faults.add("scope", "Only a git or registry integration can have a template as its scope.")
     elif platform.store.get(Template, template) is None:
@@ -177,7 +181,7 @@ def _require_users_unharmed(platform: Platform, before: Integration, after: Inte
         users = platform.store.each(Resource, BY_INTEGRATION.of(after.id))
         scopes.refuse_users(
             f'Cannot point "{after.id}" elsewhere, because these would lose sight of their infrastructure',
-            (user.title for user in users if user.holds_infrastructure or user.run),
+            paths.titles(platform, (user for user in users if user.holds_infrastructure or user.run)),
             "Make another integration instead.",
         )
 
@@ -202,16 +206,15 @@ def _require_same_account(platform: Platform, before: Integration, after: Integr
     users = platform.store.each(Resource, BY_INTEGRATION.of(after.id))
     scopes.refuse_users(
         f'Cannot point "{after.id}" at another account, because these would lose sight of their objects',
-        (user.title for user in users if is_cut_off(user)),
+        paths.titles(platform, filter(is_cut_off, users)),
         "Make another integration instead.",
     )
 
 
 def _users(platform: Platform, name: str, outside: str | None) -> Iterator[str]:
     """Names what uses the integration outside a scope; with None, all that uses it."""
-    for resource in platform.store.each(Resource, BY_INTEGRATION.of(name)):
-        if outside not in scopes.around(resource):
-            yield resource.title
+    users = platform.store.each(Resource, BY_INTEGRATION.of(name))
+    yield from paths.titles(platform, (user for user in users if outside not in scopes.around(user)))
     for storage in platform.store.each(Storage, STORAGES_USING.of(name)):
         if outside not in (scopes.enclosing(platform, storage.scope) or {ORGANIZATION}):
             yield f"the storage {storage.id}"

@@ -53,7 +53,7 @@ def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
     """Does whatever the row still lacks: the check of its state, its resource, and the first run."""
     template, row, existing = rows.resolve(platform, caller, new)
     if existing:
-        _require_same(existing, row, new)
+        _require_same(platform, existing, row, new)
     if existing and existing.state != "provision":
         return _result(platform, existing)
     if existing and new.preview:
@@ -135,11 +135,11 @@ def _foreseen(result: Adoption, outlook: rows.Outlook, new: ManifestRow) -> Adop
     return result
 
 
-def _require_same(existing: Resource, row: NewResource, new: ManifestRow) -> None:
+def _require_same(platform: Platform, existing: Resource, row: NewResource, new: ManifestRow) -> None:
     """A namesake may be another team's, and the rows below this one would then land under that team."""
     # In a preview, the row's parents lack those that are yet to be made.
     if set(row.parents) != set(existing.parents) or len(row.parents) < len(new.resource.parents):
-        raise Conflict(f"{existing.title} exists already, under other parents. Give the row another name.")
+        raise rows.under_other_parents(platform, existing)
     same_path = (existing.storage, existing.storage_path) == (row.storage or "default", row.storage_path)
     same_file = same_path and (row.workspace or DEFAULT_WORKSPACE) in existing.state_files
     if not existing.abstract and not (existing.adopted and same_file):

@@ -44,7 +44,7 @@ def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, give
     existing = views.view(platform, caller, lineage)
     before = lineage.resource.proposed
     if set(wanted.parents) != set(existing.parents):
-        raise Conflict(f"{lineage.resource.title} exists already, under other parents.")
+        raise rows.under_other_parents(platform, lineage.resource)
     lineage.resource.require_revision(given.revision)
     others = [name for name in existing.draft.editors if name != caller.name] if existing.draft else []
     applied = AppliedRow(result="refused", resource=id, revision=existing.revision, draft_editors=others)

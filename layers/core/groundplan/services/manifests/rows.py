@@ -2,17 +2,18 @@
 
 import json
 import re
+from collections.abc import Iterable
 
-from groundplan.adapters.store import Span
+from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import inheritance
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import BY_NAME, Resource
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.templates.template import Template
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.platform import Platform
 from groundplan.services.resources import create
 from groundplan.services.templates import templates, versions
@@ -26,23 +27,63 @@ _OWN_FIELDS = ("name", "description", "version", "labels", "variables", "depende
 def resolve(
     platform: Platform, caller: Caller, given: ManifestRow
 ) -> tuple[Template, NewResource, Resource | None]:
-    """Returns the row's template, the row as a request, and the resource of that name if it exists."""
+    """Returns the row's template, the row as a request, and the resource that it describes if that exists."""
     template = templates.find(platform, given.resource.template)
     typed = _with_cells(platform, given.resource, given.cells)
     row = _with_ids(platform, caller, template, typed, given.upcoming if given.preview else [])
-    return template, row, _named(platform, caller, row.name, [template.id])
+    has_all_parents = len(row.parents) == len(typed.parents)
+    existing = _existing(platform, caller, template, row, has_all_parents)
+    if existing is None and given.repeats_name and template.names == "per_version":
+        raise Conflict(
+            f"An earlier entry is also {template.id}/{row.name}. {_repeat_advice(template.id)}",
+            code="name_taken",
+        )
+    return template, row, existing
 
 
-def _named(platform: Platform, caller: Caller, name: str, among: list[str]) -> Resource | None:
-    # The space ends the name in the list's order, so that longer names are not read.
-    start = name.lower()[:128] + " "
-    near = platform.store.each(Resource, BY_NAME, Span(start, start), batch=10)
-    namesakes = (each for each in near if each.name == name and each.template in among)
-    same = access.lineages(platform, namesakes, versions=False)
-    found = [lineage.resource for lineage in same.values() if lineage.role(caller)]
-    if len(found) > 1:
-        raise Conflict(f'Several resources are named "{name}": {", ".join(each.id for each in found[:5])}.')
-    return found[0] if found else None
+def under_other_parents(platform: Platform, existing: Resource) -> Conflict:
+    lineage = access.load(platform, existing.id)
+    advice = "Give the entry another name."
+    if existing.names == "per_version":
+        advice = _repeat_advice(existing.template)
+    return Conflict(f"{lineage.title} exists already, under other parents. {advice}")
+
+
+def _repeat_advice(template: str) -> str:
+    return (
+        f"Give the entry another name, or have an admin set `names: per_parent` on the template {template}."
+    )
+
+
+def _existing(
+    platform: Platform, caller: Caller, template: Template, row: NewResource, has_all_parents: bool
+) -> Resource | None:
+    """The one under the row's parents, or else one elsewhere whose name the row cannot have."""
+    namesakes: Iterable[Resource]
+    if template.names == "per_version":
+        namesakes = paths.named(platform, row.name)
+    elif has_all_parents and not row.parents:
+        namesakes = paths.named_below(platform, None, row.name)
+    else:
+        parents = platform.store.many(Resource, row.parents[: limits.PARENTS]).values()
+        namesakes = (each for parent in parents for each in paths.named_below(platform, parent, row.name))
+    found = _readable(platform, caller, namesakes, [template.id])
+    here = [each for each in found if set(each.resource.parents) == set(row.parents)]
+    if len(here) > 1:
+        here = [each for each in here if each.resource.proposed.version == row.version] or here
+    if len(here) > 1:
+        kinds = ", ".join(f"{each.resource.id} ({each.resource.kind})" for each in here[:5])
+        raise Conflict(
+            f"Several resources are at {here[0].path}: {kinds}. Give the entry's `version`, or rename one."
+        )
+    return next((each.resource for each in here or found), None)
+
+
+def _readable(
+    platform: Platform, caller: Caller, resources: Iterable[Resource], among: list[str]
+) -> list[Lineage]:
+    found = access.lineages(platform, (each for each in resources if each.template in among), versions=False)
+    return [lineage for lineage in found.values() if lineage.role(caller)]
 
 
 def _with_ids(
@@ -54,14 +95,23 @@ def _with_ids(
         kind, _, bare = name.partition("/")
         if re.fullmatch("res_[0-9a-z]{20}", name):
             return name
-        found = _named(platform, caller, bare, [kind]) if bare else None
-        if found is None:
-            found = _named(platform, caller, name, template.parents if field == "parents" else above)
-        if found is None:
+        found = _readable(platform, caller, paths.named(platform, bare), [kind]) if kind and bare else []
+        if not found:
+            among = template.parents if field == "parents" else above
+            found = _readable(platform, caller, paths.named(platform, name), among)
+        if paths.is_path(name):
+            # A name may begin with a slash too.
+            there = paths.find(platform, caller, name)
+            if field == "parents":
+                there = [each for each in there if each.resource.template in template.parents] or there
+            found = list({each.resource.id: each for each in (*there, *found)}.values())
+        if len(found) > 1:
+            raise Invalid.field(field, paths.ambiguity(name, found))
+        if not found:
             raise Invalid.field(
                 field, f'There is no resource "{name}" that you may read and that can be above this one.'
             )
-        return found.id
+        return found[0].resource.id
 
     row = row.model_copy(deep=True)
     present = [name for name in row.parents if name not in upcoming]

@@ -23,7 +23,7 @@ from groundplan.domain.notifications.subscriptions import (
     SUBSCRIPTIONS,
     Subscription,
 )
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import Email
 from groundplan.wire.notifications import CreatedSubscription, NewSubscription, SubscriptionView
@@ -45,7 +45,7 @@ def _event(type: EventType, actor: str, subscription: Subscription) -> Event:
 @retried
 def create(platform: Platform, caller: Caller, new: NewSubscription) -> CreatedSubscription:
     access.require_member(platform, caller)
-    scope = new.scope or ORGANIZATION
+    scope = paths.id_of(platform, caller, "scope", new.scope or ORGANIZATION)
     target = new.target.strip()
     faults = Faults()
     if scope != ORGANIZATION:

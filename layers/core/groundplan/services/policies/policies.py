@@ -12,7 +12,7 @@ from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.policies import POLICIES, POLICIES_ON, Policy, Trial
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.jobs import queue
 from groundplan.services.platform import Platform
 from groundplan.wire.jobs import PolicySource
@@ -77,7 +77,7 @@ def page(
     platform: Platform, caller: Caller, scope: str | None, limit: int, cursor: str | None
 ) -> Items[PolicyView]:
     access.require_member(platform, caller)
-    listing = POLICIES_ON.of(scope) if scope else POLICIES
+    listing = POLICIES_ON.of(paths.id_of(platform, caller, "scope", scope)) if scope else POLICIES
     return platform.store.select(
         Policy, [listing], limit, cursor, lambda found: _visible(platform, caller, found)
     ).show(view)
@@ -105,6 +105,7 @@ def _check(platform: Platform, transaction: Transaction, caller: Caller, policy:
 
 @retried
 def create(platform: Platform, caller: Caller, new: NewPolicy) -> PolicyView:
+    new = paths.with_ids(platform, caller, new, "scope")
     policy = Policy(id=new.name, creator=caller.name, **new.model_dump(exclude={"name"}))
     if new.scope != ORGANIZATION:
         access.lineage(platform, caller, new.scope)

@@ -16,10 +16,10 @@ from groundplan.domain.resources.resource import Resource, Revision, stack_claim
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.storages import check_path
 from groundplan.domain.templates.template import Template
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.integrations import selection
 from groundplan.services.platform import Platform
-from groundplan.services.resources import views
+from groundplan.services.resources import naming, views
 from groundplan.services.resources.settings_editor import SettingsEditor, scopes
 from groundplan.services.state import claims
 from groundplan.services.storages import backends, storages
@@ -29,6 +29,7 @@ from groundplan.wire.resources import NewResource, ResourceView
 
 def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults) -> SettingsEditor:
     """The resource as it would be, with all that is wrong with it. Nothing is written."""
+    new = paths.with_ids(platform, caller, new, "parents", "references")
     parents = _parents(platform, caller, new.parents)
     template = platform.store.get(Template, new.template)
     if template is None:
@@ -43,6 +44,8 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
     resource.settings = editor.apply(Settings(), _with_defaults(platform, lineage, new, faults))
     resource.description = editor.known_secrets(resource.settings).mask(resource.description)
     editor.relied_on += _choose_storage(platform, caller, lineage, new, faults)
+    if not faults.errors:
+        naming.take_name(platform, template, resource, [parent.resource for parent in parents])
     return editor
 
 
@@ -74,6 +77,7 @@ def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView
 
 def foresee(platform: Platform, caller: Caller, template: Template, new: NewResource) -> Lineage:
     """A resource as it would stand under the parents chosen so far, for a form. Nothing is stored."""
+    new = paths.with_ids(platform, caller, new, "parents")
     parents = _parents(platform, caller, new.parents) if new.parents else []
     lineage = _placed(platform, caller, new, template, parents)
     filled = _with_defaults(platform, lineage, new, Faults())

@@ -10,9 +10,10 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.runs.run import Run
 from groundplan.domain.storages import Storage
-from groundplan.services import access
+from groundplan.domain.templates.template import Template
+from groundplan.services import access, paths
 from groundplan.services.platform import Platform
-from groundplan.services.resources import create, earlier_failures, revisions, views
+from groundplan.services.resources import create, earlier_failures, naming, revisions, views
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.state import claims
 from groundplan.services.storages import backends
@@ -42,6 +43,7 @@ def edit(
     actions.require(lineage, caller, "edit")
     resource, faults = lineage.resource, Faults()
     resource.require_revision(revision)
+    change = paths.with_ids(platform, caller, change, "parents", "references")
     for name in _FIXED:
         if getattr(change, name) not in (None, getattr(resource, name)):
             faults.add(name, "It never changes. Create another resource instead.")
@@ -60,6 +62,10 @@ def edit(
         return views.view(platform, caller, lineage)
     with platform.store.transaction() as transaction:
         editor.guard(transaction)
+        if "name" in immediate:
+            template = platform.store.must(Template, resource.template)
+            naming.take_name(platform, template, resource, [lineage.resources[id] for id in resource.parents])
+            transaction.rely_on(template)
         store(platform, transaction, caller, resource, settings, immediate)
     return views.view(platform, caller, lineage)
 
@@ -103,6 +109,7 @@ def store(
     staged = changed and resource.stages_edits
     if changed:
         _claim_workspace(platform, resource, settings.workspace)
+        naming.follow_version(platform, resource, settings.version or "")
         resource.change_settings(settings, changes, caller.name)
     if changed and not staged:
         direct |= changes

@@ -8,7 +8,7 @@ from groundplan.domain.resources import resource as lists
 from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.platform import Platform
 from groundplan.services.resources import referrers, views
 from groundplan.wire.resources import ResourceFilter, ResourceView
@@ -29,6 +29,8 @@ def page(
 def select(
     platform: Platform, caller: Caller, wanted: ResourceFilter, limit: int, cursor: str | None
 ) -> Page[Lineage]:
+    wanted = paths.with_ids(platform, caller, wanted, "parent", "ancestor", "references")
+
     def keep(resources: list[Resource]) -> dict[str, Lineage]:
         found = access.lineages(platform, (resource for resource in resources if _matches(resource, wanted)))
         return {
@@ -37,6 +39,9 @@ def select(
             if lineage.role(caller) and (wanted.stale is None or wanted.stale == is_stale(lineage))
         }
 
+    if wanted.path is not None:
+        there = [each.resource for each in paths.find(platform, caller, wanted.path)]
+        return Page.of(keep(there), limit, cursor)
     if wanted.q:
         start = wanted.q.lower()[:128]
         return platform.store.select(Resource, [lists.BY_NAME], limit, cursor, keep, Span(start, start))

@@ -16,7 +16,7 @@ from groundplan.domain.integrations import configs
 from groundplan.domain.integrations.integration import SANDBOX, Integration
 from groundplan.domain.resources.resource import BY_STORAGE, Resource
 from groundplan.domain.storages import CONFIGS, DEFAULT, STORAGES, S3Config, Storage
-from groundplan.services import access, suggestions
+from groundplan.services import access, paths, suggestions
 from groundplan.services.integrations import credentials, scopes, selection
 from groundplan.services.integrations.edit import integration_event
 from groundplan.services.integrations.visibility import Visibility
@@ -102,6 +102,7 @@ def _sandbox(platform: Platform) -> Integration:
 @retried
 def create(platform: Platform, caller: Caller, new: NewStorage) -> StorageView:
     caller.require("admin", "create a storage")
+    new = paths.with_ids(platform, caller, new, "scope")
     if platform.store.get(Storage, new.name):
         raise Conflict(f'A storage is already named "{new.name}". Choose another name.', code="name_taken")
     storage = Storage(id=new.name, creator=caller.name, **new.model_dump(exclude={"name"}))
@@ -128,6 +129,7 @@ def change(
 ) -> StorageView:
     """A storage that holds states cannot be pointed elsewhere, or lose a resource from its scope."""
     caller.require("admin", "change a storage")
+    change = paths.with_ids(platform, caller, change, "scope")
     before = find(platform, name)
     faults = Faults()
     scopes.require_revision("storage", before.revision, revision)
@@ -155,7 +157,7 @@ def delete(platform: Platform, caller: Caller, name: str) -> None:
     """The bucket and its files stay."""
     caller.require("admin", "delete a storage")
     storage = find(platform, name)
-    users = (user.title for user in platform.store.each(Resource, BY_STORAGE.of(name), batch=6))
+    users = paths.titles(platform, platform.store.each(Resource, BY_STORAGE.of(name), batch=6))
     lead = f'Cannot delete the storage "{name}" while it holds the state of resources'
     scopes.refuse_users(lead, users, "Delete or release them first.")
     with platform.store.transaction() as transaction:
@@ -174,7 +176,7 @@ def _accept(platform: Platform, storage: Storage, faults: Faults) -> list[Integr
     ):
         faults.add("config.bucket", "This bucket holds the platform's own files. Name another.")
     if (enclosing := scopes.enclosing(platform, storage.scope)) is None:
-        faults.add("scope", f'Must be "{ORGANIZATION}" or the id of a resource.')
+        faults.add("scope", f'Must be "{ORGANIZATION}" or the id or path of a resource.')
     found = platform.store.get(Integration, storage.integration) if storage.integration else None
     if storage.integration and found is None:
         faults.add("integration", selection.unknown(platform, storage.integration))
@@ -200,10 +202,10 @@ def _require_users_unharmed(platform: Platform, before: Storage, after: Storage)
     users = platform.store.each(Resource, BY_STORAGE.of(after.id))
     if _place(platform, before) != _place(platform, after):
         lead = f'Cannot move the storage "{after.id}" while it holds the state of resources'
-        scopes.refuse_users(lead, (user.title for user in users), "Make another storage instead.")
+        scopes.refuse_users(lead, paths.titles(platform, users), "Make another storage instead.")
     elif before.scope != after.scope:
         lead = f'Cannot give "{after.id}" that scope while it is used outside it'
-        outside = (user.title for user in users if after.scope not in scopes.around(user))
+        outside = paths.titles(platform, (user for user in users if after.scope not in scopes.around(user)))
         scopes.refuse_users(lead, outside, "Choose a wider scope.")
 
 

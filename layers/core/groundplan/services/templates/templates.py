@@ -23,7 +23,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.templates import default_version, watch_checks, watch_settings
 from groundplan.wire.templates import NewTemplate, TemplateChange, TemplateView
 
-_AUDITED = {"description", "parents", "abstract", "labels", "default_version", "watch"}
+_AUDITED = {"description", "parents", "abstract", "names", "labels", "default_version", "watch"}
 # What a publisher may change. Null clears each of them.
 _PUBLISHERS_FIELDS = {"default_version", "watch"}
 
@@ -127,6 +127,7 @@ def change(
     template = before.model_copy(
         update={field: value for field, value in change if value is not None or field in cleared}
     )
+    template.names_switched |= template.names != before.names
     with platform.store.transaction() as transaction:
         if template.default_version not in (None, before.default_version):
             transaction.rely_on(_named_default(platform, template))

@@ -1,48 +1,24 @@
 """A manifest's rows, checked and in the order in which they can be made."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from graphlib import CycleError, TopologicalSorter
-from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from groundplan.adapters.files.manifests.csv_rows import csv_rows, has_header
+from groundplan.adapters.files.manifests.links import link
+from groundplan.adapters.files.manifests.row import Row
 from groundplan.adapters.files.manifests.yaml_rows import SECRETS, is_list_of_entries, yaml_rows
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid, TooLarge
 from groundplan.domain.base.model import Json
-from groundplan.wire.manifests import Adoption, ManifestRow
 from groundplan.wire.resources import NewResource
 
 FILE_BYTES = 8 * limits.MB
 _MOST_ROWS = 5000
 _LOOKS_LIKE_YAML = re.compile(r"""^\s*(?:["']?resources["']?\s*:|- |-$|[\[{])""", re.M)
 _LOOKS_LIKE_COLUMNS = re.compile(r"[\w .]+[,;\t|]")
-
-
-class Row(NamedTuple):
-    line: int
-    # Its parents and references that are in the manifest too are named as `template/name`.
-    resource: NewResource
-    # Variables from a spreadsheet's cells, whose types and exact names only their version knows.
-    cells: dict[str, str]
-
-    @property
-    def title(self) -> str:
-        return f"{self.resource.template}/{self.resource.name}"
-
-    def preview(self, earlier: Mapping[str, Adoption]) -> ManifestRow:
-        """The request for an adoption's preview, with what the earlier rows' previews found."""
-        parents = {name: earlier[name] for name in self.resource.parents if name in earlier}
-        return ManifestRow(
-            resource=self.resource,
-            cells=self.cells,
-            preview=True,
-            upcoming=[name for name, parent in parents.items() if not parent.resource],
-            blocked=[name for name, parent in parents.items() if parent.status in ("error", "deferred")],
-            passed_down=[name for parent in parents.values() for name in parent.passes_down],
-        )
 
 
 def read_manifest(text: str, name: str = "", environment: Mapping[str, str] | None = None) -> list[Row]:
@@ -53,11 +29,12 @@ def read_manifest(text: str, name: str = "", environment: Mapping[str, str] | No
     if len(found) > _MOST_ROWS:
         raise TooLarge(f"The manifest has {len(found):,} resources, and may have {_MOST_ROWS:,}. Split it.")
     rows = [
-        Row(line, resource, cells)
+        Row(line, resource, cells, f"{resource.template}/{resource.name}")
         for line, fields, cells in found
         if (resource := _resource(line, fields, faults))
     ]
-    _link(rows, faults)
+    link(rows, faults)
+    _check_states(rows, faults)
     faults.raise_any()
     if not rows:
         raise Invalid("The manifest describes no resource.")
@@ -92,34 +69,10 @@ def _resource(line: int, fields: dict[str, Json], faults: Faults) -> NewResource
         return None
 
 
-def _link(rows: list[Row], faults: Faults) -> None:
-    named: dict[str, list[Row]] = {}
+def _check_states(rows: list[Row], faults: Faults) -> None:
     states: dict[tuple[str, str, str], Row] = {}
     for row in rows:
         resource = row.resource
-        if row.title in named:
-            faults.add(
-                f"line {row.line}",
-                f"{row.title} is described twice, also on line {named[row.title][0].line}.",
-            )
-            continue
-        for name in (row.title, resource.name):
-            named.setdefault(name, []).append(row)
         state = resource.storage or "default", resource.storage_path or "", resource.workspace or "default"
         if resource.storage_path and states.setdefault(state, row) is not row:
             faults.add(f"line {row.line}", f"It has the same state file as line {states[state].line}.")
-
-    def titled(row: Row, names: Iterable[str]) -> Iterable[str]:
-        for name in names:
-            # A child may well bear its parent's name.
-            matches = [other.title for other in named.get(name, []) if other is not row]
-            if len(matches) > 1:
-                faults.add(
-                    f"line {row.line}", f'Several are named "{name}". Write one of {", ".join(matches)}.'
-                )
-            yield matches[0] if matches else name
-
-    for row in rows:
-        row.resource.parents = list(titled(row, row.resource.parents))
-        for reference in (row.resource.references or {}).values():
-            [reference.resource] = titled(row, [reference.resource])
