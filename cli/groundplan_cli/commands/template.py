@@ -249,7 +249,7 @@ def _show_version(version: VersionView) -> None:
         [
             ("status", coloured(version.status)),
             ("lifecycle", coloured(version.lifecycle)),
-            ("expires", version.expires_at and output.moment(version.expires_at)),
+            ("expires", output.moment(version.expires_at) if version.expires_at else None),
             ("source", source.git or source.registry or "an upload"),
             ("ref", source.ref),
             ("path", source.path),
