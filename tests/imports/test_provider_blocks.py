@@ -48,7 +48,7 @@ def test_what_a_block_sets_itself_is_recorded(tmp_path):
         tmp_path,
         'provider "aws" {\n region = var.region\n profile = "prod"\n}\n'
         'provider "aws" {\n alias = "edge"\n region = "us-east-1"\n access_key = var.key\n}\n'
-        'resource "terraform_data" "a" {\n provisioner "local-exec" { command = "aws --profile ops s3 ls" }\n}',
+        'resource "terraform_data" "a" {\n provisioner "local-exec" { command = "aws --profile ops" }\n}',
     )
     default, edge = found.configurations["aws"], found.configurations["aws.edge"]
     assert (default.sets_region, default.region, default.profile) == (True, None, "prod")
