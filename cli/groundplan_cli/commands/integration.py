@@ -16,6 +16,7 @@ from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import TEMPLATE_SCOPE, IntegrationKind
 from groundplan_cli import output
 from groundplan_cli.arguments import Yes, given, pairs, resource_names
+from groundplan_cli.views.scopes import Scopes
 
 app = typer.Typer()
 Name = Annotated[str, typer.Argument(metavar="NAME")]
@@ -82,16 +83,21 @@ def create(
 @app.command("list")
 def list_integrations() -> None:
     """List integrations."""
-    found = list(Client().integrations.list())
+    client = Client()
+    found = list(client.integrations.list())
+    scopes = Scopes(client)
     if not output.result(found):
-        rows = ([i.name, i.kind, i.scope, i.check.status if i.check else "", _notes(i)] for i in found)
+        rows = (
+            [i.name, i.kind, scopes[i.scope], i.check.status if i.check else "", _notes(i)] for i in found
+        )
         output.table(["name", "kind", "scope", "check", "notes"], rows, empty="There is no integration yet.")
 
 
 @app.command()
 def show(name: Name) -> None:
     """Show an integration, with the trust policy that its role needs."""
-    found = Client().integrations.get(name)
+    client = Client()
+    found = client.integrations.get(name)
     if output.result(found):
         return
     output.say((found.name, "bold"), (f"  {_notes(found)}", "dim"))
@@ -99,7 +105,7 @@ def show(name: Name) -> None:
         [
             ("kind", found.kind),
             ("description", found.description),
-            ("scope", found.scope),
+            ("scope", Scopes(client)[found.scope]),
             *((field, _text(value)) for field, value in (found.config or {}).items()),
             *((field, ("(secret)", "dim")) for field in found.secrets or {}),
             ("external id", found.external_id),

@@ -13,6 +13,7 @@ from groundplan_cli import output
 from groundplan_cli.arguments import find_run, given
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.views.plans import show_policy
+from groundplan_cli.views.scopes import Scopes
 
 app = typer.Typer()
 Name = Annotated[str, typer.Argument(metavar="POLICY")]
@@ -53,9 +54,13 @@ def create(
 @app.command("list")
 def list_policies() -> None:
     """List policies."""
-    found = list(Client().policies.list())
+    client = Client()
+    found = list(client.policies.list())
+    scopes = Scopes(client)
     if not output.result(found):
-        rows = ([p.name, p.scope, p.status, "yes" if p.auto_approve else "", p.description] for p in found)
+        rows = (
+            [p.name, scopes[p.scope], p.status, "yes" if p.auto_approve else "", p.description] for p in found
+        )
         output.table(
             ["name", "scope", "status", "approves", "description"], rows, empty="There is no policy."
         )
@@ -64,12 +69,18 @@ def list_policies() -> None:
 @app.command()
 def show(name: Name) -> None:
     """Show a policy and its source."""
-    found = Client().policies.get(name)
+    client = Client()
+    found = client.policies.get(name)
     if not output.result(found):
         output.say((found.name, "bold"))
         approves = "without a person" if found.auto_approve else None
         output.facts(
-            [("Scope", found.scope), ("Status", found.status), ("Error", found.error), ("Approves", approves)]
+            [
+                ("Scope", Scopes(client)[found.scope]),
+                ("Status", found.status),
+                ("Error", found.error),
+                ("Approves", approves),
+            ]
         )
         output.say()
         output.block(found.rego)

@@ -11,7 +11,7 @@ from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.model import Json
 from groundplan_cli import output
 from groundplan_cli import variables as values
-from groundplan_cli.arguments import AtRevision, ResourceName, TakeDraft, given, title
+from groundplan_cli.arguments import AtRevision, ResourceName, TakeDraft, full_title, given, title
 from groundplan_cli.commands import cascade as cascades
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_run import Approve, Brief, Detach, Manner, Wait, end, finish, follow
@@ -236,7 +236,9 @@ def _tear_down(resource: str, request: NewRun, manner: Manner) -> None:
     # Where no approval is required, this is the only question between a slip and the loss.
     if request.action in found.allowed_actions and output.interactive() and not manner.yes:
         needs_approval = client.subtree_settings.get(found.id).approval.required
-        output.confirm(f"This destroys the infrastructure of {title(found)} at once. Go on?", needs_approval)
+        output.confirm(
+            f"This destroys the infrastructure of {full_title(found)} at once. Go on?", needs_approval
+        )
     finish(client, _start(client, found, request), manner)
 
 

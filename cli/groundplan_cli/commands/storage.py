@@ -11,6 +11,7 @@ from groundplan.domain.storages import StorageKind
 from groundplan_cli import output
 from groundplan_cli.arguments import Yes, given, pairs
 from groundplan_cli.commands.integration import Config, Description, Name, Scope, Unset, scope_id
+from groundplan_cli.views.scopes import Scopes
 
 app = typer.Typer()
 _INTEGRATION = typer.Option(metavar="NAME", help="The integration that reaches it.")
@@ -43,9 +44,11 @@ def create(
 @app.command("list")
 def list_storages() -> None:
     """List storages."""
-    found = list(Client().storages.list())
+    client = Client()
+    found = list(client.storages.list())
+    scopes = Scopes(client)
     if not output.result(found):
-        rows = ([s.name, s.kind, s.scope, s.integration or "", s.description] for s in found)
+        rows = ([s.name, s.kind, scopes[s.scope], s.integration or "", s.description] for s in found)
         output.table(
             ["name", "kind", "scope", "integration", "description"], rows, empty="There is no storage."
         )
@@ -54,14 +57,15 @@ def list_storages() -> None:
 @app.command()
 def show(name: Name) -> None:
     """Show a storage."""
-    found = Client().storages.get(name)
+    client = Client()
+    found = client.storages.get(name)
     if not output.result(found):
         output.say((found.name, "bold"))
         output.facts(
             [
                 ("kind", found.kind),
                 ("description", found.description),
-                ("scope", found.scope),
+                ("scope", Scopes(client)[found.scope]),
                 ("integration", found.integration),
                 *((field, str(value)) for field, value in (found.config or {}).items()),
             ]

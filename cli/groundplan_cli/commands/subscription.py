@@ -11,6 +11,7 @@ from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.notifications.deliveries import Medium
 from groundplan_cli import output
 from groundplan_cli.arguments import resource_names
+from groundplan_cli.views.scopes import Scopes
 
 app = typer.Typer()
 
@@ -47,14 +48,16 @@ def create(
 @app.command("list")
 def list_subscriptions() -> None:
     """List your subscriptions. An owner of the organization sees everybody's."""
-    found = list(Client().subscriptions.list())
+    client = Client()
+    found = list(client.subscriptions.list())
+    scopes = Scopes(client)
     if not output.result(found):
         rows = (
             [
                 each.id,
                 each.principal,
                 each.target,
-                each.scope,
+                scopes[each.scope],
                 ", ".join(type.removeprefix(PREFIX) for type in each.types) or "all",
                 each.ended or "",
             ]
