@@ -41,6 +41,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("referrers", "referrers:referrers", "List the resources that refer to a resource's outputs."),
         ("sever", "referrers:sever", "End other resources' references to a resource that you own."),
         ("edit", "edit:edit", "Change a resource, or stage the change in its draft."),
+        ("move", "move:move", "Move a resource and all below it to other parents."),
         ("draft", "draft:app", "Compare or discard a staged change."),
         ("revision", "revision:app", "Read, compare and restore earlier settings."),
         ("state", "state:app", "Download, restore or unlock a resource's state."),

@@ -169,6 +169,10 @@ TABLE = {
     ],
     "delete_resource": [(f"DELETE {R}", None, ADMIN, 409)],
     "release_resource": [(f"POST {R}/release", None, ADMIN, 409)],
+    "move_resource": [
+        (f"POST {R}/move", {"parents": ["{environment}"], "preview": preview}, on_environment("owner"), 200)
+        for preview in (False, True)
+    ],
     "reveal_output": [(f"POST {R}/outputs/text/reveal", None, ADMIN, 200)],
     "read_subtree_settings": [(f"GET {R}/settings", None, READ, 200)],
     "change_subtree_settings": [(f"PATCH {R}/settings", {}, OWNER, 200)],

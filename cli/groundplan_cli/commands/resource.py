@@ -30,6 +30,10 @@ def list_resources(
         bool, typer.Option("--stale", help="Only those whose inherited values changed.")
     ] = False,
     drifted: Annotated[bool, typer.Option("--drifted", help="Only those that have drifted.")] = False,
+    missing_parents: Annotated[
+        bool,
+        typer.Option("--missing-parents", help="Only those whose template has gained a parent."),
+    ] = False,
     limit: Limit = None,
 ) -> None:
     client = Client()
@@ -45,6 +49,7 @@ def list_resources(
         references=references and client.resources.find(references).id,
         stale=stale or None,
         drifted=drifted or None,
+        missing_parents=missing_parents or None,
     )
     found = first(client.resources.list(ResourceFilter(**where)), limit)
     if not output.result(found):

@@ -14,7 +14,7 @@ def show_differences(
     if differences:
         output.heading(heading)
         rows: list[list[Part]] = [
-            [each.subject.removeprefix("the "), _values(each), (_origin(each, own, titles), "dim")]
+            [each.subject.removeprefix("the "), values_of(each), (_origin(each, own, titles), "dim")]
             for each in differences
         ]
         output.table([], rows, indent="  ")
@@ -37,7 +37,7 @@ def show_request(run: RunView, titles: Mapping[str, str]) -> None:
         )
 
 
-def _values(difference: Difference) -> str:
+def values_of(difference: Difference) -> str:
     if difference.problem:
         return difference.problem
     if difference.sensitive:
@@ -53,6 +53,10 @@ def _origin(difference: Difference, own: str, titles: Mapping[str, str]) -> str:
     if difference.resource and difference.resource != own:
         source = titles[difference.resource]
         parts.append(f"from {source}.{difference.output}" if difference.output else f"from {source}")
+    if difference.moved:
+        parts.append(
+            "after its move" if difference.moved == own else f"after the move of {titles[difference.moved]}"
+        )
     if authors := ", ".join(difference.authors) or difference.by:
         parts.append(f"by {authors}")
     return ", ".join(parts)

@@ -64,6 +64,8 @@ def marks(resource: ResourceView) -> str:
     flags = {
         "stale": resource.stale,
         "drifted": resource.drifted,
+        "moving": resource.moving,
+        "lacks a parent": bool(resource.missing_parents),
         "draft": resource.draft is not None,
         "protected": resource.protected,
         "expires": resource.expires_at is not None,

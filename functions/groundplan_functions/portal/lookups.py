@@ -51,7 +51,9 @@ def readable_ancestors(caller: Caller, lineage: Lineage) -> dict[str, Resource]:
 
 def places(caller: Caller, *groups: Iterable[Difference | Override]) -> dict[str, Resource]:
     """The resources where these were changed or come from, as far as the caller may read them."""
-    ids = {each.resource for group in groups for each in group if each.resource}
+    items = [each for group in groups for each in group]
+    ids = {each.resource for each in items if each.resource}
+    ids |= {each.moved for each in items if isinstance(each, Difference) and each.moved}
     return platform().store.many(Resource, access.readable(platform(), caller, ids))
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.identity.roles import Role, includes
+from groundplan.domain.resources import moves
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.wire.resources import ResourceView
@@ -105,6 +106,8 @@ def resource_actions(request: Request, resource: ResourceView) -> Iterator[Link]
         yield Link("Update with all that depends on it…", address("/batches/cascade", root=resource.id))
     if role == "owner":
         yield Link("Approval settings…", f"{here}/approval")
+    if role == "owner" and _may_move(request, resource):
+        yield Link("Move…", f"{here}/move")
     if "release" in allowed:
         yield Link("Release…", f"{here}/release")
     if has_subtree and is_admin and not (resource.protected or resource.run):
@@ -141,6 +144,13 @@ def _role(request: Request, resource: ResourceView) -> Role | None:
     if request.caller.has("owner"):
         return "owner"
     return access.load(platform(), resource.id, history=True).role(request.caller)
+
+
+def _may_move(request: Request, resource: ResourceView) -> bool:
+    if not (resource.parents or resource.missing_parents):
+        return False
+    caller = request.caller
+    return caller.has("owner") or moves.owns_parents(access.load(platform(), resource.id), caller)
 
 
 def _has_cluster(resource: ResourceView) -> bool:

@@ -53,6 +53,7 @@ from groundplan.wire.kubernetes import (
     WorkloadView,
 )
 from groundplan.wire.manifests import Adoption, AppliedRow, ManifestRow, RowToApply
+from groundplan.wire.moves import MovedResource, MovePreview
 from groundplan.wire.notifications import (
     CreatedSubscription,
     DeadLetterView,
@@ -125,6 +126,8 @@ __all__ = [
     "IssuedToken",
     "ManifestRow",
     "MemberView",
+    "MovePreview",
+    "MovedResource",
     "NamespaceView",
     "NewBatch",
     "NewGrant",

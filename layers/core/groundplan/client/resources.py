@@ -1,7 +1,7 @@
 """Resources, their drafts and their revisions."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from groundplan.client.errors import GroundplanError
@@ -10,6 +10,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import did_you_mean
 from groundplan.domain.base.model import Json
 from groundplan.wire.manifests import AppliedRow, RowToApply
+from groundplan.wire.moves import MovePreview, NewParents
 from groundplan.wire.resources import (
     Comparison,
     DraftView,
@@ -79,6 +80,19 @@ class Resources:
         self, resource: str, change: ResourceChange, *, if_match: ResourceView | None = None
     ) -> ResourceView:
         return self._api.call("PATCH", route("resources", resource), ResourceView, change, if_match=if_match)
+
+    def move(
+        self, resource: str, parents: Sequence[str], *, if_match: ResourceView | None = None
+    ) -> ResourceView:
+        """`parents` are all that it is to have. Its descendants follow while the reply shows `moving`."""
+        body = NewParents(parents=[*parents])
+        return self._api.call(
+            "POST", route("resources", resource, "move"), ResourceView, body, if_match=if_match
+        )
+
+    def preview_move(self, resource: str, parents: Sequence[str]) -> MovePreview:
+        body = NewParents(parents=[*parents], preview=True)
+        return self._api.call("POST", route("resources", resource, "move"), MovePreview, body)
 
     def delete(self, resource: str) -> None:
         self._api.send("DELETE", route("resources", resource))

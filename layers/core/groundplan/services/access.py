@@ -13,10 +13,11 @@ from groundplan.domain.base.records import Record
 from groundplan.domain.identity.principals import Caller, Organization, Principal, Token, TokenKind
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Role, principal_subject
 from groundplan.domain.integrations.integration import Integration
+from groundplan.domain.resources import ancestry
 from groundplan.domain.resources.lineage import Lineage, no_such_resource
 from groundplan.domain.resources.resource import GRANTED, Resource
 from groundplan.domain.runs.run import Run
-from groundplan.domain.templates.template import PUBLISHED_BY, Version, version_id
+from groundplan.domain.templates.template import PUBLISHED_BY, Template, Version, version_id
 from groundplan.services.platform import Platform
 
 
@@ -93,6 +94,7 @@ def lineages(platform: Platform, resources: Iterable[Resource], versions: bool =
         wanted += [(Resource, id) for id in resource.ancestors if id not in known]
         if versions:
             wanted += [(Resource, id) for id in resource.referred_ids if id not in known]
+            wanted.append((Template, resource.template))
             applied = resource.used.version if resource.used else None
             labels = (resource.settings.version, resource.proposed.version, applied)
             wanted += [(Version, version_id(resource.template, label)) for label in labels if label]
@@ -100,8 +102,17 @@ def lineages(platform: Platform, resources: Iterable[Resource], versions: bool =
     found = platform.store.gather(wanted)
     integrations = found.all(Integration)
     everything = found.all(Resource) | known
-    loaded = found.all(Version)
-    return {id: Lineage(resource, everything, loaded, integrations) for id, resource in known.items()}
+    # Only below a resource that has just moved is anything missing, or corrected.
+    while missing := ancestry.missing(known.values(), everything):
+        more = platform.store.many(Resource, missing)
+        if not more:
+            raise LookupError(f"The resources {sorted(missing)} are missing from the table.")
+        everything |= more
+    ancestry.correct(known.values(), everything)
+    loaded, templates = found.all(Version), found.all(Template)
+    return {
+        id: Lineage(resource, everything, loaded, integrations, templates) for id, resource in known.items()
+    }
 
 
 def load(platform: Platform, resource_id: str, history: bool = False) -> Lineage:

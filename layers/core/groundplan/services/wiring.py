@@ -19,6 +19,7 @@ from groundplan.domain.runs.run import Run
 from groundplan.services.events import publish
 from groundplan.services.graph import cloud_id_index
 from groundplan.services.jobs.handler import JobHandlers
+from groundplan.services.moves import follow
 from groundplan.services.notifications import (
     deliveries,
     delivery_queue,
@@ -76,6 +77,7 @@ _SWEEP_SECONDS = 50
 # The sweep calls each of these once a minute, with its share of that time.
 SCHEDULED_JOBS: list[Callable[[Platform, Deadline], None]] = [
     cloud_id_index.resume,
+    follow.resume,
     deliveries.wake_overdue,
     partial(step.sweep, drivers=DRIVERS),
     expiry.start_due,
@@ -104,6 +106,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             staleness.mark_stale_users(platform, task.integration, task.cursor)
         case tasks.FollowRules():
             rule_effects.follow(platform, task.template, task.version, task.cursor)
+        case tasks.FollowMove():
+            follow.step(platform, task.resource)
         case tasks.RecountVotes():
             votes.recount_waiting(platform, task.cursor)
         case tasks.SendDeliveries():

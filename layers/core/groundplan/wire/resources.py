@@ -71,7 +71,7 @@ class ResourceChange(SettingsChange):
         default=None, description="Takes effect at once; an explicit null removes it. Needs `admin`."
     )
     template: str | None = Field(default=None, description="Never changes.")
-    parents: list[str] | None = Field(default=None, description="Never change.")
+    parents: list[str] | None = Field(default=None, description="Only a move changes them.")
     storage: str | None = Field(default=None, description="Never changes.")
     storage_path: str | None = Field(default=None, description="Never changes.")
 
@@ -127,6 +127,10 @@ class ResourceView(SettingsView):
     template: str
     abstract: bool
     parents: list[str]
+    missing_parents: list[str] = Field(
+        default=[], description="Parent templates that its template has gained, until it is moved."
+    )
+    moving: bool = Field(default=False, description="It was moved, and its descendants are still following.")
     children: list[str]
     child_count: int
     storage: str | None
@@ -196,6 +200,7 @@ class ResourceFilter(Model):
     label: str | None = None
     parent: str | None = None
     ancestor: str | None = None
+    missing_parents: bool | None = None
     references: str | None = None
     q: str | None = None
     path: str | None = None

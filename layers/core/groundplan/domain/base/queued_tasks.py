@@ -55,6 +55,11 @@ class FollowRules(Model):
     cursor: str | None = None
 
 
+class FollowMove(Model):
+    NAME: ClassVar[str] = "follow_move"
+    resource: str
+
+
 class RecountVotes(Model):
     NAME: ClassVar[str] = "recount_votes"
     cursor: str | None = None
@@ -113,6 +118,7 @@ QueuedTask = (
     | MarkStaleReferrers
     | MarkStaleUsers
     | FollowRules
+    | FollowMove
     | RecountVotes
     | SendDeliveries
     | DecideSlackClick

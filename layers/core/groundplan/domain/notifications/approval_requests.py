@@ -70,11 +70,14 @@ def _change(change: Difference, lineage: Lineage) -> str:
     line = change.subject.removeprefix("the ")
     if change.resource and change.resource in lineage.resource.ancestors:
         line += f", from {lineage.resources[change.resource].title}"
+    if change.moved:
+        line += ", after a move"
     return f"{line}, by {', '.join(change.authors)}" if change.authors else line
 
 
 def _override(override: Override, lineage: Lineage) -> str:
-    return f"{override.kind} {override.name} of {lineage.resources[override.resource].title}"
+    source = lineage.resources.get(override.resource)
+    return f"{override.kind} {override.name} of {source.title if source else 'a former ancestor'}"
 
 
 def _step(run: Run, plan: Plan) -> str | None:

@@ -11,10 +11,11 @@ from pydantic import Field
 
 from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.resources import moves
 from groundplan.domain.resources.authors import latest_last
 from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.resource import PARENTS_SETTING, Resource
 from groundplan.domain.resources.settings import TAGS_VARIABLE, Input, Origin, Snapshot
 from groundplan.domain.templates.template import version_id
 
@@ -46,6 +47,9 @@ class Difference(Model):
     output: str | None = Field(
         default=None, description="That resource's output, if the value comes from one."
     )
+    moved: str | None = Field(
+        default=None, description="The id of the resource, itself or an ancestor, whose move changed it."
+    )
     problem: str | None = Field(default=None, description="Why it has no value now.")
     by: str | None = Field(default=None, description="Who changed it last, if that is known.")
     authors: list[str] = Field(default=[], description="Everyone who changed it since the last apply.")
@@ -75,7 +79,7 @@ def stale_reasons(lineage: Lineage) -> list[Difference]:
     ]
     if last.revisions is None:
         # An old record may be that of a draft whose apply failed.
-        found = [each for each in found if each.resource != resource.id]
+        found = [each for each in found if each.resource != resource.id or each.moved]
     if not found and resource.applied is None and resource.applied_at:
         problem = "Its last apply of what it inherits did not succeed."
         if resource.used_is_guess:
@@ -105,13 +109,14 @@ def authors_of_removals(lineage: Lineage, planned: Snapshot) -> set[str]:
     resource = lineage.resource
     found = set(_own_authors(resource, *(each for each in resource.authors.changes if not _is_output(each))))
     unset = lineage.version(planned.version).variables.keys() - planned.inputs.keys()
+    applied = moves.with_joined(lineage, resource.applied_revisions)
     for ancestor in lineage.ancestors:
-        removed = [f"dependency_configs.{name}" for name in unset]
+        removed = [PARENTS_SETTING, *(f"dependency_configs.{name}" for name in unset)]
         for setting in ancestor.authors.changes:
             kind, _, name = setting.partition(".")
             if kind == "dependency_tags" and name not in planned.tags:
                 removed.append(setting)
-        found.update(ancestor.authors.since((resource.applied_revisions or {}).get(ancestor.id, 0), *removed))
+        found.update(ancestor.authors.since(applied.get(ancestor.id, 0), *removed))
     return found
 
 
@@ -317,10 +322,10 @@ def _attribute(
 ) -> None:
     """Finds where a tag or a variable was changed, and by whom."""
     resource = lineage.resource
-    applied = resource.applied_revisions or {}
+    applied = moves.with_joined(lineage, resource.applied_revisions)
     source = new_source if new_source and new_source.resource else old_source
     deciding = places(lineage, new_source)
-    if was_locked and old_source and old_source.resource:
+    if was_locked and old_source and old_source.resource in resource.ancestors:
         # Whoever lifted the lock let a nearer value through.
         deciding = [*deciding, lineage.resources[old_source.resource]]
     found = {
@@ -340,6 +345,9 @@ def _attribute(
         difference.resource = source.resource
     if source and source.resource == difference.resource:
         difference.output = source.output
+    is_chosen = new_source is not None and new_source.kind in ("own", "reference")
+    if was_locked or not is_chosen:
+        _credit_movers(lineage, difference, _giver(old_source), _giver(new_source))
     if (
         difference.by is None
         and resource.applied_revisions is None
@@ -348,6 +356,27 @@ def _attribute(
         kind = "tag" if difference.kind == "tag" else "config"
         last = lineage.resources[difference.resource].settings.authors.get(f"{kind}:{difference.name}")
         difference.by = last.by if last else None
+
+
+def _giver(source: Origin | None) -> str | None:
+    """The resource that gives a value because it is an ancestor."""
+    return source.resource if source and source.kind in ("config", "inherited", "version_reference") else None
+
+
+def _credit_movers(lineage: Lineage, difference: Difference, old: str | None, new: str | None) -> None:
+    """A move is behind a value from an ancestor that it took away, or from one that it brought.
+
+    With several parents it can also make another ancestor the nearest, and no edit then explains the change.
+    """
+    if old == new:
+        return
+    has_left = old is not None and old not in lineage.resource.ancestors
+    is_unexplained = not difference.authors
+    for id, movers in moves.moved_since(lineage, lineage.resource.applied_revisions).items():
+        move = (lineage.resource if id == lineage.resource.id else lineage.resources[id]).last_move
+        if has_left or is_unexplained or (move and new in move.joined):
+            difference.moved = difference.moved or id
+            difference.credit(movers)
 
 
 def _own_authors(resource: Resource, *settings: str) -> list[str]:

@@ -11,7 +11,7 @@ from groundplan.domain.identity.roles import Role, granted, includes, strongest
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.approval_rules import ApprovalRules, strictest
-from groundplan.domain.templates.template import Version, version_id
+from groundplan.domain.templates.template import Template, Version, version_id
 
 T = TypeVar("T")
 
@@ -28,6 +28,14 @@ class Lineage:
     versions: dict[str, Version] = field(default_factory=dict)
     # The integrations that it names.
     integrations: dict[str, Integration] = field(default_factory=dict)
+    templates: dict[str, Template] = field(default_factory=dict)
+
+    @property
+    def missing_parents(self) -> list[str]:
+        """The parent templates that its template has gained, and of which it has no parent yet."""
+        template = self.templates.get(self.resource.template)
+        has = {self.resources[id].template for id in self.resource.parents}
+        return [name for name in template.parents if name not in has] if template else []
 
     @property
     def path(self) -> str:
@@ -82,12 +90,15 @@ class Lineage:
         return of(self.resource)
 
     def role(self, caller: Caller) -> Role | None:
+        return self.role_of(caller.subjects, caller.organization)
+
+    def role_of(self, subjects: list[str], organization: Organization) -> Role | None:
         def step(resource: Resource, above: list[Role | None]) -> Role | None:
-            inherited = strongest(above) if above else caller.role
+            inherited = strongest(above) if above else granted(organization.grants, subjects)
             # Otherwise the owner of any one parent could approve changes under all the others.
             if inherited == "owner" and any(role != "owner" for role in above):
                 inherited = "admin"
-            return strongest([inherited, granted(resource.grants, caller.subjects)])
+            return strongest([inherited, granted(resource.grants, subjects)])
 
         return self._fold(step)
 

@@ -43,6 +43,8 @@ STATE_TRANSITIONS: TransitionTable[State] = TransitionTable(
 RunAction = Literal["provision", "dry_run", "update", "recreate", "destroy", "check_drift"]
 READ_ONLY: tuple[RunAction, ...] = ("dry_run", "check_drift")
 EXPIRY_WARNING = timedelta(hours=24)
+# Under this name, `authors` has those who moved a resource.
+PARENTS_SETTING = "parents"
 # Every read below a parent pays for the ids that it keeps.
 _KEPT_CHILDREN = 20
 
@@ -67,6 +69,9 @@ HOLDING = Listing("descendants-holding")
 REFERRERS = Listing("referrers")
 # Those of them that hold infrastructure, and are not in `HOLDING` already.
 HOLDING_REFERRERS = Listing("referrers-holding")
+MOVING = Listing("resources-moving")
+# Those of them that have or had a certain ancestor.
+MOVING_AT = Listing("resources-moving-at")
 GRANTED = Listing("resources-granted")
 GRANTED_PARENTS = Listing("parents-granted")
 GRANTED_ROOTS = Listing("roots-granted")
@@ -113,6 +118,19 @@ class Expiry(Model):
     # The code of the last refusal that was announced.
     obstacle: str | None = None
     run: str | None = None
+
+
+class Move(Model):
+    """A resource's last move to other parents."""
+
+    at: datetime = Field(default_factory=now)
+    # For each ancestor that a move has brought, the revision of its `authors` at that moment.
+    joined: dict[str, int] = {}
+    # The former ancestors whose lists may still hold its descendants.
+    left: list[str] = []
+    # Its descendants' records are still being rewritten, from the one with the id `cursor` on.
+    following: bool = False
+    cursor: str = ""
 
 
 class Failure(Model):
@@ -184,9 +202,10 @@ class Resource(Record):
     template: str
     abstract: bool = False
     parents: list[str] = []
-    # The length of the shortest way up to each ancestor.
+    # The length of the shortest way up to each ancestor. It lags after a move above it: see `ancestry.py`.
     ancestors: dict[str, int] = {}
     concrete_ancestors: list[str] = []
+    last_move: Move | None = None
     child_count: int = 0
     # Where these are all of them, a read need not ask the list of children.
     some_children: list[str] = []
@@ -313,6 +332,10 @@ class Resource(Record):
         """Its storage, and its path in that."""
         assert self.storage and self.storage_path, "Only an abstract resource has no storage."
         return self.storage, self.storage_path
+
+    @property
+    def moving(self) -> bool:
+        return self.last_move is not None and self.last_move.following
 
     @property
     def is_changing(self) -> bool:
@@ -531,6 +554,14 @@ class Resource(Record):
         sealed = [value.sealed for value in values if value.sealed]
         return [*sealed, *self.once_in_clear.values(), *self.secret_orphan_ids.values()]
 
+    def note_move(self, move: Move, author: str) -> None:
+        """Call this once it has its new parents. A move may overtake one that is still being followed."""
+        if self.last_move and self.moving:
+            move.left = sorted({*move.left, *self.last_move.left})
+        move.following = self.child_count > 0
+        self.last_move = move
+        self.authors.record({PARENTS_SETTING: [author]})
+
     def add_child(self, id: str) -> None:
         self.child_count += 1
         self.some_children = sorted([*self.some_children, id])[:_KEPT_CHILDREN]
@@ -613,6 +644,9 @@ class Resource(Record):
             yield from map(HOLDING.of, self.concrete_ancestors)
             yield from map(HOLDING_REFERRERS.of, self.referred_ids - self.ancestors.keys())
         yield from map(REFERRERS.of, self.referred_ids)
+        if self.last_move and self.moving:
+            yield MOVING
+            yield from map(MOVING_AT.of, {*self.ancestors, *self.last_move.left})
         if self.storage:
             yield BY_STORAGE.of(self.storage)
         if self.stale:

@@ -15,7 +15,7 @@ from groundplan.services import access, known_secrets, paths
 from groundplan.services.batches import queries, select_members, start_member
 from groundplan.services.batches.cascade_outlook import CascadeOutlook
 from groundplan.services.platform import Platform
-from groundplan.services.resources import referrers
+from groundplan.services.resources import referrers, unfinished_moves
 from groundplan.services.templates import templates, versions
 from groundplan.wire.batches import DEFAULT_WAVE_SIZES, BatchView, NewBatch, Prospect
 
@@ -148,6 +148,10 @@ def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
         batch.title = " ".join([select.template or "all resources", *words])
         if batch.kind == "upgrade":
             batch.wave_sizes = new.wave_sizes or DEFAULT_WAVE_SIZES
+    if batch.scope:
+        unfinished_moves.require_none(
+            platform, access.load(platform, batch.scope).resource, "start a batch on"
+        )
     return batch
 
 

@@ -29,6 +29,10 @@ def needless(batch: Batch, lineage: Lineage, caller: Caller) -> str | None:
     resource = lineage.resource
     if resource.deleted:
         return "It has been deleted."
+    if batch.action == "destroy" and _was_moved_in_or_out(batch, lineage):
+        return "It has been moved since this cascade was started."
+    if batch.select and batch.select.under not in (None, *resource.ancestors):
+        return "It has been moved out of the selection."
     if batch.action == "destroy":
         # One that is being provisioned, or was adopted, is refused instead: its ancestors cannot go.
         unsettled = resource.is_changing or resource.is_adopted_unapplied
@@ -42,6 +46,14 @@ def needless(batch: Batch, lineage: Lineage, caller: Caller) -> str | None:
     if batch.kind == "cascade" and resource.id != batch.root and not is_stale(lineage):
         return NOT_STALE
     return None
+
+
+def _was_moved_in_or_out(batch: Batch, lineage: Lineage) -> bool:
+    """A destroy never leaves its subtree, and what came into that later was in nobody's preview."""
+    if batch.is_outside(lineage.resource):
+        return True
+    below_root = (each for each in (lineage.resource, *lineage.ancestors) if batch.root in each.ancestors)
+    return any(each.last_move and each.last_move.at > batch.created_at for each in below_root)
 
 
 def _has_arrived(batch: Batch, resource: Resource) -> bool:

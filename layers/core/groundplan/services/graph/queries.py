@@ -109,7 +109,9 @@ def members(platform: Platform, top: Lineage, first: str = "") -> Iterator[Linea
         first = ""
     below = platform.store.each(Resource, DESCENDANTS.of(top.resource.id), Span(low=first))
     while batch := list(islice(below, limits.PAGE)):
-        yield from access.lineages(platform, batch).values()
+        # The list may still hold some that have just been moved away.
+        found = access.lineages(platform, batch).values()
+        yield from (each for each in found if top.resource.id in each.resource.ancestors)
 
 
 def member_part(top: Resource, member: Lineage) -> Part:

@@ -15,7 +15,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.graph import applied_objects
-from groundplan.services.integrations import credentials
+from groundplan.services.integrations import credentials, scopes
 from groundplan.services.kubernetes import clusters
 from groundplan.services.kubernetes.clusters import ClusterSource
 from groundplan.services.platform import Platform
@@ -69,6 +69,11 @@ def reach_of(platform: Platform, lineage: Lineage) -> Reach:
     if resource.used is None:
         raise Conflict(f"{resource.title} is not provisioned, so it has no cluster.", code="no_cluster")
     source = clusters.find(platform, lineage, resource.used.integrations, own=True)
+    if source.integration.scope not in scopes.around(resource):
+        raise Conflict(
+            f'{resource.title} has been moved out of the scope of its integration "{source.integration.id}".',
+            code="no_cluster",
+        )
     if _stands_for_the_cluster(lineage, source):
         return Reach(lineage, source, None)
     objects = applied_objects.held(platform, resource.objects_task)

@@ -46,7 +46,9 @@ def under_other_parents(platform: Platform, existing: Resource) -> Conflict:
     advice = "Give the entry another name."
     if existing.names == "per_version":
         advice = _repeat_advice(existing.template)
-    return Conflict(f"{lineage.title} exists already, under other parents. {advice}")
+    return Conflict(
+        f"{lineage.title} exists already, under other parents. {advice} To move it, use `groundplan move`."
+    )
 
 
 def _repeat_advice(template: str) -> str:

@@ -4,22 +4,23 @@ from datetime import datetime
 
 from groundplan.adapters.store import retried
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Faults, Invalid
+from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.base.records import Record
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import principal_subject
-from groundplan.domain.resources import names
+from groundplan.domain.resources import ancestry, names
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource, Revision, stack_claim
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.storages import check_path
 from groundplan.domain.templates.template import Template
-from groundplan.services import access, paths
+from groundplan.services import paths
 from groundplan.services.integrations import selection
 from groundplan.services.platform import Platform
 from groundplan.services.resources import naming, views
+from groundplan.services.resources.parents import check_fit, find_parents, require_provisioned
 from groundplan.services.resources.settings_editor import SettingsEditor, scopes
 from groundplan.services.state import claims
 from groundplan.services.storages import backends, storages
@@ -39,7 +40,7 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
     names.check_name(new.name, faults)
     names.check_description(new.description, faults)
     check_expiry(resource, new.expires_at, faults)
-    _check_parents(template, [parent.resource for parent in parents], faults)
+    check_fit(template, [parent.resource for parent in parents], faults)
     editor = SettingsEditor(platform, caller, lineage, faults, [template])
     resource.settings = editor.apply(Settings(), _with_defaults(platform, lineage, new, faults))
     resource.description = editor.known_secrets(resource.settings).mask(resource.description)
@@ -57,7 +58,7 @@ def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView
     lineage, resource = editor.lineage, editor.lineage.resource
     parents = [lineage.resources[id] for id in resource.parents]
     faults.raise_any()
-    _require_provisioned(parents)
+    require_provisioned(parents)
     if new.storage_path and resource.storage:
         claims.take_over_if_there(platform, caller, resource)
     choose_stack(platform, resource)
@@ -88,20 +89,7 @@ def foresee(platform: Platform, caller: Caller, template: Template, new: NewReso
 def _parents(platform: Platform, caller: Caller, ids: list[str]) -> list[Lineage]:
     if not ids:
         caller.require("create", "create a resource without a parent")
-    if len(ids) > limits.PARENTS or len(set(ids)) < len(ids):
-        raise Invalid.field("parents", f"Name at most {limits.PARENTS} parents, each once.")
-    stored = (resource for resource in platform.store.many(Resource, ids).values() if not resource.deleted)
-    found, faults = access.lineages(platform, stored, versions=False), Faults()
-    for id in ids:
-        if id not in found or found[id].role(caller) is None:
-            hidden = id if id in found else None
-            faults.add("parents", f"There is no resource {id[:100]} that you may read.", denying=hidden)
-    if faults.errors:
-        access.require_member(platform, caller)
-        raise faults.refusal()
-    for parent in found.values():
-        parent.require(caller, "create", "create a child of it")
-    return [found[id] for id in ids]
+    return find_parents(platform, caller, ids, "create", "create a child of it")
 
 
 def _placed(
@@ -109,20 +97,12 @@ def _placed(
 ) -> Lineage:
     """The new resource in its hierarchy, without settings yet."""
     known = {id: each for parent in parents for id, each in parent.resources.items()}
-    distances = {parent.resource.id: 1 for parent in parents}
-    for parent in parents:
-        for id, distance in parent.resource.ancestors.items():
-            distances[id] = min(distance + 1, distances.get(id, distance + 1))
-    if len(distances) > limits.ANCESTORS:
-        raise Invalid.field("parents", f"A resource may have {limits.ANCESTORS} ancestors in all.")
     resource = Resource(
         **new.model_dump(include={"name", "description", "parents", "protected"}),
         id=new_id("res"),
         stack=new.name,
         template=template.id,
         abstract=template.abstract,
-        ancestors=distances,
-        concrete_ancestors=[id for id in distances if not known[id].abstract],
         lists_all_referrers=True,
         settings=Settings(),
         editors=[caller.name],
@@ -131,26 +111,10 @@ def _placed(
         status="done" if template.abstract else "ready",
         creator=caller.name,
     )
+    ancestry.place(resource, known)
+    if len(resource.ancestors) > limits.ANCESTORS:
+        raise Invalid.field("parents", f"A resource may have {limits.ANCESTORS} ancestors in all.")
     return Lineage(resource, known)
-
-
-def _check_parents(template: Template, parents: list[Resource], faults: Faults) -> None:
-    for name in template.parents:
-        if (count := sum(parent.template == name for parent in parents)) != 1:
-            faults.add("parents", f"It needs exactly one parent of the template {name}, and has {count}.")
-    for parent in parents:
-        if parent.template not in template.parents:
-            faults.add("parents", f"{parent.title} is not of a parent template of {template.id}.")
-
-
-def _require_provisioned(parents: list[Resource]) -> None:
-    for parent in parents:
-        if parent.state != "provisioned" or parent.is_going_away:
-            why = "is about to be destroyed" if parent.state == "provisioned" else "is not provisioned"
-            raise Conflict(
-                f"The parent {parent.title} {why}. A child needs it provisioned.",
-                code="parent_not_provisioned",
-            )
 
 
 def _with_defaults(platform: Platform, lineage: Lineage, new: NewResource, faults: Faults) -> NewResource:

@@ -20,7 +20,7 @@ from groundplan.services.storages import backends
 from groundplan.services.transitions import RunChange
 from groundplan.wire.resources import ResourceChange, ResourceView, SettingsChange
 
-_FIXED = ("template", "parents", "storage", "storage_path")
+_FIXED = ("template", "storage", "storage_path")
 _IMMEDIATE = {"name", "description", "protected", "expires_at"}
 _WORKSPACES = 10
 
@@ -47,6 +47,8 @@ def edit(
     for name in _FIXED:
         if getattr(change, name) not in (None, getattr(resource, name)):
             faults.add(name, "It never changes. Create another resource instead.")
+    if change.parents not in (None, resource.parents):
+        faults.add("parents", "An edit does not change them. Use a move (groundplan move).")
     before = resource.model_dump(mode="json", include=_IMMEDIATE)
     _change_at_once(platform, caller, lineage, change, faults)
 

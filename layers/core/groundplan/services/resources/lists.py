@@ -36,7 +36,7 @@ def select(
         return {
             id: lineage
             for id, lineage in found.items()
-            if lineage.role(caller) and (wanted.stale is None or wanted.stale == is_stale(lineage))
+            if lineage.role(caller) and _matches_in_its_place(lineage, wanted)
         }
 
     if wanted.path is not None:
@@ -97,7 +97,14 @@ def _matches(resource: Resource, wanted: ResourceFilter) -> bool:
         and wanted.drifted in (None, resource.drifted)
         and wanted.label in (None, *resource.settings.labels)
         and wanted.parent in (None, *(resource.parents or [NO_PARENT]))
-        and wanted.ancestor in (None, *resource.ancestors)
         and wanted.references in (None, *resource.referred_ids)
         and resource.name.lower().startswith((wanted.q or "").lower())
+    )
+
+
+def _matches_in_its_place(lineage: Lineage, wanted: ResourceFilter) -> bool:
+    return (
+        wanted.ancestor in (None, *lineage.resource.ancestors)
+        and wanted.missing_parents in (None, bool(lineage.missing_parents))
+        and (wanted.stale is None or wanted.stale == is_stale(lineage))
     )

@@ -6,6 +6,7 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.resources import locks, secret_references
 from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.changes import stale_reasons
@@ -103,7 +104,24 @@ def _warnings(platform: Platform, lineage: Lineage, resolution: Resolution) -> l
     label = settings.version
     if label and (warning := lineage.version(label).lifecycle_warning):
         warnings.append(warning)
-    return warnings[:100]
+    return [*warnings, *_warnings_of_its_place(lineage)][:100]
+
+
+def _warnings_of_its_place(lineage: Lineage) -> list[str]:
+    resource = lineage.resource
+    scopes = (ORGANIZATION, resource.id, *resource.ancestors)
+    integrations = filter(None, map(lineage.integrations.get, resource.proposed.integration_names))
+    return [
+        *(
+            f'integrations: It has been moved out of the scope of "{each.id}". Replace that one.'
+            for each in integrations
+            if each.scope not in scopes
+        ),
+        *(
+            f"parents: Its template has gained the parent template {name}. Move it under a resource of that."
+            for name in lineage.missing_parents
+        ),
+    ]
 
 
 def _children(platform: Platform, resource: Resource) -> list[str]:
@@ -133,6 +151,8 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
         "failed_run": resource.failed_run,
         "approval_required": lineage.approval(caller.organization).required,
         "path": lineage.path,
+        "moving": resource.moving,
+        "missing_parents": lineage.missing_parents,
         "stale": bool(reasons),
         "stale_reasons": reasons[: limits.PAGE],
         "orphans": resource.orphans[: limits.PAGE],

@@ -16,7 +16,7 @@ from groundplan.services import access
 from groundplan.services.integrations import credentials, locations
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.runs import apply_result, plan_result, secret_values, snapshots, tasks
+from groundplan.services.runs import apply_gate, apply_result, plan_result, secret_values, snapshots, tasks
 from groundplan.services.state import around_runs
 from groundplan.services.storages import backends
 from groundplan.services.transitions import RunChange
@@ -115,6 +115,7 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         transaction.put(job)
         if run.status == "applying":
             _begin_apply(change)
+            apply_gate.exclude_moves(platform, transaction, run)
         else:
             change.move("planning")
     return task

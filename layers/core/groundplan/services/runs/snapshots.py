@@ -2,6 +2,7 @@
 
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.values import Value
+from groundplan.domain.resources import moves
 from groundplan.domain.resources.changes import (
     authors_of_removals,
     between,
@@ -82,6 +83,8 @@ def why_outdated(platform: Platform, lineage: Lineage, run: Run) -> str | None:
     """What has changed since the run's record was fixed, if that voids its plan."""
     if run.read_only:
         return None
+    if why := moves.why_void(lineage, run.snapshot.revisions):
+        return why
     found = list(edited_integrations(lineage, run.snapshot))
     if run.phase == "create":
         today = snapshot_of(lineage, lineage.resource.proposed)

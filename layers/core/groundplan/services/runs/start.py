@@ -15,7 +15,7 @@ from groundplan.domain.runs.repairs import Repairs, address_fault
 from groundplan.domain.runs.run import Phase, Run
 from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
-from groundplan.services.resources import referrers
+from groundplan.services.resources import referrers, unfinished_moves
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.runs import queries, snapshots
 from groundplan.services.transitions import RunChange
@@ -62,6 +62,7 @@ def begin(
         raise refusal
     above = [] if action in ("destroy", *READ_ONLY) else _standing_dependencies(lineage, action)
     if action in ("destroy", "recreate"):
+        unfinished_moves.require_none(platform, resource, action)
         if gone_below is None:
             _require_nothing_below(platform, resource, action)
         referrers.require_none_holding(platform, caller, resource, action, gone_below)

@@ -133,7 +133,8 @@ def change(
             transaction.rely_on(_named_default(platform, template))
         if template.parents != before.parents:
             transaction.rely_on(*_check_parents(platform, name, template.parents))
-            _require_no_resource(platform, name, "change the parents of")
+        if set(before.parents) - set(template.parents):
+            _require_no_resource(platform, name, "take a parent template from")
             transaction.exclude_reliers(template)
         changes = differences(before.model_dump(include=_AUDITED), template.model_dump(include=_AUDITED))
         if "watch" in given:

@@ -1,0 +1,1 @@
+"""Moving a resource and its subtree to other parents."""
