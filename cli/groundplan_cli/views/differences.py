@@ -55,7 +55,9 @@ def _origin(difference: Difference, own: str, titles: Mapping[str, str]) -> str:
         parts.append(f"from {source}.{difference.output}" if difference.output else f"from {source}")
     if difference.moved:
         parts.append(
-            "after its move" if difference.moved == own else f"after the move of {titles[difference.moved]}"
+            "after the move of this resource"
+            if difference.moved == own
+            else f"after the move of {titles[difference.moved]}"
         )
     if authors := ", ".join(difference.authors) or difference.by:
         parts.append(f"by {authors}")
