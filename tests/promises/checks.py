@@ -33,6 +33,7 @@ def check_all(walk):
     no_state_is_lost_or_overwritten(walk, files)
     for resource in model.resources.values():
         settings_are_shown_truly(resource)
+        references_hold(model, resource)
         if resource.state_path:
             staleness_is_true(model, resource)
             state_holds_what_was_approved(model, resource, files)
@@ -147,6 +148,11 @@ def settings_are_shown_truly(resource):
     require_equal(bool(resource.shown["draft"]), resource.draft is not None, f"{resource.name} has a draft")
     if resource.draft is not None:
         compare(resource.shown["draft"], resource.draft, "draft")
+
+
+def references_hold(model, resource):
+    require(resource.source_ids <= model.resources.keys(), f"A source of {resource.name} has been deleted.")
+    require(resource not in model.dependencies(resource), f"{resource.name} depends on itself.")
 
 
 def staleness_is_true(model, resource):

@@ -104,6 +104,12 @@ class History:
         self.adopting.discard(resource.id)
         others = [each for each in self._model.runs.values() if each.resource is resource]
         assert run.read_only or all(each.read_only for each in others), f"{resource.name} has two runs."
+        users = [
+            each.name
+            for each in self._model.resources.values()
+            if each.is_applied and resource.id in each.source_ids
+        ]
+        assert not (run.destroys and users), f"{resource.name} is being destroyed, and {users} refer to it."
         self._model.runs[run.id] = run
         self._model.fix_plan(run)
 

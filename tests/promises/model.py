@@ -1,7 +1,8 @@
 """What the platform should know, kept the simplest way. It shares no code with the platform.
 
 A resource's settings are one flat dict, with keys such as `labels`, `variable.size`, `tag.Team` and
-`config.region`. Every tag and config is passed down, and a resource has at most one parent.
+`config.region`, and `lock.tag.Team` for a lock. Every tag and config is passed down.
+A resource has at most one parent.
 """
 
 from dataclasses import dataclass, field
@@ -20,9 +21,11 @@ UNRESOLVED = "(no such output)"
 
 
 class Output(NamedTuple):
-    """As a variable's value, an output of the parent. As a config's value, one of the resource's own."""
+    """As a variable's value, an output of `source` or else the parent. As a config's, the resource's own."""
 
     name: str
+    source: str | None = None
+    is_severed: bool = False
 
 
 class StoredSecret(str):
@@ -86,6 +89,14 @@ class Resource:
         """From the organization down to itself."""
         return [ORGANIZATION, *(each.id for each in reversed(self.ancestors)), self.id]
 
+    @property
+    def source_ids(self):
+        """What its settings or its draft refer to, besides its parent."""
+        values = (*self.settings.values(), *self.proposed.values())
+        return {
+            each.source for each in values if isinstance(each, Output) and each.source and not each.is_severed
+        }
+
     def key_in(self, workspace):
         return self.state_path if workspace == "default" else f"env:/{workspace}/{self.state_path}"
 
@@ -132,6 +143,8 @@ class Model:
         # The scope and the Rego, by name.
         self.policies: dict[str, tuple[str, str]] = {}
         self.integration_edits: list[Edit] = []
+        # By template and version, the publisher's default for `upstream`.
+        self.defaults: dict[tuple[str, str], Decided] = {}
         # The bytes of every state file, by key, and the keys of those that are no resource's.
         self.files: dict[str, bytes] = {}
         self.foreign_keys: set[str] = set()
@@ -214,12 +227,18 @@ class Model:
             return Decided(settings.get(key), [edits[key]] if is_new else [])
 
         def inherited(own_key, passed_key):
+            for ancestor in reversed(resource.ancestors):
+                if ancestor.settings.get(f"lock.{passed_key}") and passed_key in ancestor.settings:
+                    edited = [ancestor.edits[key] for key in (passed_key, f"lock.{passed_key}")]
+                    return Decided(ancestor.settings[passed_key], edited)
             value, seen = own(own_key)
             source = resource.parent
             for ancestor in resource.ancestors:
                 if value is None:
                     value, source = ancestor.settings.get(passed_key), ancestor
                     seen += [ancestor.edits[passed_key]] if passed_key in ancestor.edits else []
+            if isinstance(value, Output) and value.source:
+                return self._referred(value, seen, edits[own_key])
             if isinstance(value, Output):
                 key = f"output.{value.name}"
                 seen += [source.edits[key]] if key in source.edits else []
@@ -229,9 +248,34 @@ class Model:
         found = {key: own(key) for key in ("version", "workspace", "labels", "integrations")}
         found |= {f"variable.{name}": inherited(f"variable.{name}", f"config.{name}") for name in VARIABLES}
         found |= {f"tag.{name}": inherited(f"tag.{name}", f"tag.{name}") for name in TAGS}
+        default = self.defaults.get((resource.template, settings.get("version")))
+        if default and found["variable.upstream"].value is None:
+            is_same_version = resource.is_applied and resource.baseline["version"] == settings["version"]
+            found["variable.upstream"] = Decided(
+                default.value, found["variable.upstream"].edits + default.edits * is_same_version
+            )
         if INTEGRATION in settings.get("integrations", ()):
             was_used = resource.is_applied and "integration" in resource.baseline
             found["integration"] = Decided(len(self.integration_edits), self.integration_edits * was_used)
+        return found
+
+    def _referred(self, output, seen, own_edit):
+        """Who made the output before it was referred to is no author."""
+        if output.is_severed:
+            return Decided(UNRESOLVED, seen)
+        source = self.resources[output.source]
+        made = source.edits.get(f"output.{output.name}")
+        is_news = made and made.tick > own_edit.tick
+        return Decided(source.outputs.get(output.name, UNRESOLVED), seen + [made] * bool(is_news))
+
+    def dependencies(self, resource):
+        """All that it depends on, by any chain of parents and references."""
+        found, waiting = set(), [resource]
+        while waiting:
+            each = waiting.pop()
+            new = {*(self.resources[id] for id in each.source_ids), *each.ancestors} - found
+            found |= new
+            waiting += new
         return found
 
     def fix_plan(self, run):

@@ -223,17 +223,18 @@ def settings_body(settings, parent):
             name: {"arn": value.arn} for name, value in variables.items() if isinstance(value, StoredSecret)
         },
         "references": {
-            name: {"resource": parent.id, "output": value.name}
+            name: {"resource": value.source or parent.id, "output": value.name}
             for name, value in variables.items()
             if isinstance(value, Output)
         },
         "dependency_tags": [
-            {"name": name, "value": value, **passed_down}
+            {"name": name, "value": value, "locked": f"lock.tag.{name}" in settings, **passed_down}
             for name, value in sorted(section(settings, "tag").items())
         ],
         "dependency_configs": [
             {
                 "name": name,
+                "locked": f"lock.config.{name}" in settings,
                 **passed_down,
                 **({"from_output": value.name} if isinstance(value, Output) else {"value": value}),
             }

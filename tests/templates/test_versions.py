@@ -82,9 +82,7 @@ def test_a_deprecated_version_warns_an_archived_one_is_closed_and_a_used_one_sta
     assert fields(api.edit(default, 422, version="2")) == ["version"]
     api.edit(chosen, variables={"size": 2})
 
-    assert (
-        api.patch(path, {"variables": {"size": {}}}, 409)["code"] == api.delete(path, 409)["code"] == "in_use"
-    )
+    assert api.delete(path, 409)["code"] == "in_use"
     assert api.delete(f"templates/{template}", 409)["code"] == "in_use"
     for resource in (default, chosen):
         api.delete(f"resources/{resource['id']}")

@@ -1,6 +1,6 @@
 """What can happen in a walk. CONTRIBUTING.md says how to add an operation."""
 
-from promises.operations import batches, resources, rights, runs, settings, states
+from promises.operations import batches, references, resources, rights, runs, settings, states
 from promises.operations.registry import OPERATIONS
 
-__all__ = ["OPERATIONS", "batches", "resources", "rights", "runs", "settings", "states"]
+__all__ = ["OPERATIONS", "batches", "references", "resources", "rights", "runs", "settings", "states"]

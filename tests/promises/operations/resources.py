@@ -81,25 +81,37 @@ def write_foreign_state(walk, key):
     return key
 
 
-@operation(weight=2)
-def release_or_delete(walk):
+def _pick_to_remove(walk):
+    """A resource without children, who removes it, and whether they may."""
     model = walk.model
     parents = [each.parent for each in model.resources.values()]
     is_spare = len(model.resources) > len(TEMPLATES)
     resource = walk.pick_resource(lambda each: is_spare and has_state(each) and each not in parents)
     person = walk.pick_person("admin", resource)
-    may = model.has_role(person, "admin", resource)
-    if walk.random.random() < 0.5:
-        walk.request(
-            person, "POST", f"resources/{resource.id}/release", {}, may=may, event="resource.released"
-        )
-        walk.reached["a resource was released"] += 1
-    else:
-        walk.request(person, "DELETE", f"resources/{resource.id}", may=may, event="resource.deleted")
-        data = resource.state_key not in model.foreign_keys and model.files.get(resource.state_key)
-        # Deleting undoes an adoption that has not been applied.
-        is_undo = resource.shown["adopted"] and not resource.applied_edits and not resource.shown["protected"]
-        assert is_undo or not (data and toy.State.parse(data).objects), "It still holds objects."
+    return resource, person, model.has_role(person, "admin", resource)
+
+
+def _forget(walk, resource):
+    model = walk.model
     del model.resources[resource.id]
     model.foreign_keys |= resource.claimed_keys & model.files.keys()
     model.abandoned_objects |= checks.unnamed_objects(walk, model.files)
+
+
+@operation(weight=1)
+def release(walk):
+    resource, person, may = _pick_to_remove(walk)
+    walk.request(person, "POST", f"resources/{resource.id}/release", {}, may=may, event="resource.released")
+    _forget(walk, resource)
+
+
+@operation(weight=1)
+def delete(walk):
+    model = walk.model
+    resource, person, may = _pick_to_remove(walk)
+    walk.request(person, "DELETE", f"resources/{resource.id}", may=may, event="resource.deleted")
+    data = resource.state_key not in model.foreign_keys and model.files.get(resource.state_key)
+    # Deleting undoes an adoption that has not been applied.
+    is_undo = resource.shown["adopted"] and not resource.applied_edits and not resource.shown["protected"]
+    assert is_undo or not (data and toy.State.parse(data).objects), "It still holds objects."
+    _forget(walk, resource)

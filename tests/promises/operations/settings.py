@@ -1,7 +1,7 @@
 """Edits of a resource, of its draft, and of what it passes down."""
 
 from promises import checks
-from promises.model import INTEGRATION, Output, StoredSecret, differing
+from promises.model import INTEGRATION, Decided, Edit, Output, StoredSecret, differing
 from promises.operations.registry import has_state, operation
 from promises.walk import TEMPLATES, settings_body
 
@@ -33,16 +33,16 @@ def _edit(walk, resource, choices):
     body = {name: new[name] for name in differing(old, new)}
     if key.startswith("variable.") and value is None:
         body = {"unset": [key.removeprefix("variable.")]}
-    _change_settings(walk, resource, settings, "PATCH", f"resources/{resource.id}", body)
+    change_settings(walk, resource, settings, "PATCH", f"resources/{resource.id}", body)
 
 
-def _change_settings(walk, resource, settings, method, path, body=None):
-    person = walk.pick_person("write", resource)
+def change_settings(walk, resource, settings, method, path, body=None, person=None, may=True):
+    person = person or walk.pick_person("write", resource)
     is_staged = has_state(resource) and (
         resource.draft is not None or resource.shown["state"] == "provisioned"
     )
     may, event = (
-        walk.model.has_role(person, "write", resource),
+        may and walk.model.has_role(person, "write", resource),
         "draft.updated" if is_staged else "resource.updated",
     )
     shown = walk.request(person, method, path, body, may=may, event=event)
@@ -66,7 +66,7 @@ def refer_to_a_secret(walk):
     integrations = tuple(dict.fromkeys([*resource.proposed.get("integrations", ()), "sandbox"]))
     settings = resource.proposed | {"variable.password": password, "integrations": integrations}
     body = {"secret_references": {"password": {"arn": password.arn}}, "integrations": integrations}
-    _change_settings(walk, resource, settings, "PATCH", f"resources/{resource.id}", body)
+    change_settings(walk, resource, settings, "PATCH", f"resources/{resource.id}", body)
 
 
 @operation(weight=10)
@@ -79,6 +79,29 @@ def remove_what_the_environment_passes_down(walk):
     """A removal leaves no value that could carry its author's name."""
     environment = walk.pick_resource(lambda each: each.template == TEMPLATES[0])
     _edit(walk, environment, {key: (None,) for key in _PASSED_DOWN if key in environment.settings})
+
+
+@operation(weight=3)
+def lock_or_unlock(walk):
+    environment = walk.pick_resource(lambda each: each.template == TEMPLATES[0])
+    _edit(
+        walk,
+        environment,
+        {f"lock.{key}": (True, None) for key in _PASSED_DOWN if key in environment.settings},
+    )
+
+
+@operation(weight=2)
+def change_a_default_in_use(walk):
+    model, resource = walk.model, walk.pick_resource(has_state)
+    version, person = resource.settings["version"], walk.pick_person("admin")
+    value = f"default-{len(walk.story)}"
+    path, body = (
+        f"templates/{resource.template}/versions/{version}",
+        {"variables": {"upstream": {"default": value}}},
+    )
+    walk.request(person, "PATCH", path, body, may=model.has_role(person, "admin"), event="version.updated")
+    model.defaults[resource.template, version] = Decided(value, [Edit(model.tick(), frozenset([person]))])
 
 
 @operation(weight=4)
@@ -112,6 +135,16 @@ def discard_draft(walk):
 @operation(weight=2)
 def restore_revision(walk):
     resource = walk.pick_resource()
-    number = walk.pick(number for number, old in resource.revisions.items() if old != resource.proposed)
+    # The rights on a source are the business of references.py.
+    restorable = {
+        number: old
+        for number, old in resource.revisions.items()
+        if not getattr(old.get("variable.upstream"), "source", None)
+    }
+    number = walk.pick(
+        number
+        for number, old in restorable.items()
+        if settings_body(old, resource.parent) != settings_body(resource.proposed, resource.parent)
+    )
     path = f"resources/{resource.id}/revisions/{number}/restore"
-    _change_settings(walk, resource, resource.revisions[number], "POST", path)
+    change_settings(walk, resource, resource.revisions[number], "POST", path)
