@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from support.api import ECHO, unique
@@ -76,3 +78,24 @@ def test_a_row_reaches_only_what_its_sender_may_read_and_write(api, echo):
 
     assert "the role write" in applied(mine)["detail"]
     assert (applied(theirs)["result"], theirs["id"] in str(applied(theirs))) == ("refused", False)
+
+
+def test_an_entry_comes_after_the_sibling_that_it_refers_to(gp, echo, tmp_path):
+    app, database, file = unique("app"), unique("db"), tmp_path / "estate.yaml"
+    referrer = {
+        "name": app,
+        "template": echo,
+        "references": {"text": {"resource": database, "output": "stored"}},
+    }
+    file.write_text(json.dumps({"resources": [referrer, {"name": database, "template": echo}]}))
+    previewed = gp.json("apply --preview -f", file)
+    assert [(each["result"], each["detail"]) for each in previewed] == [("created", None)] * 2
+    gp("apply --yes -f", file)
+    assert gp(f"outputs {app} text").out.strip() == "hello:1"
+
+    file.write_text(json.dumps({"resources": [referrer]}))
+    assert [each["result"] for each in gp.json("apply -f", file)] == ["unchanged"]
+    gp(f"edit {app} --reference text={database}.text")
+    assert "neither a list nor a map" in gp(f"edit {app} --reference text={database}.text.id", code=2).err
+    assert f"/{app}" in gp(f"referrers {database}").out
+    assert gp.json(f"sever {database} {app} --yes")["count"] == 1

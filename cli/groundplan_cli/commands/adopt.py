@@ -86,8 +86,8 @@ def _adopt(client: Client, rows: list[Row], parallel: int, approve_tags: bool) -
 
     while waiting or planning:
         for row in list(waiting):
-            parents = [name for name in row.resource.parents if name in described]
-            if len(planning) < parallel and all(name in results for name in parents):
+            needed = [name for name in row.needs if name in described]
+            if len(planning) < parallel and all(name in results for name in needed):
                 waiting.remove(row)
                 note(row.title, _begin(client, row, results))
         ended = len(results)
@@ -100,8 +100,8 @@ def _adopt(client: Client, rows: list[Row], parallel: int, approve_tags: bool) -
 
 
 def _begin(client: Client, row: Row, earlier: dict[str, Adoption]) -> Adoption:
-    parents = (name for name in row.resource.parents if name in earlier)
-    if unadopted := [name for name in parents if earlier[name].status != "adopted"]:
+    needed = (name for name in row.needs if name in earlier)
+    if unadopted := [name for name in needed if earlier[name].status != "adopted"]:
         detail = f"It waits for {', '.join(unadopted)}."
         return Adoption(
             name=row.resource.name, template=row.resource.template, status="deferred", detail=detail

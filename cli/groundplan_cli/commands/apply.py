@@ -40,9 +40,9 @@ def apply(
     wait: Wait = False,
     brief: Brief = False,
 ) -> None:
-    """Create or update the resources that a file describes, parents first. It never destroys one.
+    """Create or update the resources that a file describes, in order. It never destroys one.
 
-    A child whose parent is not provisioned yet is deferred, and the next apply creates it.
+    One whose parent or source is not provisioned yet is deferred, and the next apply creates it.
     """
     rows = read_manifest(read_text(file, FILE_BYTES), file.name if file.suffix else ".yaml", os.environ)
     client = Client()
@@ -59,15 +59,15 @@ def apply(
 def _send(
     client: Client, row: Row, earlier: dict[str, Outcome], preview: bool, run: bool, take_draft: bool
 ) -> Outcome:
-    parents = [earlier[name] for name in row.resource.parents if name in earlier]
-    if unsettled := [parent.name for parent in parents if not parent.settled]:
+    needed = [earlier[name] for name in row.needs if name in earlier]
+    if unsettled := [each.name for each in needed if not each.settled]:
         return Outcome(name=row.title, result="deferred", detail=f"It waits for {', '.join(unsettled)}.")
-    upcoming = [parent.name for parent in parents if not parent.resource]
+    upcoming = [each.name for each in needed if not each.resource]
     request = RowToApply(
         **row.request(earlier).model_dump(exclude_unset=True),
         preview=preview,
         upcoming=upcoming,
-        passed_down=[name for parent in parents for name in parent.passes_down],
+        passed_down=row.passed_down(earlier),
         run=run,
     )
     if take_draft:

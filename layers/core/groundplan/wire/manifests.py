@@ -22,10 +22,14 @@ class ManifestRow(Body):
     )
     preview: bool = Field(default=False, description="Check the row, and write nothing.")
     upcoming: list[str] = Field(
-        default=[], max_length=100, description="For a preview: the parents that earlier rows will have made."
+        default=[],
+        max_length=100,
+        description="For a preview: the parents and sources that earlier rows will make.",
     )
     blocked: list[str] = Field(
-        default=[], max_length=100, description="For a preview: the parents whose rows failed or wait."
+        default=[],
+        max_length=100,
+        description="For a preview: the parents and sources whose rows failed or wait.",
     )
     passed_down: list[str] | None = Field(
         default=None,

@@ -58,10 +58,10 @@ def _begin(request: Request, walk: Walk[Adoption]) -> None:
     for row in walk.waiting:
         if len(results) - walk.settled >= _PLANNING_AT_ONCE:
             return
-        parents = [name for name in row.resource.parents if name in described]
-        if any(name not in results or walk.busy(results[name]) for name in parents):
+        needed = [name for name in row.needs if name in described]
+        if any(name not in results or walk.busy(results[name]) for name in needed):
             continue
-        if behind := [name for name in parents if results[name].status != "adopted"]:
+        if behind := [name for name in needed if results[name].status != "adopted"]:
             detail = f"It waits for {', '.join(behind)}."
             results[row.title] = Adoption(
                 name=row.resource.name, template=row.resource.template, status="deferred", detail=detail

@@ -44,17 +44,17 @@ def step(request: Request) -> Reply:
     results = walk.results
     previewed = {} if walk.previewing else _REVISIONS.validate_json(request.form["previewed"] or "{}")
     for row in walk.waiting:
-        parents = {name: results[name] for name in row.resource.parents if name in results}
+        needed = {name: results[name] for name in row.needs if name in results}
         # Their outputs are about to change, or have failed to.
-        if unsettled := [name for name, each in parents.items() if each.run or each.detail]:
+        if unsettled := [name for name, each in needed.items() if each.run or each.detail]:
             results[row.title] = AppliedRow(result="deferred", detail=f"It waits for {', '.join(unsettled)}.")
             continue
-        upcoming = [name for name, each in parents.items() if not each.resource]
+        upcoming = [name for name, each in needed.items() if not each.resource]
         given = RowToApply(
             **row.request(results).model_dump(exclude_unset=True),
             preview=walk.previewing,
             upcoming=upcoming,
-            passed_down=[name for each in parents.values() for name in each.passes_down],
+            passed_down=row.passed_down(results),
             take_draft=bool(request.form["take_draft"]) and (walk.previewing or row.title in previewed),
             revision=previewed.get(row.title),
         )

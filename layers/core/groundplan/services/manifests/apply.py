@@ -61,6 +61,9 @@ def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, give
     direct = (name for name in _DIRECT if name in change.model_fields_set)
     changes = [name for name in direct if getattr(change, name) != getattr(existing, name)]
     changes += views.settings_changes(before, after)
+    # A preview cannot resolve a reference to a resource that an earlier row has yet to make.
+    unresolved = (given.resource.references or {}).keys() - (wanted.references or {}).keys()
+    changes += sorted({f"references.{name}" for name in unresolved} - set(changes))
     applied.result = "changed" if changes else "unchanged"
     applied.changes = changes
     if given.preview:

@@ -101,6 +101,10 @@ def _with_ids(
         if not found:
             among = template.parents if field == "parents" else above
             found = _readable(platform, caller, paths.named(platform, name), among)
+        if not found and field != "parents":
+            # A reference prefers a template that can be an ancestor, but can name any.
+            namesakes = list(paths.named(platform, name))
+            found = _readable(platform, caller, namesakes, [each.template for each in namesakes])
         if paths.is_path(name):
             # A name may begin with a slash too.
             there = paths.find(platform, caller, name)
@@ -110,9 +114,8 @@ def _with_ids(
         if len(found) > 1:
             raise Invalid.field(field, paths.ambiguity(name, found))
         if not found:
-            raise Invalid.field(
-                field, f'There is no resource "{name}" that you may read and that can be above this one.'
-            )
+            where = " and that can be above this one" if field == "parents" else ""
+            raise Invalid.field(field, f'There is no resource "{name}" that you may read{where}.')
         return found[0].resource.id
 
     row = row.model_copy(deep=True)
@@ -120,8 +123,11 @@ def _with_ids(
     if len(present) < len(row.parents):
         row.references = None
     row.parents = [id_of("parents", name) for name in present]
-    for name, reference in (row.references or {}).items():
-        reference.resource = id_of(f"references.{name}", reference.resource)
+    for name, reference in list((row.references or {}).items()):
+        if row.references and reference.resource in upcoming:
+            del row.references[name]
+        else:
+            reference.resource = id_of(f"references.{name}", reference.resource)
     return row
 
 

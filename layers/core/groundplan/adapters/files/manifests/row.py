@@ -20,6 +20,17 @@ class Row:
     # By title, the paths that only seem to lead to another row. The server decides where they do lead.
     unsure_paths: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def needs(self) -> list[str]:
+        """Its parents and the resources that it refers to, which must come before it."""
+        sources = (reference.resource for reference in (self.resource.references or {}).values())
+        return list(dict.fromkeys([*self.resource.parents, *sources]))
+
+    def passed_down(self, earlier: Mapping[str, Adoption | AppliedRow]) -> list[str]:
+        """The configs that its parents' rows will pass down."""
+        parents = (earlier[title] for title in self.resource.parents if title in earlier)
+        return [name for parent in parents for name in parent.passes_down]
+
     def request(self, earlier: Mapping[str, Adoption | AppliedRow]) -> ManifestRow:
         """Names the earlier rows by their ids, since a name alone may be another team's as well."""
 
@@ -38,10 +49,10 @@ class Row:
 
     def preview(self, earlier: Mapping[str, Adoption]) -> ManifestRow:
         """The request for an adoption's preview, with what the earlier rows' previews found."""
-        parents = {name: earlier[name] for name in self.resource.parents if name in earlier}
+        needed = {title: earlier[title] for title in self.needs if title in earlier}
         request = self.request(earlier)
         request.preview = True
-        request.upcoming = [name for name, parent in parents.items() if not parent.resource]
-        request.blocked = [name for name, parent in parents.items() if parent.status in ("error", "deferred")]
-        request.passed_down = [name for parent in parents.values() for name in parent.passes_down]
+        request.upcoming = [title for title, each in needed.items() if not each.resource]
+        request.blocked = [title for title, each in needed.items() if each.status in ("error", "deferred")]
+        request.passed_down = self.passed_down(earlier)
         return request

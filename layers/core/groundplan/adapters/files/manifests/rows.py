@@ -40,11 +40,11 @@ def read_manifest(text: str, name: str = "", environment: Mapping[str, str] | No
         raise Invalid("The manifest describes no resource.")
     by_title = {row.title: row for row in rows}
     try:
-        order = TopologicalSorter({row.title: row.resource.parents for row in rows}).static_order()
+        order = TopologicalSorter({row.title: row.needs for row in rows}).static_order()
         return [by_title[title] for title in order if title in by_title]
     except CycleError as error:
         named = ", ".join(f"{title} (line {by_title[title].line})" for title in error.args[1][1:])
-        raise Invalid(f"These are their own ancestors: {named}.") from None
+        raise Invalid(f"These are their own ancestors, or refer to each other in a cycle: {named}.") from None
 
 
 def _is_yaml(text: str) -> bool:
