@@ -7,11 +7,17 @@ import pytest
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.values import Value
+from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources.resource import Resource
+from groundplan.domain.storages import Storage
+from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access
+from groundplan.services.kubernetes.clusters import EKS_OUTPUTS
 from groundplan.services.moves import follow, obstacles
 from groundplan.services.moves import move as moving
 from groundplan.services.runs import decisions
+from groundplan.services.state import around_runs
 from support import toy
 from support.api import Api, fields, id_of
 
@@ -330,7 +336,6 @@ def test_an_integration_out_of_scope_stops_an_update_but_not_a_destroy(estate):
 
     assert any("flavour" in warning for warning in api.read(app)["warnings"])
     assert fields(api.start(app, "update", 422)) == ["integrations"]
-    assert api.get(f"resources/{app['id']}/cluster", 409)["code"] == "no_cluster"
     api.run(app, "destroy")
 
 
@@ -343,6 +348,8 @@ def test_a_template_in_use_gains_a_parent(estate):
     assert api.read(net)["missing_parents"] == [team] and ids(api, missing_parents="true") == {net["id"]}
     api.edit(net, variables={"size": "large"})
     api.run(net, "update")
+    row = {"name": "net", "template": estate.network, "parents": ["/staging"], "variables": {"size": "large"}}
+    assert api.post("resources/apply", {"resource": row, "preview": True})["result"] != "refused"
     assert fields(api.create(estate.network, estate.old, status=422)) == ["parents"]
     assert api.patch(f"templates/{estate.network}", {"parents": [team]}, 409)["code"] == "in_use"
     move(api, net, estate.old, payments)
@@ -382,3 +389,96 @@ def test_a_name_that_is_unique_for_each_parent_moves_with_its_resource(memory):
     move(api, first, "/blue")
     assert [each["id"] for each in api.get("resources?path=/blue/dev")["items"]] == [first["id"]]
     api.create("stage", red, name="dev")
+
+
+def test_escaping_an_override_makes_the_mover_an_author(estate):
+    api = estate.api
+    other = api.provisioned(estate.network, estate.old, variables={"password": "hush-hush-other"})
+    api.edit(estate.net, dependency_configs=passing(region="staging"))
+    api.run(estate.net, "update")
+    api.edit(estate.old, dependency_configs=passing(region="south"))
+    assert not api.read(estate.app)["stale"]
+    mover = owner_of(api, estate.old)
+
+    (reason,) = move(mover, estate.app, other)["stale_reasons"]
+
+    assert set(reason["authors"]) == {"admin", mover.name}
+
+
+def test_a_move_that_commits_while_an_apply_is_prepared_voids_it(estate, memory, monkeypatch):
+    """The move's check saw no apply, since the approval came after it."""
+    api, before_apply = estate.api, around_runs.before_apply
+    approver, run = api.person("owner"), api.plan(estate.app, "destroy")
+    states, admin = memory.buckets.contents("state"), access.acting_as(memory.services, "admin")
+
+    def overtaken(*arguments):
+        moving.move(memory.services, admin, estate.net["id"], [estate.new["id"]])
+        return before_apply(*arguments)
+
+    monkeypatch.setattr(obstacles, "_require_no_apply", lambda proposal: None)
+    monkeypatch.setattr(follow, "begin", lambda platform, resource_id: None)
+    monkeypatch.setattr(around_runs, "before_apply", overtaken)
+    approver.approve(run)
+
+    assert "moved one of its ancestors" in api.wait(run, "cancelled")["error"]
+    assert memory.buckets.contents("state") == states
+
+
+def test_a_child_that_is_born_during_the_walk_follows_too(estate, memory, monkeypatch):
+    """Its request read the old ancestors, and commits after the walk has listed its page."""
+    store, rewrite = memory.services.store, follow._rewrite
+    child = store.must(Resource, crowd(estate)[0]["id"])
+    late = Resource(
+        **dict(child) | {"id": child.id + "0", "name": "late", "stack": "late", "state_files": {}}
+    )
+    move_alone(memory, estate.net, estate.new)
+
+    def overtaken(platform, ids):
+        monkeypatch.undo()
+        store.save(late)
+        rewrite(platform, ids)
+
+    monkeypatch.setattr(follow, "_rewrite", overtaken)
+    memory.sweep()
+    assert late.id in ids(estate.api, ancestor=estate.new["id"])
+
+
+def test_only_an_owner_of_the_organization_takes_a_state_out_of_its_storages_scope(estate, memory):
+    store = memory.services.store
+    confined = Storage(**dict(store.must(Storage, "default")) | {"id": "confined", "scope": estate.old["id"]})
+    app = store.must(Resource, estate.app["id"])
+    app.storage = confined.id
+    store.save(confined, app)
+    mover = owner_of(estate.api, estate.old, estate.new)
+
+    assert move(mover, estate.net, estate.new, status=403)["code"] == "needs_organization_owner"
+    assert (
+        move(mover, estate.net, estate.new, preview=True)["affected"][1]["storage_out_of_scope"] == "confined"
+    )
+    move(estate.api, estate.net, estate.new)
+    estate.api.run(estate.app, "destroy")
+
+
+def test_objects_in_an_ancestors_cluster_cannot_be_moved_out_of_sight(estate, memory):
+    api, store = estate.api, memory.services.store
+    other = api.provisioned(estate.network, estate.new, variables={"password": "hush-hush-other"})
+    for id in (estate.net["id"], other["id"]):
+        cluster = store.must(Resource, id)
+        cluster.outputs |= {name: Value(plain=id) for name in EKS_OUTPUTS}
+        store.save(cluster)
+    version = store.must(Version, version_id(estate.service, "1"))
+    version.needs_cluster = True
+    store.save(version)
+
+    assert move(api, estate.app, other, status=409)["code"] == "cluster_changes"
+    move(api, estate.net, estate.new)
+
+
+def test_a_kubeconfig_that_is_out_of_scope_opens_no_cluster(estate, memory):
+    store = memory.services.store
+    own = {"id": "kubeconfig", "kind": "kubernetes", "scope": estate.old["id"], "default": False}
+    app = store.must(Resource, estate.app["id"])
+    app.used.integrations = ["kubeconfig"]
+    store.save(app, Integration(**dict(store.must(Integration, "sandbox")) | own))
+    move(estate.api, estate.net, estate.new)
+    assert "out of the scope" in estate.api.get(f"resources/{app.id}/cluster", 409)["detail"]

@@ -347,7 +347,7 @@ def _attribute(
         difference.output = source.output
     is_chosen = new_source is not None and new_source.kind in ("own", "reference")
     if was_locked or not is_chosen:
-        _credit_movers(lineage, difference, _giver(old_source), _giver(new_source))
+        _credit_movers(lineage, difference, passed_setting, _giver(old_source), _giver(new_source))
     if (
         difference.by is None
         and resource.applied_revisions is None
@@ -363,18 +363,22 @@ def _giver(source: Origin | None) -> str | None:
     return source.resource if source and source.kind in ("config", "inherited", "version_reference") else None
 
 
-def _credit_movers(lineage: Lineage, difference: Difference, old: str | None, new: str | None) -> None:
-    """A move is behind a value from an ancestor that it took away, or from one that it brought.
-
-    With several parents it can also make another ancestor the nearest, and no edit then explains the change.
-    """
-    if old == new:
-        return
-    has_left = old is not None and old not in lineage.resource.ancestors
-    is_unexplained = not difference.authors
-    for id, movers in moves.moved_since(lineage, lineage.resource.applied_revisions).items():
-        move = (lineage.resource if id == lineage.resource.id else lineage.resources[id]).last_move
-        if has_left or is_unexplained or (move and new in move.joined):
+def _credit_movers(
+    lineage: Lineage, difference: Difference, passed_setting: str, old: str | None, new: str | None
+) -> None:
+    """`old` and `new` are the ancestors that gave the value at the last apply, and that give it now."""
+    resource = lineage.resource
+    has_left = old is not None and old not in resource.ancestors
+    # With several parents, a move can make another ancestor the nearest.
+    is_unexplained = old != new and not difference.authors
+    for id, movers in moves.moved_since(lineage, resource.applied_revisions).items():
+        move = (resource if id == resource.id else lineage.resources[id]).last_move
+        assert move is not None
+        has_joined = old != new and new in move.joined
+        moved_along = new is not None and id in (new, *lineage.resources[new].ancestors)
+        # A former ancestor may have overridden the value since the last apply.
+        has_escaped = passed_setting in move.escaped and not moved_along
+        if has_left or has_joined or has_escaped or is_unexplained:
             difference.moved = difference.moved or id
             difference.credit(movers)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import ancestry
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import PARENTS_SETTING, Resource
+from groundplan.domain.resources.resource import PARENTS_SETTING, Move, Resource
 
 
 def owns_parents(lineage: Lineage, caller: Caller) -> bool:
@@ -43,11 +43,23 @@ def _joined(lineage: Lineage) -> dict[str, int]:
     return found
 
 
-def joined_by(before: Lineage, after: Lineage) -> dict[str, int]:
-    """For `Move.joined`. It keeps the entries of earlier moves for the ancestors that stay."""
+def record(before: Lineage, after: Lineage) -> Move:
+    """It keeps what earlier moves brought, as far as those ancestors stay."""
     earlier = _joined(before)
     kept = {id: earlier[id] for id in after.resource.ancestors if id in earlier}
-    return kept | {each.id: each.authors.revision for each in gained(before, after)}
+    former = left(before, after)
+    escaped = {
+        f"{group}.{item.name}"
+        for ancestor in former
+        for group in ("dependency_tags", "dependency_configs")
+        for item in getattr(ancestor.settings, group)
+        if item.inherited_by_children
+    }
+    return Move(
+        joined=kept | {each.id: each.authors.revision for each in gained(before, after)},
+        escaped=sorted(escaped),
+        left=[each.id for each in former],
+    )
 
 
 def gained(before: Lineage, after: Lineage) -> list[Resource]:

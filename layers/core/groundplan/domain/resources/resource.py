@@ -126,6 +126,8 @@ class Move(Model):
     at: datetime = Field(default_factory=now)
     # For each ancestor that a move has brought, the revision of its `authors` at that moment.
     joined: dict[str, int] = {}
+    # The tags and configs that the former ancestors passed down, named as in `authors`.
+    escaped: list[str] = []
     # The former ancestors whose lists may still hold its descendants.
     left: list[str] = []
     # Its descendants' records are still being rewritten, from the one with the id `cursor` on.

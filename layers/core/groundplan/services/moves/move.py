@@ -6,7 +6,6 @@ from groundplan.adapters.store import Transaction, retried
 from groundplan.domain.events.event import FieldChange, differences, resource_event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import moves
-from groundplan.domain.resources.resource import Move
 from groundplan.services import access
 from groundplan.services.moves import authority, follow, obstacles
 from groundplan.services.moves.proposal import Proposal, propose
@@ -43,8 +42,7 @@ def _commit(
         {"parents": before.resource.parents, "path": before.path},
         {"parents": resource.parents, "path": after.path},
     )
-    made = Move(joined=moves.joined_by(before, after), left=[each.id for each in proposal.left])
-    resource.note_move(made, caller.name)
+    resource.note_move(moves.record(before, after), caller.name)
     with platform.store.transaction() as transaction:
         transaction.put(organization)
         transaction.exclude_reliers(organization)
