@@ -25,6 +25,7 @@ def read_everything(api):
     assert api.get("slack")["connected"] and api.get("templates/app/versions/1")["status"] == "ready"
     resources = {each["name"]: api.read(each) for each in api.all("resources")}
     for resource in resources.values():
+        assert api.get(f"resources?path={resource['path']}")["items"][0]["id"] == resource["id"]
         assert api.all(f"resources/{resource['id']}/revisions")
         assert all(api.logs(run) for run in api.all(f"resources/{resource['id']}/runs"))
     return found, resources["shop"], resources["orders"], resources["billing"]
