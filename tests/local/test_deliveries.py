@@ -42,10 +42,11 @@ def test_the_schedule_fires_at_start_up(probed):
 
 
 def test_tasks_are_worked_on_side_by_side(probed):
+    """Five is the most that the stack allows the task queue by default."""
     name = unique("meet")
-    for _ in range(8):
+    for _ in range(5):
         send(probed, name)
-    assert len({each["messageId"] for each in probed.await_notes("met", name, count=8)}) == 8
+    assert len({each["messageId"] for each in probed.await_notes("met", name, count=5)}) == 5
 
 
 def test_a_delayed_task_waits_and_a_failing_one_ends_as_a_dead_letter(probed):

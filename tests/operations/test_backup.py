@@ -118,7 +118,7 @@ def test_an_import_that_was_cut_off_is_finished_by_the_same_export_only(trial, e
 
     def lose_a_state(doing):
         if doing.startswith("Reading"):
-            site.buckets["state"].write(empty.keys("state")[0], b"{}")
+            site.buckets["state"].erase(empty.keys("state")[0])
 
     with pytest.raises(Exception, match="1 things differ"):
         Import(Archive(KEPT, PASSPHRASE), site, lose_a_state).run()

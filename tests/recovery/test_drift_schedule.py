@@ -62,6 +62,7 @@ def test_the_schedule_is_off_until_an_owner_sets_it_and_then_finds_drift(api, re
     assert (stands(api, resource), (tmp_path / "path").read_text()) == (("provisioned", "done"), "by hand")
 
 
+@pytest.mark.long
 def test_a_scheduled_check_gives_way_to_a_persons_edit_and_run(api, resource, tmp_path):
     (tmp_path / "path").write_text("by hand")
     # Reading a pipe that nobody writes holds the check.
@@ -71,12 +72,11 @@ def test_a_scheduled_check_gives_way_to_a_persons_edit_and_run(api, resource, tm
     api.patch("settings", OFTEN)
     check = sweep_until(api.platform, lambda: checks(api, resource))[-1]
     api.patch("settings", {"drift": {"enabled": False}})
-    with pipe.open("w") as writing:
+    with pipe.open("w"):
         (tmp_path / "plain").write_text("text")
         (tmp_path / "plain").replace(pipe)
         assert api.edit(resource, labels=["edited"])["run"] is None
         api.run(resource, "update")
-        writing.write("text")
     assert "gave way" in api.wait(check, "cancelled")["error"]
     assert not api.read(resource)["drifted"]
 

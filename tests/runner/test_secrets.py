@@ -51,7 +51,7 @@ def test_a_secret_is_in_no_log_plan_or_error(stand_in):
     assert outputs["in_json"].value == SECRET and "*** ***" in stand_in.log
     with tarfile.open(fileobj=io.BytesIO(stand_in.artifacts["bundle"])) as bundle:
         files = {one.name: bundle.extractfile(one).read() for one in bundle if one.isfile()}
-    with zipfile.ZipFile(io.BytesIO(files["saved/tofu.plan"])) as plan:
+    with zipfile.ZipFile(io.BytesIO(files["./saved/tofu.plan"])) as plan:
         kept = b"".join([*files.values(), *map(plan.read, plan.namelist())])
     assert b"planted-7f3a" in kept
     assert not [

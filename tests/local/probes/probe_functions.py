@@ -16,7 +16,7 @@ from botocore.exceptions import ClientError
 NOTES = Path(os.environ["PROBE_NOTES"])
 app, router = APIGatewayHttpResolver(), APIGatewayHttpRouter()
 logger, metrics = Logger(service="probe"), Metrics(namespace="Probe")
-meeting, workers = threading.Barrier(8), threading.Barrier(8)
+meeting, workers = threading.Barrier(8), threading.Barrier(5)
 clients = {}
 
 

@@ -7,6 +7,7 @@ import secrets
 from collections.abc import Iterable
 from datetime import datetime
 
+from groundplan.adapters.store.queries import Found
 from groundplan.domain.base.errors import Forbidden, NotFound, Unauthenticated
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.records import Record
@@ -86,8 +87,13 @@ def require_member(platform: Platform, caller: Caller) -> None:
         raise Forbidden("You have no role yet. Ask an owner to grant you one.")
 
 
-def lineages(platform: Platform, resources: Iterable[Resource], versions: bool = True) -> dict[str, Lineage]:
-    """Reads the ancestors of any number of resources together, and with `versions` all that values need."""
+def lineages(
+    platform: Platform, resources: Iterable[Resource], versions: bool = True, earlier: Lineage | None = None
+) -> dict[str, Lineage]:
+    """Reads the ancestors of any number of resources together, and with `versions` all that values need.
+
+    The templates, versions and integrations that were read with `earlier` are not read again.
+    """
     known = {resource.id: resource for resource in resources}
     wanted: list[tuple[type[Record], str]] = []
     for resource in known.values():
@@ -99,8 +105,13 @@ def lineages(platform: Platform, resources: Iterable[Resource], versions: bool =
             labels = (resource.settings.version, resource.proposed.version, applied)
             wanted += [(Version, version_id(resource.template, label)) for label in labels if label]
         wanted += [(Integration, name) for name in resource.integration_names if versions]
-    found = platform.store.gather(wanted)
-    integrations = found.all(Integration)
+    shared = Found(
+        [*earlier.templates.values(), *earlier.versions.values(), *earlier.integrations.values()]
+        if earlier
+        else []
+    )
+    found = platform.store.gather((cls, id) for cls, id in wanted if shared.get(cls, id) is None)
+    integrations = shared.all(Integration) | found.all(Integration)
     everything = found.all(Resource) | known
     # Only below a resource that has just moved is anything missing, or corrected.
     while missing := ancestry.missing(known.values(), everything):
@@ -109,7 +120,8 @@ def lineages(platform: Platform, resources: Iterable[Resource], versions: bool =
             raise LookupError(f"The resources {sorted(missing)} are missing from the table.")
         everything |= more
     ancestry.correct(known.values(), everything)
-    loaded, templates = found.all(Version), found.all(Template)
+    loaded = shared.all(Version) | found.all(Version)
+    templates = shared.all(Template) | found.all(Template)
     return {
         id: Lineage(resource, everything, loaded, integrations, templates) for id, resource in known.items()
     }

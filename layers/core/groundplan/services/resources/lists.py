@@ -30,9 +30,13 @@ def select(
     platform: Platform, caller: Caller, wanted: ResourceFilter, limit: int, cursor: str | None
 ) -> Page[Lineage]:
     wanted = paths.with_ids(platform, caller, wanted, "parent", "ancestor", "references")
+    latest: Lineage | None = None
 
     def keep(resources: list[Resource]) -> dict[str, Lineage]:
-        found = access.lineages(platform, (resource for resource in resources if _matches(resource, wanted)))
+        nonlocal latest
+        matching = (resource for resource in resources if _matches(resource, wanted))
+        found = access.lineages(platform, matching, earlier=latest)
+        latest = next(iter(found.values()), latest)
         return {
             id: lineage
             for id, lineage in found.items()

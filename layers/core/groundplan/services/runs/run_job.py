@@ -84,11 +84,14 @@ def assignment(platform: Platform, job: Job) -> Assignment:
 
 
 def _gives_way(change: RunChange) -> bool:
-    """A scheduled check holds nothing, so it ends when anything else has been done to its resource."""
-    run, resource = change.run, change.resource
-    if overtaken := run.is_scheduled and (resource.deleted or resource.last_run != run.follows):
+    if overtaken := _is_overtaken(change.run, change.resource):
         change.end("cancelled", "The scheduled check gave way to another run.")
     return overtaken
+
+
+def _is_overtaken(run: Run, resource: Resource) -> bool:
+    """A scheduled check holds nothing, so it ends when anything else has been done to its resource."""
+    return run.is_scheduled and (resource.deleted or resource.last_run != run.follows)
 
 
 def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> PlanTask | ApplyTask | None:
@@ -207,7 +210,11 @@ def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) 
 
 
 def is_cancelled(platform: Platform, job: Job) -> bool:
-    return platform.store.must(Run, job.subject).cancel_requested_by is not None
+    run = platform.store.must(Run, job.subject)
+    # It would otherwise keep its job, and in local mode the working folder, from the run that overtook it.
+    if run.is_scheduled and _is_overtaken(run, platform.store.must(Resource, run.resource)):
+        return True
+    return run.cancel_requested_by is not None
 
 
 def cloud_credentials(platform: Platform, job: Job, request: CredentialsRequest) -> ProcessCredentials:
