@@ -134,6 +134,18 @@ def test_names_are_unique_for_each_parent_whatever_the_version(api):
     assert api.edit(other, name="web")["path"] == "/retail/dev/web"
 
 
+def test_a_move_takes_paths_and_its_name_along(api):
+    estate = Estate(api)
+    mine, theirs = (api.create(estate.environment, team, name="dev") for team in ("/retail", "/bank"))
+    app = api.create(estate.app, mine, name="web")
+    move = f"resources/{mine['id']}/move"
+    assert api.post(move, {"parents": ["/bank"]}, 409)["code"] == "name_taken"
+    api.edit(theirs, name="old")
+    api.post(move, {"parents": ["/bank"]})
+    assert [at(api, "/bank/dev/web"), at(api, "/retail/dev/web")] == [[app["id"]], []]
+    api.create(estate.environment, "/retail", name="dev")
+
+
 def test_a_switch_to_per_parent_admits_no_duplicate_and_frees_upgrades(api):
     estate = Estate(api, "per_version")
     api.version(estate.app, toy.source("2"), "2")

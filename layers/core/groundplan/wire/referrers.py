@@ -19,7 +19,7 @@ class ReferrerPage(Model):
 
 
 class Severance(Body):
-    referrers: list[str] = Field(default=[], max_length=20)
+    referrers: list[str] = Field(default=[], max_length=20, description="Ids or paths.")
     unnamed: bool = Field(default=False, description="Also those that you may not read, 20 for each call.")
 
 

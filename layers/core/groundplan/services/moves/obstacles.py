@@ -28,7 +28,7 @@ def _take_name(proposal: Proposal) -> None:
     """The commit would refuse a name that is claimed, but a preview has none."""
     platform, resource = proposal.platform, proposal.after.resource
     if proposal.template.names == "per_parent":
-        naming.take_name(platform, proposal.template, resource, [each.resource for each in proposal.parents])
+        naming.take_name(platform, proposal.template, resource)
     held = {claim.name for claim in proposal.before.resource.claims()}
     for claim in resource.claims():
         if claim.refusal and claim.name not in held and platform.store.claimant(claim.name):

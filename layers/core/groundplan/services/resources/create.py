@@ -46,7 +46,7 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
     resource.description = editor.known_secrets(resource.settings).mask(resource.description)
     editor.relied_on += _choose_storage(platform, caller, lineage, new, faults)
     if not faults.errors:
-        naming.take_name(platform, template, resource, [parent.resource for parent in parents])
+        naming.take_name(platform, template, resource)
     return editor
 
 

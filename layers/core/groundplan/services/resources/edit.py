@@ -66,7 +66,7 @@ def edit(
         editor.guard(transaction)
         if "name" in immediate:
             template = platform.store.must(Template, resource.template)
-            naming.take_name(platform, template, resource, [lineage.resources[id] for id in resource.parents])
+            naming.take_name(platform, template, resource)
             transaction.rely_on(template)
         store(platform, transaction, caller, resource, settings, immediate)
     return views.view(platform, caller, lineage)

@@ -14,7 +14,7 @@ from groundplan.services import paths
 from groundplan.services.platform import Platform
 
 
-def take_name(platform: Platform, template: Template, resource: Resource, parents: list[Resource]) -> None:
+def take_name(platform: Platform, template: Template, resource: Resource) -> None:
     """For a resource that is new, renamed or moved. The transaction must rely on the template."""
     resource.names = template.names
     if not template.names_switched:
@@ -22,7 +22,7 @@ def take_name(platform: Platform, template: Template, resource: Resource, parent
     if template.names == "per_version":
         for version in resource.named_versions:
             _require_free_in_version(platform, resource, version)
-    elif _has_sibling_namesake(platform, resource, parents):
+    elif _has_sibling_namesake(platform, resource):
         raise resource.name_taken_under_parent()
 
 
@@ -32,8 +32,7 @@ def follow_version(platform: Platform, resource: Resource, version: str) -> None
         return
     template = platform.store.must(Template, resource.template)
     if template.names == "per_parent":
-        parents = platform.store.many(Resource, resource.parents).values()
-        if not _has_sibling_namesake(platform, resource, list(parents)):
+        if not _has_sibling_namesake(platform, resource):
             resource.names = "per_parent"
     elif template.names_switched:
         _require_free_in_version(platform, resource, version)
@@ -43,7 +42,9 @@ def _others(resource: Resource, namesakes: Iterable[Resource]) -> Iterable[Resou
     return (each for each in namesakes if each.template == resource.template and each.id != resource.id)
 
 
-def _has_sibling_namesake(platform: Platform, resource: Resource, parents: list[Resource]) -> bool:
+def _has_sibling_namesake(platform: Platform, resource: Resource) -> bool:
+    # Read after the template, so that they know every child that was made before the switch.
+    parents = platform.store.many(Resource, resource.parents).values()
     places: list[Resource | None] = [*parents] or [None]
     return any(any(_others(resource, paths.named_below(platform, each, resource.name))) for each in places)
 

@@ -8,7 +8,7 @@ from groundplan.domain.base.errors import Conflict, Faults, Invalid
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import REFERRERS, Resource
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.platform import Platform
 from groundplan.services.resources import edit, staleness
 from groundplan.wire.referrers import Severance, Severed
@@ -21,6 +21,7 @@ def sever(platform: Platform, caller: Caller, source_id: str, wanted: Severance)
     access.lineage(platform, caller, source_id, "owner", "sever references to it")
     if not (wanted.referrers or wanted.unnamed):
         raise Invalid.field("referrers", "Name a referrer, or set `unnamed`.")
+    wanted = paths.with_ids(platform, caller, wanted, "referrers")
     named = access.lineages(
         platform, platform.store.many(Resource, wanted.referrers).values(), versions=False
     )

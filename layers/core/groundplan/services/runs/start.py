@@ -13,7 +13,7 @@ from groundplan.domain.resources.resource import HOLDING, READ_ONLY, Resource
 from groundplan.domain.resources.settings import Settings, Snapshot
 from groundplan.domain.runs.repairs import Repairs, address_fault
 from groundplan.domain.runs.run import Phase, Run
-from groundplan.services import access, known_secrets
+from groundplan.services import access, known_secrets, paths
 from groundplan.services.platform import Platform
 from groundplan.services.resources import referrers, unfinished_moves
 from groundplan.services.resources.settings_editor import SettingsEditor
@@ -177,8 +177,9 @@ def _standing_dependencies(lineage: Lineage, action: str) -> list[Resource]:
             why = "is about to be destroyed" if each.state == "provisioned" else "is not provisioned"
             is_ancestor = each.id in resource.ancestors
             relation = "ancestor" if is_ancestor else "source"
+            named = lineage.of(each).title if is_ancestor else each.title
             raise Conflict(
-                f"Cannot {action} {resource.title}: its {relation} {each.title} {why}.",
+                f"Cannot {action} {resource.title}: its {relation} {named} {why}.",
                 code="parent_not_provisioned" if is_ancestor else "source_not_provisioned",
             )
     return needed
@@ -189,7 +190,7 @@ def _require_nothing_below(platform: Platform, resource: Resource, action: str) 
         platform.store.first(Resource, HOLDING.of(resource.id), _NAMED + 1) if resource.child_count else []
     )
     if holding:
-        names = ", ".join(each.title for each in holding[:_NAMED]) + (
+        names = ", ".join(paths.titles(platform, holding, _NAMED)) + (
             ", and more" if len(holding) > _NAMED else ""
         )
         raise Conflict(
