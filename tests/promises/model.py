@@ -63,6 +63,10 @@ class Resource:
     baseline_tick: int = 0
     # Its own edits that this apply took in. A merged draft's are news to its descendants only.
     applied_edits: dict[str, Edit] = field(default_factory=dict)
+    # The edits that a new ancestor had before a move brought it. The mover answers for those.
+    edits_before_move: set[Edit] = field(default_factory=set)
+    # The inherited values that a move took away from the baseline, each with what it became.
+    moved_values: dict[str, Decided] = field(default_factory=dict)
     # The baseline is what exists. That is so from a successful apply until a destroy or a restore.
     is_applied: bool = False
     outputs: dict = field(default_factory=dict)
@@ -187,6 +191,21 @@ class Model:
             resource.settings = settings
             resource.edits |= edits
 
+    def move(self, resource, parent, mover):
+        edit = Edit(self.tick(), frozenset([mover]))
+        gained = [each for each in (parent, *parent.ancestors) if each not in resource.ancestors]
+        before = {
+            each: self.values(each) for each in self.resources.values() if resource in (each, *each.ancestors)
+        }
+        resource.parent = parent
+        for each, old in before.items():
+            each.edits_before_move.update(*(ancestor.edits.values() for ancestor in gained))
+            new = self.values(each)
+            for key in differing(old, new):
+                each.moved_values.pop(key, None)
+                if old.get(key) == each.baseline.get(key) and key not in each.proposed:
+                    each.moved_values[key] = Decided(new.get(key), [edit])
+
     def discard_draft(self, resource):
         resource.draft, resource.draft_edits = None, {}
 
@@ -212,7 +231,11 @@ class Model:
         found = set()
         for key, decided in self._decided(resource, draft=True).items():
             if decided.value != resource.baseline.get(key) and (keys is None or key in keys):
-                found.update(*(edit.authors for edit in decided.edits if edit.tick > resource.baseline_tick))
+                edits = set(decided.edits) - resource.edits_before_move
+                moved = resource.moved_values.get(key)
+                if moved and moved.value == decided.value and key not in resource.proposed:
+                    edits.update(moved.edits)
+                found.update(*(edit.authors for edit in edits if edit.tick > resource.baseline_tick))
         for key, edit in resource.draft_edits.items():
             if key.startswith("config.") and keys is None:
                 found |= edit.authors

@@ -22,6 +22,7 @@ STEPS = 80
 MOST_REAL_LINES = 1000
 # Walks that never meet these would pass without having shown anything.
 SITUATIONS = (
+    "a move voided a plan",
     "a plan was approved",
     "a vote lapsed",
     "an apply failed half-way",

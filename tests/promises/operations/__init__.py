@@ -1,6 +1,16 @@
 """What can happen in a walk. CONTRIBUTING.md says how to add an operation."""
 
-from promises.operations import batches, references, resources, rights, runs, settings, states
+from promises.operations import batches, moves, references, resources, rights, runs, settings, states
 from promises.operations.registry import OPERATIONS
 
-__all__ = ["OPERATIONS", "batches", "references", "resources", "rights", "runs", "settings", "states"]
+__all__ = [
+    "OPERATIONS",
+    "batches",
+    "moves",
+    "references",
+    "resources",
+    "rights",
+    "runs",
+    "settings",
+    "states",
+]

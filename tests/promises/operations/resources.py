@@ -8,12 +8,12 @@ from promises.operations.registry import has_state, operation
 from promises.walk import TEMPLATES, NotNow, Refused, new_resource
 from support import toy
 
-_MOST_RESOURCES = 5
+_MOST_WITH_STATE = 4
 
 
 def _plan_resource(walk):
     """A parent, settings, and the request for a new resource."""
-    if len(walk.model.resources) >= _MOST_RESOURCES:
+    if sum(map(has_state, walk.model.resources.values())) >= _MOST_WITH_STATE:
         raise NotNow
     parent = walk.pick_resource(lambda each: each.template != TEMPLATES[-1])
     template = TEMPLATES[TEMPLATES.index(parent.template) + 1]
@@ -85,7 +85,7 @@ def _pick_to_remove(walk):
     """A resource without children, who removes it, and whether they may."""
     model = walk.model
     parents = [each.parent for each in model.resources.values()]
-    is_spare = len(model.resources) > len(TEMPLATES)
+    is_spare = sum(map(has_state, model.resources.values())) >= len(TEMPLATES)
     resource = walk.pick_resource(lambda each: is_spare and has_state(each) and each not in parents)
     person = walk.pick_person("admin", resource)
     return resource, person, model.has_role(person, "admin", resource)
