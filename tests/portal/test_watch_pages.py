@@ -1,3 +1,5 @@
+from support.api import ECHO
+from support.browser import press, serious_violations
 from support.git_server import GitServer
 
 README = "# Echo\n\n<!-- BEGIN -->\n| Name | Use |\n|--|--|\n| <a name='x'></a> [text](#x) | What it says |\n"

@@ -80,6 +80,8 @@ def _show(found: RulesPreview) -> None:
             output.note(("  breaks  ", "red"), f"{error.field}: {error.message}")
         if resource.changes:
             output.note(("  changes ", "yellow"), ", ".join(resource.changes))
+        if resource.unchecked:
+            output.note(("  secret  ", "yellow"), f"not checked: {', '.join(resource.unchecked)}")
     if found.unnamed:
         output.note(f"And {found.unnamed} that you may not read.")
     output.note(f"Affected: {len(found.affected) + found.unnamed} of {found.examined} resources.")

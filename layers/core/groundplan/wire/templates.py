@@ -145,6 +145,11 @@ class AffectedResource(Model):
         description="Until these are mended it can be checked for drift and destroyed, but not updated."
     )
     changes: list[str] = Field(description="The variables that would take another value.")
+    unchecked: list[str] = Field(
+        default=[],
+        description="Variables with new limits whose values were not checked: secret references, and for "
+        "anyone but the resource's admins, secrets.",
+    )
 
 
 class RulesPreview(Model):

@@ -7,7 +7,13 @@ from groundplan.domain.base.errors import FieldError
 from groundplan.domain.base.model import Json
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.resources.settings import TAGS_VARIABLE, DependencyConfig, DependencyTag, Settings
+from groundplan.domain.resources.settings import (
+    TAGS_VARIABLE,
+    DependencyConfig,
+    DependencyTag,
+    Settings,
+    Snapshot,
+)
 
 T = TypeVar("T", DependencyTag, DependencyConfig)
 Locks = dict[str, list[tuple[Resource, T]]]
@@ -44,6 +50,14 @@ def _highest(
         ]
         for name, locks in found.items()
     }
+
+
+def without_overrides(tags: dict[str, Json], snapshot: Snapshot) -> dict[str, Json]:
+    """For a secret variable `tags`, whose keys are known only once it is decrypted for a task."""
+    locked = {tag_key(name): name for name in snapshot.locked_tags}
+    kept = {name: value for name, value in tags.items() if tag_key(name) not in locked}
+    overridden = [locked[tag_key(name)] for name in tags if name not in kept]
+    return kept | {name: snapshot.tags[name] for name in overridden}
 
 
 def overriding(lineage: Lineage, settings: Settings) -> Iterator[tuple[FieldError, Json]]:

@@ -15,12 +15,21 @@ from groundplan.services.platform import Platform
 
 
 def changed(
-    current: dict[str, ProviderSetting], given: dict[str, ProviderSetting] | None, version: Version
+    lineage: Lineage, base: Settings, given: dict[str, ProviderSetting] | None, version: Version
 ) -> dict[str, ProviderSetting]:
-    """Without `given`, a change of version drops the entries that the new version has no use for."""
-    if given is None:
-        return {address: each for address, each in current.items() if providers.takes(version, address)}
-    return {address: each for address, each in given.items() if each != ProviderSetting()}
+    """Without `given`, a change of version drops the entries that the new version has no use for.
+
+    If that happened in a draft, they come back with a version that has a use for them.
+    """
+    if given is not None:
+        return {address: each for address, each in given.items() if each != ProviderSetting()}
+    dropped = {
+        address: each
+        for address, each in lineage.resource.settings.providers.items()
+        if not providers.takes(lineage.version(base.version), address)
+    }
+    entries = dropped | base.providers
+    return {address: each for address, each in entries.items() if providers.takes(version, address)}
 
 
 def check(

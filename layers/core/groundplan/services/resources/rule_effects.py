@@ -1,5 +1,6 @@
 """What a change of a version's rules does to the resources that use it: beforehand, and once it is made."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +12,7 @@ from groundplan.domain.base.queued_tasks import FollowRules
 from groundplan.domain.events.event import Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.changes import between
-from groundplan.domain.resources.inheritance import snapshot_of
+from groundplan.domain.resources.inheritance import Resolution, resolve, snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import BY_VERSION, Resource, unique_claim
 from groundplan.domain.resources.settings import Settings
@@ -23,6 +24,7 @@ from groundplan.services.templates import versions
 from groundplan.wire.templates import AffectedResource, RulesPreview, VersionChange
 
 _PAGES_EXAMINED = 5
+_LIMITS = {"options", "pattern", "min", "max"}
 
 
 def preview(
@@ -38,7 +40,7 @@ def preview(
         page = platform.store.page(Resource, BY_VERSION.of(name, label), limits.PAGE, found.next)
         for lineage in access.lineages(platform, page.items).values():
             found.examined += 1
-            effect = _effect(platform, lineage, changed, holders)
+            effect = _effect(platform, caller, lineage, changed, holders)
             if effect and lineage.role(caller):
                 found.affected.append(effect)
             elif effect:
@@ -50,27 +52,62 @@ def preview(
 
 
 def _effect(
-    platform: Platform, today: Lineage, changed: Version, holders: dict[str, str]
+    platform: Platform, caller: Caller, today: Lineage, changed: Version, holders: dict[str, str]
 ) -> AffectedResource | None:
     """`holders` notes which resource has each unique value, since a value has no claim before its rule."""
     resource = today.resource
     then = replace(today, versions=today.versions | {changed.id: changed})
     breaks: list[FieldError] = []
     changes: list[str] = []
+    unchecked: set[str] = set()
     # Its draft may be discarded, or applied.
     for stored in _settings_at(resource, changed.label):
         settings = stored.model_copy(deep=True)
         already = validation.obstacles(platform, today, settings).errors
+        resolution = resolve(then, settings)
+        withheld = _withheld_secrets(caller, today, changed, resolution)
+        unchecked |= withheld
         new = [
-            *validation.obstacles(platform, then, settings).errors,
+            *(
+                each
+                for each in validation.obstacles(platform, then, settings).errors
+                if _variable_of(each) not in withheld or each in resolution.forbidden.errors
+            ),
             *_repeated(platform, resource, settings, holders),
         ]
         breaks += [each for each in new if each not in already and each not in breaks]
         differing = between(then, snapshot_of(today, settings), snapshot_of(then, settings))
         changes += [each.name for each in differing if each.kind == "variable" and each.name not in changes]
-    if not (breaks or changes):
+    if not (breaks or changes or unchecked):
         return None
-    return AffectedResource(id=resource.id, path=today.path, breaks=breaks[:20], changes=changes[:20])
+    return AffectedResource(
+        id=resource.id,
+        path=today.path,
+        breaks=breaks[:20],
+        changes=changes[:20],
+        unchecked=sorted(unchecked)[:20],
+    )
+
+
+def _withheld_secrets(caller: Caller, today: Lineage, changed: Version, resolution: Resolution) -> set[str]:
+    """The variables whose secret values the preview does not hold against their new limits.
+
+    Pattern by pattern, a publisher could otherwise spell out a secret that only an admin may reveal.
+    A secret reference has no value until a plan reads it.
+    """
+    is_admin = today.allows(caller, "admin")
+    before, after = today.version(changed.label).variables, changed.variables
+    return {
+        name
+        for name, item in resolution.inputs.items()
+        if item.is_unread or (item.value.secret and item.source.kind != "version_default" and not is_admin)
+        if before[name].model_dump(include=_LIMITS) != after[name].model_dump(include=_LIMITS)
+    }
+
+
+def _variable_of(error: FieldError) -> str | None:
+    found = re.match(r"variables\.([^.\[]+)", error.field)
+    return found[1] if found else None
 
 
 def _settings_at(resource: Resource, label: str) -> list[Settings]:

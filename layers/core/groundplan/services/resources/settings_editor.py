@@ -16,10 +16,7 @@ from groundplan.domain.resources import locks, secret_references
 from groundplan.domain.resources import names as resource_names
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.settings import (
-    RunOptions,
-    Settings,
-)
+from groundplan.domain.resources.settings import TAGS_VARIABLE, RunOptions, Settings
 from groundplan.domain.storages import check_workspace
 from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import known_secrets
@@ -112,10 +109,18 @@ class SettingsEditor:
 
     def _refuse_overriding_locks(self, base: Settings, settings: Settings) -> None:
         """What was set before the lock may stay. The lock wins over it, and the resource has a warning."""
-        earlier = list(locks.overriding(self.lineage, base))
-        for error, held in locks.overriding(self.lineage, settings):
+        earlier = list(locks.overriding(self.lineage, self._with_tags_in_clear(base)))
+        for error, held in locks.overriding(self.lineage, self._with_tags_in_clear(settings)):
             if (error, held) not in earlier:
                 self.faults.add(error.field, error.message)
+
+    def _with_tags_in_clear(self, settings: Settings) -> Settings:
+        """A copy in which the keys of a secret variable `tags` can be compared with the locked tags."""
+        tags = settings.variables.get(TAGS_VARIABLE)
+        if not (tags and tags.secret and locks.locked_tags(self.lineage)):
+            return settings
+        opened = {TAGS_VARIABLE: Value(plain=self.platform.keyring.open(tags))}
+        return settings.model_copy(update={"variables": settings.variables | opened})
 
     def _describe(self, settings: Settings, change: SettingsChange) -> None:
         if change.labels is not None:
@@ -143,7 +148,7 @@ class SettingsEditor:
         self, base: Settings, settings: Settings, version: Version, change: SettingsChange
     ) -> None:
         platform, lineage = self.platform, self.lineage
-        settings.providers = provider_settings.changed(base.providers, change.providers, version)
+        settings.providers = provider_settings.changed(lineage, base, change.providers, version)
         if (settings.providers, settings.version) != (base.providers, base.version):
             self.relied_on += provider_settings.check(platform, lineage, settings, self.faults, self.caller)
         if not (self.relocate or self.faults.errors):

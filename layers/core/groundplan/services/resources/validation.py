@@ -30,12 +30,14 @@ def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faul
         if value is None and not variable.nullable and variable.has_limits:
             # OpenTofu puts the module's default in place of the null.
             value = version.module.variables[name].default
-        if item.source.kind == "derived":
-            settings.derived[name] = value
         if item.source.kind != "module_default":
             seen_as = variable.model_copy(update={"sensitive": item.sensitive})
-            for path, message in check_value(seen_as, value, drop_unknown=item.source.output is not None):
+            mismatches = check_value(seen_as, value, drop_unknown=item.source.output is not None)
+            for path, message in mismatches:
                 faults.add(f"variables.{name}{path}", message + _whence(lineage, item))
+            # A derived name that is refused is not kept, so that a rename can mend it.
+            if item.source.kind == "derived" and not mismatches:
+                settings.derived[name] = value
         if variable.unique and value is not None:
             settings.unique[name] = platform.keyring.sign("unique", canonical(variable.type, value))
     return resolution
@@ -89,9 +91,11 @@ def thawed(
     old, new = lineage.version(resource.used.version), lineage.version(settings.version)
 
     def text(version: Version, inputs: dict[str, Input], name: str) -> str:
-        value = (
-            platform.keyring.open(inputs[name].value) if name in inputs else version.variables[name].default
-        )
+        if name in inputs and inputs[name].source.kind != "module_default":
+            value = platform.keyring.open(inputs[name].value)
+        else:
+            # Not the default of the rules, which may have changed since the apply.
+            value = version.module.variables[name].default
         return canonical(new.variables[name].type, value)
 
     frozen = (

@@ -7,11 +7,13 @@ from datetime import timedelta
 from groundplan.adapters.store import Contention
 from groundplan.domain.base.errors import Conflict, Forbidden, Refusal, Unavailable
 from groundplan.domain.base.ids import now
+from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.jobs import QUEUED_JOBS, Job
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import DEBUG_LOG
 from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access
 from groundplan.services.integrations import credentials, locations
 from groundplan.services.jobs import task_artifacts
@@ -46,7 +48,13 @@ def _load(platform: Platform, job: Job) -> tuple[Run, Lineage]:
     if run.job != job.id:
         # The job has ended since it was read, and reading it again will say so.
         raise Contention
-    return run, access.load(platform, run.resource, history=True)
+    lineage = access.load(platform, run.resource, history=True)
+    # A dry run may try another version, and it outlives the draft that it was started with.
+    version = version_id(lineage.resource.template, run.snapshot.version)
+    lineage.versions |= platform.store.many(Version, {version} - lineage.versions.keys())
+    integrations = set(run.snapshot.integration_names) - lineage.integrations.keys()
+    lineage.integrations |= platform.store.many(Integration, integrations)
+    return run, lineage
 
 
 def assignment(platform: Platform, job: Job) -> Assignment:

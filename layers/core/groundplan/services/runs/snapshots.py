@@ -1,7 +1,8 @@
 """Fixes the record of what a run applies, and compares it with the last apply and with the present."""
 
-from groundplan.domain.base.errors import Conflict
+from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.values import Value
+from groundplan.domain.hcl import check_value
 from groundplan.domain.resources import moves
 from groundplan.domain.resources.changes import (
     authors_of_removals,
@@ -9,11 +10,12 @@ from groundplan.domain.resources.changes import (
     edited_integrations,
     since_last_apply,
 )
-from groundplan.domain.resources.inheritance import snapshot_of
+from groundplan.domain.resources.inheritance import Resolution, snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.providers import needs_default_integration
 from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot
 from groundplan.domain.runs.run import Run
+from groundplan.domain.templates.variables import Rules
 from groundplan.services.integrations import locations, selection
 from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
@@ -60,10 +62,10 @@ def last_applied(lineage: Lineage) -> Snapshot:
     snapshot.name = resource.name
     snapshot.integration_revisions = lineage.integration_revisions(snapshot.integration_names)
     snapshot.revisions = lineage.revisions
-    known = lineage.version(snapshot.version).variables
+    version = lineage.version(snapshot.version)
     today = resource.proposed
     snapshot.run_options = today.run_options
-    for name, variable in known.items():
+    for name, variable in version.variables.items():
         applied = snapshot.inputs.get(name)
         was_never_read = applied is not None and applied.is_unread
         if not (variable.ephemeral or resource.state != "provisioned" or was_never_read):
@@ -76,6 +78,10 @@ def last_applied(lineage: Lineage) -> Snapshot:
             kept = applied.value if applied and applied.value.secret else Value()
             source = own.model_copy(update=dict(reference))
             snapshot.inputs[name] = Input(value=kept, sensitive=True, source=source)
+        elif applied and applied.source.kind == "version_default":
+            default = version.rules.get(name, Rules()).default
+            if default and default.secret:
+                snapshot.inputs[name] = Input(value=default, sensitive=True, source=applied.source)
     return snapshot
 
 
@@ -98,21 +104,41 @@ def why_outdated(platform: Platform, lineage: Lineage, run: Run) -> str | None:
         subjects = [
             f"the integration {each.id}" for each in edited if each and each.updated_at > run.created_at
         ]
-    if not subjects and _breaks_new_rules(platform, lineage, run):
+    if not subjects and _has_new_rules(lineage, run) and _would_be_refused(platform, lineage, run):
         subjects = ["the rules of its version"]
+    # A recreate is asked before it destroys, since afterwards it could not create.
+    is_about_to_destroy = run.action == "recreate" and run.phase == "destroy"
+    if not subjects and is_about_to_destroy and _would_be_refused(platform, lineage, run):
+        subjects = ["something that it needs to be created again"]
     if not subjects:
         return None
     more = " and more" if len(subjects) > _NAMED else ""
     return f"{', '.join(subjects[:_NAMED])}{more} changed after the run was started"
 
 
-def _breaks_new_rules(platform: Platform, lineage: Lineage, run: Run) -> bool:
-    """A recreate is asked before it destroys, since afterwards it could not create."""
-    planned = run.snapshots.get("create")
-    if planned is None or planned.rules_revision == lineage.version(planned.version).rule_authors.revision:
+def _has_new_rules(lineage: Lineage, run: Run) -> bool:
+    if (planned := run.snapshots.get("create")) is None:
         return False
-    settings = lineage.resource.proposed.model_copy(deep=True)
-    return bool(validation.obstacles(platform, lineage, settings, frozen=run.action != "recreate").errors)
+    return planned.rules_revision != lineage.version(planned.version).rule_authors.revision
+
+
+def _would_be_refused(platform: Platform, lineage: Lineage, run: Run) -> bool:
+    """Whether its values would stop the run if it were started now, the secrets that it has read included."""
+    resource, planned = lineage.resource, run.snapshots["create"]
+    settings = resource.proposed.model_copy(deep=True)
+    try:
+        proposed(platform, lineage, settings, frozen=run.action != "recreate")
+        platform.store.require_claims_free(resource.model_copy(update={"settings": settings}), set())
+    except (Invalid, Conflict):
+        return True
+    read = {name: item for name, item in planned.inputs.items() if item.source.arn and not item.is_unread}
+    variables = lineage.version(planned.version).variables
+    if any(check_value(variables[name], platform.keyring.open(item.value)) for name, item in read.items()):
+        return True
+    is_recreate = run.action == "recreate"
+    return not is_recreate and bool(
+        validation.thawed(platform, lineage, settings, Resolution(planned.inputs))
+    )
 
 
 def note_changes(platform: Platform, lineage: Lineage, run: Run) -> None:

@@ -6,9 +6,10 @@ from groundplan.domain.base.masking import SECRET_ID
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.integrations.integration import Integration
+from groundplan.domain.resources import locks
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.resources.settings import Snapshot
+from groundplan.domain.resources.settings import TAGS_VARIABLE, Snapshot
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import Version, version_id
 from groundplan.services.integrations import credentials
@@ -30,6 +31,8 @@ def version_of(platform: Platform, run: Run, resource: Resource) -> Version | No
 def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: str) -> PlanTask | ApplyTask:
     resource, snapshot, applying = lineage.resource, run.snapshot, run.status == "applying"
     variables = {name: platform.keyring.open(item.value) for name, item in snapshot.inputs.items()}
+    if isinstance(variables.get(TAGS_VARIABLE), dict) and snapshot.inputs[TAGS_VARIABLE].value.secret:
+        variables[TAGS_VARIABLE] = locks.without_overrides(variables[TAGS_VARIABLE], snapshot)
     # A plan shows old values beside new ones, so the old secrets must be masked too.
     earlier = [
         *resource.outputs.values(),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults
+from groundplan.domain.base.ids import canonical
 from groundplan.domain.hcl import ANY, STRING, check_value, convert, parse_type, value_limits
 from groundplan.domain.templates import conventions
 from groundplan.domain.templates.template import Template, Version
@@ -179,5 +180,7 @@ def _convert(platform: Platform, version: Version, name: str) -> None:
     if rules.options:
         rules.options = [convert(variable.type, option) for option in rules.options]
     if rules.default is not None:
-        value = convert(variable.type, platform.keyring.open(rules.default))
-        rules.default = platform.keyring.keep(value, variable.secret)
+        given = platform.keyring.open(rules.default)
+        value = convert(variable.type, given)
+        if canonical(value) != canonical(given) or variable.secret != rules.default.secret:
+            rules.default = platform.keyring.keep(value, variable.secret)

@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 
 from groundplan.domain.base.errors import Faults
+from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json
+from groundplan.domain.base.values import Value
+from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.templates.template import Template, Version
 from groundplan.domain.templates.variables import WORDING, Rules
 from groundplan.services.platform import Platform
@@ -42,6 +45,7 @@ def change(
 ) -> None:
     """Changes the rules of a version that is ready, or refuses with every fault."""
     before = {name: _effect(version, name) for name in version.module.variables}
+    earlier_defaults = _defaults(version)
     faults = Faults()
     if change.replace == "all":
         version.rules = _secret_defaults(version, change.variables or {})
@@ -50,8 +54,23 @@ def change(
     faults.raise_any()
     rule_checks.fit(platform, version, faults)
     faults.raise_any()
+    _keep_fingerprints(platform, earlier_defaults, version)
     if changed := [name for name, effect in before.items() if effect != _effect(version, name)]:
         version.rule_authors.record({f"variables.{name}": [author] for name in changed})
+
+
+def _defaults(version: Version) -> dict[str, Value]:
+    return {name: rules.default for name, rules in version.rules.items() if rules.default}
+
+
+def _keep_fingerprints(platform: Platform, earlier: dict[str, Value], version: Version) -> None:
+    """A default that has only become a secret is the same value, and makes no resource stale."""
+    for name, default in _defaults(version).items():
+        old = earlier.get(name)
+        if not (default.secret and old and default.fingerprint != old.fingerprint):
+            continue
+        if canonical(platform.keyring.open(old)) == canonical(platform.keyring.open(default)):
+            default.clear_fingerprint = old.fingerprint
 
 
 def _secret_defaults(version: Version, names: Iterable[str]) -> dict[str, Rules]:
@@ -117,9 +136,22 @@ def shown(version: Version) -> dict[str, VariableRules]:
     }
 
 
-def audited(version: Version) -> dict[str, Json]:
+def audited_changes(before: Version, after: Version) -> dict[str, FieldChange]:
+    """A default that is a secret on either side is shown on neither."""
+    old, new = _defaults(before), _defaults(after)
+    secret = {name for side in (old, new) for name, default in side.items() if default.secret}
+    changes = differences(_audited(before, secret), _audited(after, secret))
+    for name in sorted(secret):
+        if name not in old or name not in new or old[name].fingerprint != new[name].fingerprint:
+            changes[f"variables.{name}.default"] = FieldChange(sensitive=True)
+    return changes
+
+
+def _audited(version: Version, secret: set[str]) -> dict[str, Json]:
     rules = {
-        f"variables.{name}": each.model_dump(exclude={"default": {"sealed"}}, exclude_defaults=True)
+        f"variables.{name}": each.model_dump(
+            exclude={"default"} if name in secret else None, exclude_defaults=True
+        )
         for name, each in version.rules.items()
     }
     return {"expose": version.expose, **rules}

@@ -4,7 +4,6 @@ from groundplan.adapters.store import NEWEST_FIRST, Transaction, retried
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid, NotFound, TooLarge, did_you_mean
 from groundplan.domain.base.ids import new_id
-from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
@@ -150,6 +149,9 @@ def _rules_to_carry_over(
         named = platform.store.get(Version, version_id(template, new.rules_from))
         if named is None:
             faults.add("rules_from", unknown(platform, template, new.rules_from))
+        elif named.status != "ready":
+            # Until its module is known, it cannot tell which of its defaults are secrets.
+            faults.add("rules_from", f"{named.why_unusable(dry_run=True)} Name one that is ready.")
         return named
     # Deprecating the only version must not make the next one lose its rules.
     newest_first = platform.store.each(Version, VERSIONS.of(template), NEWEST_FIRST, batch=3)
@@ -213,12 +215,13 @@ def change(
         raise Invalid.field(
             "lifecycle", "A version can only begin as a trial. Deprecate or archive this one."
         )
-    before = _audited(version)
+    before = version.model_copy(deep=True)
     with platform.store.transaction() as transaction:
         version.lifecycle = change.lifecycle or version.lifecycle
         if change.changes_rules:
             change_rules(platform, caller, template, version, change)
-        changes = differences(before, _audited(version))
+        changes = differences({"lifecycle": before.lifecycle}, {"lifecycle": version.lifecycle})
+        changes |= variable_rules.audited_changes(before, version)
         if changes or change.changes_rules:
             transaction.put(version, version_event(version, "version.updated", caller.name, changes))
     return _with_readme(platform, version)
@@ -233,10 +236,6 @@ def change_rules(
             f"The version {version.label} is {version.status}, so it has no variables.", code="wrong_state"
         )
     variable_rules.change(platform, template, version, change, caller.name)
-
-
-def _audited(version: Version) -> dict[str, Json]:
-    return {"lifecycle": version.lifecycle, **variable_rules.audited(version)}
 
 
 @retried
