@@ -108,6 +108,9 @@ def _attribute(name, request):
 def _term_holds(term, item, request):
     if found := re.fullmatch(r"attribute_(not_)?exists\((#?\w+)\)", term):
         return (_attribute(found[2], request) in item) != bool(found[1])
+    if " <= " in term:
+        name, value = term.split(" <= ")
+        return name in item and int(item[name]["N"]) <= int(request["ExpressionAttributeValues"][value]["N"])
     name, value = term.split(" = ")
     return item.get(_attribute(name, request)) == request["ExpressionAttributeValues"][value]
 

@@ -30,13 +30,23 @@ _FREE_FIELDS = frozenset(
 
 
 def around(platform: Platform, lineage: Lineage, more: Iterable[Sealed] = ()) -> "KnownSecrets":
-    """Those of the resource, its ancestors, its integrations and its versions' defaults."""
+    """Those of the resource, its references, its ancestors, its integrations and its versions' defaults."""
     sealed = [secret for each in (lineage.resource, *lineage.ancestors) for secret in each.secrets()]
+    sealed += referred_to(lineage, lineage.resource.proposed)
     for version in lineage.versions.values():
         defaults = (rules.default for rules in version.rules.values())
         sealed += [default.sealed for default in defaults if default and default.sealed]
     bundles = [each.secrets for each in lineage.integrations.values() if each.secrets]
     return KnownSecrets(platform, [*sealed, *more], bundles=bundles)
+
+
+def referred_to(lineage: Lineage, settings: Settings) -> Iterator[Sealed]:
+    """The sensitive outputs that these settings may read. Their sources' other secrets are none of theirs."""
+    for name, reference in settings.live_references.items():
+        source = lineage.resources.get(reference.resource)
+        output = source.outputs.get(reference.output) if source else None
+        if output and output.sealed and name in settings.trusted_references:
+            yield output.sealed
 
 
 def in_history(platform: Platform, lineage: Lineage, run: Run | None = None) -> "KnownSecrets":
@@ -93,6 +103,12 @@ def _seal_in_place(platform: Platform, resource: Resource, names: set[str]) -> b
         names = names | _repeating(platform, settings.variables, clear)
     outputs = _repeating(platform, resource.outputs, clear)
     resource.outputs_once_in_clear = sorted({*resource.outputs_once_in_clear, *outputs})
+    # The next apply would seal them too. Until then, references would pass them on in clear.
+    for name in outputs:
+        output = resource.outputs[name]
+        resource.outputs[name] = Value(
+            sealed=platform.keyring.seal(output.plain), clear_fingerprint=output.fingerprint
+        )
 
     secrets: dict[str, Sealed] = {}
     for name, value in _in_clear(resource, names):

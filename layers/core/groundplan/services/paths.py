@@ -4,7 +4,7 @@ No path is stored, so a rename or a move writes no descendant. A lookup walks do
 the lists of names and of children.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 from typing import TypeVar
 
@@ -35,12 +35,13 @@ def find(platform: Platform, caller: Caller, path: str) -> list[Lineage]:
     return [each for each in _at(platform, path) if each.role(caller)]
 
 
-def with_ids(platform: Platform, caller: Caller, request: M, *fields: str) -> M:
+def with_ids(platform: Platform, caller: Caller, request: M, *fields: str, also: Container[str] = ()) -> M:
     """A copy of a request with an id for each path in these fields. It reports all bad paths together.
 
-    A field holds a text, a list of texts, or references by name.
+    A field holds a text, a list of texts, or references by name. `also` has the ids of resources that the
+    caller may name here without a role on them, such as the ancestors of the one that is edited.
     """
-    resolver = _Resolver(platform, caller)
+    resolver = _Resolver(platform, caller, also)
     changes: dict[str, object] = {}
     for field in fields:
         value = getattr(request, field)
@@ -94,8 +95,9 @@ def named_below(platform: Platform, parent: Resource | None, name: str) -> list[
 
 
 class _Resolver:
-    def __init__(self, platform: Platform, caller: Caller) -> None:
+    def __init__(self, platform: Platform, caller: Caller, also: Container[str] = ()) -> None:
         self.faults = Faults()
+        self._also = also
         self._platform = platform
         self._caller = caller
         self._known: dict[str, list[Lineage]] = {}
@@ -109,7 +111,7 @@ class _Resolver:
                 raise self.faults.refusal()
             self._known[text] = _at(self._platform, text)
         there = self._known[text]
-        readable = [each for each in there if each.role(self._caller)]
+        readable = [each for each in there if each.role(self._caller) or each.resource.id in self._also]
         if len(readable) == 1:
             return readable[0].resource.id
         if readable:

@@ -27,10 +27,17 @@ class Refusal(Exception):
         self.errors = list(errors)
         # What the caller was kept from, for the audit log: a resource's id, or the organization.
         self.denied: str | None = None
+        # `detail` is for the caller. This is for events and batches, which other people read.
+        self.shared_detail = detail
 
     def denying(self, scope: str | None) -> Self:
         """Marks a refusal for lack of a right, also one that reads as "not found" or as a bad field."""
         self.denied = scope
+        return self
+
+    def shared_as(self, detail: str) -> Self:
+        """For a refusal whose `detail` names something that only the caller is known to have a role on."""
+        self.shared_detail = detail
         return self
 
 
@@ -89,12 +96,14 @@ class Faults:
     def __init__(self) -> None:
         self.errors: list[FieldError] = []
         self._denied: str | None = None
+        self._denial = ""
         self._hints = 0
 
     def add(self, field: str, message: str, denying: str | None = None) -> None:
         """`denying` names the scope that the caller lacks a right on, as for a refusal."""
-        self._denied = self._denied or denying
         field = field[:500]
+        if denying and not self._denied:
+            self._denied, self._denial = denying, f"{field}: {message}"
         if not self.full and not any(each.field == field and each.message == message for each in self.errors):
             self.errors.append(FieldError(field=field, message=message))
 
@@ -111,7 +120,9 @@ class Faults:
     def refusal(self, code: str | None = None) -> Invalid:
         shown = " ".join(f"{e.field}: {e.message}" for e in self.errors[:10])
         more = f" And {len(self.errors) - 10} more." if len(self.errors) > 10 else ""
-        return Invalid(shown + more, code=code, errors=self.errors).denying(self._denied)
+        refusal = Invalid(shown + more, code=code, errors=self.errors)
+        # Those who read the denied scope's audit log have no claim to the request's other faults.
+        return refusal.denying(self._denied).shared_as(self._denial) if self._denied else refusal
 
     def raise_any(self, code: str | None = None) -> None:
         if self.errors:

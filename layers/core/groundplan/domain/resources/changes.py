@@ -161,7 +161,10 @@ def places(lineage: Lineage, source: Origin | None) -> list[Resource]:
     if source.kind not in ("config", "inherited"):
         return []
     distances = lineage.resource.ancestors
-    return [each for each in lineage.ancestors if distances[each.id] <= distances[source.resource or ""]]
+    if source.resource not in distances:
+        # The record was fixed before a move, which has left the source behind.
+        return lineage.ancestors
+    return [each for each in lineage.ancestors if distances[each.id] <= distances[source.resource]]
 
 
 def _own_fields(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Difference]:
@@ -375,7 +378,7 @@ def _credit_movers(
         move = (resource if id == resource.id else lineage.resources[id]).last_move
         assert move is not None
         has_joined = old != new and new in move.joined
-        moved_along = new is not None and id in (new, *lineage.resources[new].ancestors)
+        moved_along = new in resource.ancestors and id in (new, *lineage.resources[new].ancestors)
         # A former ancestor may have overridden the value since the last apply.
         has_escaped = passed_setting in move.escaped and not moved_along
         if has_left or has_joined or has_escaped or is_unexplained:

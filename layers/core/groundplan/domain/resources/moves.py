@@ -78,6 +78,17 @@ def why_void(lineage: Lineage, revisions: Mapping[str, int] | None) -> str | Non
     return None
 
 
+def end_trust_in_former_ancestors(lineage: Lineage) -> None:
+    """Only an ancestor's output goes on flowing when it turns sensitive. One that is so already stays."""
+    resource = lineage.resource
+    for settings in (resource.settings, resource.proposed):
+        for name, reference in settings.live_references.items():
+            if name in settings.trusted_references and reference.resource not in resource.ancestors:
+                output = lineage.resources[reference.resource].outputs.get(reference.output)
+                if output and not output.secret:
+                    settings.trusted_references.remove(name)
+
+
 def foresee(lineage: Lineage, moved: str, parents: list[str], above: Iterable[Lineage]) -> Lineage:
     """A lineage as it would be if the resource `moved` had these parents. `above` are their lineages."""
     known = dict(lineage.resources)

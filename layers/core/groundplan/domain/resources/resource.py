@@ -406,6 +406,7 @@ class Resource(Record):
 
     def return_to(self, standing: Standing, state: Contents, author: str) -> None:
         """Follows a restore of its state. Its settings stay, so its next run applies them again."""
+        sources = self.referred_ids
         self.note_state(state)
         self.rescued_task = None
         self.has_objects = standing.has_objects or any(orphan.awaits_import for orphan in self.orphans)
@@ -416,6 +417,9 @@ class Resource(Record):
         self.used_is_guess = standing.used_is_guess
         self.last_success = standing.last_success
         self.settled = standing.settled
+        # A reference that has ended since stays ended: its source may be gone, or refer to this one by now.
+        for source in self.referred_ids - sources:
+            self._keep_applied_values_of(source)
         if self.applied_revisions is not None:
             self.applied_revisions = standing.applied_revisions
         reached = standing.state
@@ -606,13 +610,19 @@ class Resource(Record):
             names = {name for name, each in settings.live_references.items() if each.resource == source}
             settings.severed_references = sorted({*settings.severed_references, *names})
             severed |= names
+        severed |= self._keep_applied_values_of(source)
+        self.authors.record({f"references.{name}": [author] for name in severed})
+        return sorted(severed)
+
+    def _keep_applied_values_of(self, source: str) -> set[str]:
+        """The values that were applied from that resource's outputs become its own. Returns their names."""
+        names = set()
         for record in filter(None, (self.used, self.last_success)):
             for name, item in record.inputs.items():
                 if item.source.kind == "reference" and item.source.resource == source:
                     item.source = Origin(kind="own", resource=self.id)
-                    severed.add(name)
-        self.authors.record({f"references.{name}": [author] for name in severed})
-        return sorted(severed)
+                    names.add(name)
+        return names
 
     def _in_use(self) -> list[Settings | Snapshot]:
         return [self.settings, self.proposed, *([self.used] if self.used else [])]

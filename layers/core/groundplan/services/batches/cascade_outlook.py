@@ -3,19 +3,24 @@
 from collections import ChainMap
 from dataclasses import replace
 
+from groundplan.domain.batches import Batch
+from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
+from groundplan.services.batches import start_member
 from groundplan.services.platform import Platform
 
 
 class CascadeOutlook:
-    def __init__(self, platform: Platform, root: str) -> None:
+    def __init__(self, platform: Platform, caller: Caller, batch: Batch) -> None:
         self._platform = platform
-        self._root = root
-        self._may_run = {root: True}
+        self._caller = caller
+        self._batch = batch
+        self._root = batch.root or ""
+        self._may_run = {self._root: True}
 
     def will_be_stale(self, lineage: Lineage) -> bool:
         """Whether it is stale once the root's draft has been merged, whatever becomes of any output."""
@@ -38,5 +43,6 @@ class CascadeOutlook:
             if resource.state == "provisioned":
                 lineage = access.lineages(self._platform, [resource])[resource.id]
                 is_due = self._root in resource.ancestors and self.will_be_stale(lineage)
-                self._may_run[resource.id] = is_due or bool(self.changing_source(lineage))
+                if not start_member.is_left_to_owners(self._batch, lineage, self._caller):
+                    self._may_run[resource.id] = is_due or bool(self.changing_source(lineage))
         return self._may_run[resource.id]

@@ -42,7 +42,7 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
         for member in members:
             lineage = lineages.get(member.resource) or Lineage(resources[member.resource])
             if blocker := _blocker(platform, batch, member, above):
-                _hold(transaction, batch, member, blocker)
+                _hold(platform, transaction, batch, member, blocker)
             elif reason := start_member.needless(batch, lineage, caller):
                 batch.move(member, "skipped", reason)
             else:
@@ -66,15 +66,27 @@ def _blocker(platform: Platform, batch: Batch, member: Member, known: dict[str, 
     return next(causes, None) or next(iter(unfinished), None)
 
 
-def _hold(transaction: Transaction, batch: Batch, member: Member, blocker: Member) -> None:
+def _hold(
+    platform: Platform, transaction: Transaction, batch: Batch, member: Member, blocker: Member
+) -> None:
     if blocker.status in STOPPED:
         ending = _ENDINGS.get(blocker.status, f"was {blocker.status}")
-        batch.move(member, "blocked", f"{blocker.title} comes first, and it {ending}.")
+        batch.move(
+            member, "blocked", f"{_title(platform, batch, member, blocker)} comes first, and it {ending}."
+        )
         return
     member.parked_on = blocker.resource
     if not blocker.awaited:
         blocker.awaited = True
         transaction.put(blocker)
+
+
+def _title(platform: Platform, batch: Batch, member: Member, blocker: Member) -> str:
+    """Whoever may read the member reads this, and may have no role on a referrer or on another team."""
+    resource = platform.store.must(Resource, blocker.resource)
+    if batch.action == "destroy" and member.resource not in resource.ancestors:
+        return "A resource that refers to it"
+    return "A resource outside the subtree" if batch.is_outside(resource) else blocker.title
 
 
 def _start(platform: Platform, caller: Caller, batch: Batch, member: Member, lineage: Lineage) -> None:
@@ -89,7 +101,7 @@ def _start(platform: Platform, caller: Caller, batch: Batch, member: Member, lin
     except Unavailable:
         raise
     except Refusal as refusal:
-        reason = refusal.detail if lineage.role(caller) else f"{caller.name} has no role on it."
+        reason = refusal.shared_detail if lineage.role(caller) else f"{caller.name} has no role on it."
         batch.move(member, "refused", reason)
         resource = lineage.resource
         facts = {"name": resource.name, "template": resource.template, "error": member.reason}

@@ -51,7 +51,7 @@ def preview(
 ) -> Items[Prospect]:
     batch = _planned(platform, caller, new)
     found, following = _previewed(platform, caller, batch, min(limit, _PREVIEW_PAGE), cursor)
-    cascade = CascadeOutlook(platform, batch.root or "")
+    cascade = CascadeOutlook(platform, caller, batch)
     claimed: set[str] = set()
     prospects = [_prospect(platform, caller, batch, each, cascade, claimed) for each in found]
     return Items(items=prospects, next=following)

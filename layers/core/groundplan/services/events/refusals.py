@@ -28,7 +28,7 @@ def record(platform: Platform, caller: Caller, attempt: str, error: Exception) -
 
 @retried
 def _store(platform: Platform, caller: Caller, attempt: str, refusal: Refusal) -> None:
-    facts = {"reason": attempt[:300], "error": refusal.detail}
+    facts = {"reason": attempt[:300], "error": refusal.shared_detail}
     resource = platform.store.get(Resource, refusal.denied) if refusal.denied else None
     if resource is None:
         platform.store.save(event("access.refused", caller.name, ORGANIZATION, None, "refused", **facts))

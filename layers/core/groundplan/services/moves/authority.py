@@ -86,7 +86,13 @@ def _takes_state_out_of_scope(proposal: Proposal) -> bool:
 def _rules_left(proposal: Proposal) -> Iterator[tuple[str, str]]:
     """What owners of former ancestors have laid on it, each with the id of that ancestor."""
     yield from ((each.scope, "a policy") for each in proposal.lost_policies)
-    kept = [lock for _, lock in _locks(proposal.after)]
+    # A lock in the new place is no substitute if the mover can lift it afterwards.
+    kept = [
+        lock
+        for holder, lock in _locks(proposal.after)
+        if holder in proposal.before.resource.ancestors
+        or not proposal.lineage_of(holder).allows(proposal.caller, "write")
+    ]
     for holder, lock in _locks(proposal.before):
         if lock not in kept:
             yield holder, f"the locked {lock[0]}"

@@ -66,6 +66,7 @@ def _rewrite(platform: Platform, ids: list[str]) -> None:
 def catch_up(platform: Platform, transaction: Transaction, lineage: Lineage, actor: str = SYSTEM) -> None:
     """Ends a run that was started before the move, and marks the resource as stale if it is."""
     resource = lineage.resource
+    moves.end_trust_in_former_ancestors(lineage)
     if resource.run and resource.is_changing:
         run = platform.store.must(Run, resource.run.id)
         why = moves.why_void(lineage, run.snapshot.revisions)

@@ -30,8 +30,10 @@ from groundplan.wire.resources import NewResource, ResourceView
 
 def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults) -> SettingsEditor:
     """The resource as it would be, with all that is wrong with it. Nothing is written."""
-    new = paths.with_ids(platform, caller, new, "parents", "references")
+    new = paths.with_ids(platform, caller, new, "parents")
     parents = _parents(platform, caller, new.parents)
+    ancestors = {id for parent in parents for id in parent.resource.ancestors}
+    new = paths.with_ids(platform, caller, new, "references", also=ancestors)
     template = platform.store.get(Template, new.template)
     if template is None:
         raise Invalid.field("template", templates.unknown(platform, new.template))

@@ -43,7 +43,8 @@ def edit(
     actions.require(lineage, caller, "edit")
     resource, faults = lineage.resource, Faults()
     resource.require_revision(revision)
-    change = paths.with_ids(platform, caller, change, "parents", "references")
+    related = {*resource.ancestors, *resource.referred_ids}
+    change = paths.with_ids(platform, caller, change, "parents", "references", also=related)
     for name in _FIXED:
         if getattr(change, name) not in (None, getattr(resource, name)):
             faults.add(name, "It never changes. Create another resource instead.")

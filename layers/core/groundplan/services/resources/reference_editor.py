@@ -45,7 +45,9 @@ class ReferenceEditor:
         """A reference that stays as it is needs no right, so anyone who may edit can send it again."""
         resource, earlier = self.lineage.resource, settings.references
         ids = {reference.resource for reference in references.values()}
-        if len(ids - resource.ancestors.keys()) > limits.SOURCES:
+        outside = ids - resource.ancestors.keys()
+        # A move can take a resource over the limit, which then only keeps it from gaining another source.
+        if len(outside) > limits.SOURCES and outside - {each.resource for each in earlier.values()}:
             self.faults.add(
                 "references", f"Refer to at most {limits.SOURCES} resources besides its ancestors."
             )

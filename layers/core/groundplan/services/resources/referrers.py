@@ -51,14 +51,21 @@ def require_none_holding(
     `but_below` is the root of a cascade that will have destroyed its own subtree first.
     """
     holding = platform.store.each(Resource, HOLDING_REFERRERS.of(source.id))
-    others = (each for each in holding if but_below not in (each.id, *each.ancestors))
-    if who := _in_words(platform, caller, others):
-        raise Conflict(
+    others = list(
+        islice((each for each in holding if but_below not in (each.id, *each.ancestors)), limits.PAGE)
+    )
+
+    def detail(who: str) -> str:
+        return (
             f"Cannot {action} {source.title}: resources that hold infrastructure or are being applied refer "
             f"to its outputs ({who}). Destroy them or give them other values first. Its owner can also "
-            "sever their references.",
-            code="has_referrers",
+            "sever their references."
         )
+
+    if others:
+        count = f"{len(others)} {'in all' if len(others) < limits.PAGE else 'or more'}"
+        refusal = Conflict(detail(_in_words(platform, caller, others)), code="has_referrers")
+        raise refusal.shared_as(detail(count))
 
 
 def require_none(platform: Platform, caller: Caller, source: Resource, action: str) -> None:

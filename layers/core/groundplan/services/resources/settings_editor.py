@@ -92,7 +92,8 @@ class SettingsEditor:
 
     def known_secrets(self, settings: Settings) -> KnownSecrets:
         """Those around the resource, and those that the new settings bring."""
-        brought = (value.sealed for value in settings.variables.values() if value.sealed)
+        brought = [value.sealed for value in settings.variables.values() if value.sealed]
+        brought += known_secrets.referred_to(self.lineage, settings)
         return known_secrets.around(self.platform, self.lineage, brought)
 
     def _refuse_secrets_in_clear(self, base: Settings, settings: Settings) -> None:

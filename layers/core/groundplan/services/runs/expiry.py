@@ -91,7 +91,8 @@ def _destroy(platform: Platform, transaction: Transaction, lineage: Lineage, whe
         if refusal.code not in ("run_in_progress", resource.expiry.obstacle):
             resource.expiry.obstacle = refusal.code
             type: EventType = "resource.expiry_blocked"
-            transaction.put(resource_event(resource, type, SYSTEM, outcome="refused", error=refusal.detail))
+            error = refusal.shared_detail
+            transaction.put(resource_event(resource, type, SYSTEM, outcome="refused", error=error))
         return
     # Otherwise an admin could get round the second pair of eyes by setting an early expiry.
     run.requesters = sorted({SYSTEM, resource.expiry.author or SYSTEM})
