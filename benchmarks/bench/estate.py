@@ -13,7 +13,8 @@ from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.base.records import Record
 from groundplan.domain.events.event import Event
 from groundplan.domain.identity.roles import principal_subject
-from groundplan.domain.resources.resource import ActiveRun, Resource, Revision
+from groundplan.domain.resources.parts import ActiveRun
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from support.api import Api
 
@@ -94,7 +95,7 @@ class Estate:
             self.services[kind].append(service.id)
             if history or kind == "waiting":
                 yield self._run_of(service, kind)
-            yield from (service, Revision.of(service, "created", service.creator))
+            yield from (service, service.as_revision("created", service.creator))
             for event in self._events[: None if history else 1]:
                 own = {"id": new_id("evt"), "time": now(), "resource": service.id}
                 yield event.model_copy(update=own | {"ancestors": list(service.ancestors)})

@@ -10,7 +10,7 @@ import pytest
 
 from groundplan.domain.batches import BATCH_TRANSITIONS, MEMBER_TRANSITIONS
 from groundplan.domain.jobs import JOB_TRANSITIONS
-from groundplan.domain.resources.resource import STATE_TRANSITIONS
+from groundplan.domain.resources.states import STATE_TRANSITIONS
 from groundplan.domain.runs.run import RUN_TRANSITIONS
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 
 from groundplan.domain.resources.drift import DriftPass, DriftSchedule, rota_position
-from groundplan.domain.resources.resource import DRIFT_ROTA, Resource
+from groundplan.domain.resources.listings import DRIFT_ROTA
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from recovery.scenes import events, runs
 from support.api import fields

@@ -19,8 +19,9 @@ from groundplan.domain.batches import (
 from groundplan.domain.identity.principals import Organization, Principal
 from groundplan.domain.jobs import JOB_TRANSITIONS, Job, JobStatus
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import STATE_TRANSITIONS, Resource, State
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings, Snapshot
+from groundplan.domain.resources.states import STATE_TRANSITIONS, State
 from groundplan.domain.runs.approval_rules import ApprovalRules
 from groundplan.domain.runs.plans import Plan, PolicyResult, Summary
 from groundplan.domain.runs.repairs import Repairs

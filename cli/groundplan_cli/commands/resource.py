@@ -8,7 +8,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import ResourceFilter
 from groundplan.domain.base.errors import Invalid, NotFound, TooLarge, did_you_mean
-from groundplan.domain.resources.resource import State, Status
+from groundplan.domain.resources.states import State, Status
 from groundplan_cli import output
 from groundplan_cli.arguments import Limit, ResourceName, Yes, first, full_title, given, template_names, title
 from groundplan_cli.views import resources as view

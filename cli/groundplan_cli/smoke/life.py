@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.polls import polls
-from groundplan.domain.resources.resource import RunAction
 from groundplan.domain.resources.settings import DependencyConfig
+from groundplan.domain.resources.states import RunAction
 from groundplan.domain.runs.approval_rules import ApprovalChange
 from groundplan.domain.runs.run import ENDED
 from groundplan.domain.templates.template import SourceSpec

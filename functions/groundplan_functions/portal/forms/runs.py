@@ -1,7 +1,7 @@
 """Starting a run from a page, on the settings and under the rules that the page showed."""
 
 from groundplan.domain.base.errors import Conflict
-from groundplan.domain.resources.resource import READ_ONLY
+from groundplan.domain.resources.states import READ_ONLY
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.runs import start

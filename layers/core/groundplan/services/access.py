@@ -16,7 +16,8 @@ from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Role, princip
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources import ancestry
 from groundplan.domain.resources.lineage import Lineage, no_such_resource
-from groundplan.domain.resources.resource import GRANTED, Resource
+from groundplan.domain.resources.listings import GRANTED
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import PUBLISHED_BY, Template, Version, version_id
 from groundplan.services.platform import Platform

@@ -14,7 +14,8 @@ from groundplan.domain.base.errors import Faults
 from groundplan.domain.base.model import Model
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import BY_NAME, CHILDREN, ROOTS, Resource
+from groundplan.domain.resources.listings import BY_NAME, CHILDREN, ROOTS
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 

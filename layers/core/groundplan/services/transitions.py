@@ -12,7 +12,8 @@ from groundplan.domain.events.event import FieldChange, Outcome, differences, re
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.resources.resource import Resource, State
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.states import State
 from groundplan.domain.runs.run import Run, RunStatus
 from groundplan.services.jobs import queue
 from groundplan.services.platform import Platform

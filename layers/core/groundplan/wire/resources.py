@@ -8,7 +8,7 @@ from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.resources.changes import Difference
-from groundplan.domain.resources.resource import RevisionCause, State, Status
+from groundplan.domain.resources.revision import RevisionCause
 from groundplan.domain.resources.settings import (
     DependencyConfig,
     DependencyTag,
@@ -18,6 +18,7 @@ from groundplan.domain.resources.settings import (
     RunOptions,
     SecretReference,
 )
+from groundplan.domain.resources.states import State, Status
 
 
 class SettingsChange(Body):

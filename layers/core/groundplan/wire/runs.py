@@ -8,7 +8,7 @@ from pydantic import Field
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
-from groundplan.domain.resources.resource import RunAction
+from groundplan.domain.resources.states import RunAction
 from groundplan.domain.runs.plans import PlanFacts
 from groundplan.domain.runs.repairs import Repairs
 from groundplan.domain.runs.run import Decision, Phase, RunStatus, Step

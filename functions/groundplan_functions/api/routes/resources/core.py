@@ -1,7 +1,7 @@
 """Creating and editing import the integrations and the type checker, which a read does without."""
 
 from groundplan.domain.base.paging import Items
-from groundplan.domain.resources.resource import State, Status
+from groundplan.domain.resources.states import State, Status
 from groundplan.services.identity import settings
 from groundplan.services.platform import platform
 from groundplan.services.resources import delete, lists, queries

@@ -5,7 +5,8 @@ from typing import Literal
 
 from groundplan.domain.base.errors import Conflict, Invalid, Refusal, StaleRevision
 from groundplan.domain.resources import actions
-from groundplan.domain.resources.resource import DESCENDANTS, Resource
+from groundplan.domain.resources.listings import DESCENDANTS
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import delete, revisions

@@ -12,7 +12,8 @@ from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.domain.resources.resource import Resource, RunAction, State, Status
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.states import RunAction, State, Status
 from groundplan.domain.runs.plans import PolicyResult, Summary
 from groundplan.domain.runs.repairs import Repairs
 from groundplan.domain.runs.run import Run, RunStatus

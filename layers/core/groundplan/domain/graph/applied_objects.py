@@ -12,7 +12,7 @@ from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.graph.objects import ManagedObject, Orphan, Plane
-from groundplan.domain.resources.resource import Standing
+from groundplan.domain.resources.parts import Standing
 
 ObjectStatus = Literal["applied", "tainted", "failed", "planned", "orphaned", "unknown"]
 

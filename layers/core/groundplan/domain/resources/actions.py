@@ -11,7 +11,8 @@ from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import Role, includes
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Resource, RunAction, State
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.states import RunAction, State
 
 Action = RunAction | Literal["edit", "discard_draft", "delete", "release", "approve", "reject", "cancel"]
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import ancestry
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import PARENTS_SETTING, Move, Resource
+from groundplan.domain.resources.parts import Move
+from groundplan.domain.resources.resource import PARENTS_SETTING, Resource
 
 
 def owns_parents(lineage: Lineage, caller: Caller) -> bool:

@@ -2,179 +2,66 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
-from typing import Literal
 
 from pydantic import Field
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, FieldError, StaleRevision
 from groundplan.domain.base.ids import digest, now, sortable
-from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
-from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
 from groundplan.domain.resources.authors import AuthorLog, latest_last
+from groundplan.domain.resources.listings import (
+    BY_INTEGRATION,
+    BY_LABEL,
+    BY_NAME,
+    BY_STATE,
+    BY_STATUS,
+    BY_STORAGE,
+    BY_TEMPLATE,
+    BY_VERSION,
+    CHILDREN,
+    DESCENDANTS,
+    DRIFT_ROTA,
+    DRIFTED,
+    EXPIRING,
+    GRANTED,
+    GRANTED_PARENTS,
+    GRANTED_ROOTS,
+    HOLDING,
+    HOLDING_REFERRERS,
+    MOVING,
+    MOVING_AT,
+    REFERRERS,
+    RESOURCES,
+    ROOTS,
+    STALE,
+)
+from groundplan.domain.resources.parts import (
+    ActiveRun,
+    BeforeApply,
+    Draft,
+    Expiry,
+    Failure,
+    LeftLock,
+    Move,
+    Predecessor,
+    Standing,
+)
+from groundplan.domain.resources.revision import Revision, RevisionCause, revision_id
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Origin, Settings, Snapshot
+from groundplan.domain.resources.states import READ_ONLY, STATE_TRANSITIONS, State, Status
 from groundplan.domain.runs.approval_rules import SubtreeApproval
 from groundplan.domain.state.contents import Contents
 from groundplan.domain.templates.template import Names
 
-State = Literal["provision", "provisioned", "destroy", "destroyed"]
-Status = Literal["ready", "queued", "in_progress", "approval_pending", "done", "error", "rejected"]
-STATE_TRANSITIONS: TransitionTable[State] = TransitionTable(
-    "provision",
-    {
-        "provision": {
-            "provisioned": "the apply succeeds",
-            "destroy": "a destroy begins to apply",
-            "destroyed": "the apply changed nothing",
-        },
-        "provisioned": {"destroy": "a destroy begins to apply", "destroyed": "an empty state is restored"},
-        "destroy": {
-            "destroyed": "the destroy succeeds",
-            "provision": "a provision begins to apply",
-            "provisioned": "the destroy changed nothing",
-        },
-        "destroyed": {"provision": "a provision begins to apply", "provisioned": "a state is restored"},
-    },
-)
-RunAction = Literal["provision", "dry_run", "update", "recreate", "destroy", "check_drift"]
-READ_ONLY: tuple[RunAction, ...] = ("dry_run", "check_drift")
 EXPIRY_WARNING = timedelta(hours=24)
 # Under this name, `authors` has those who moved a resource.
 PARENTS_SETTING = "parents"
 # Every read below a parent pays for the ids that it keeps.
 _KEPT_CHILDREN = 20
-
-RESOURCES = Listing("resources", wide=True)
-BY_NAME = Listing("resources-by-name", wide=True)
-BY_TEMPLATE = Listing("resources-of", wide=True)
-BY_VERSION = Listing("resources-at", wide=True)
-BY_STATE = Listing("resources-in-state", wide=True)
-BY_STATUS = Listing("resources-in-status", wide=True)
-BY_LABEL = Listing("resources-labelled", wide=True)
-BY_INTEGRATION = Listing("resources-using", wide=True)
-BY_STORAGE = Listing("resources-stored-in", wide=True)
-STALE = Listing("resources-stale", wide=True)
-DRIFTED = Listing("resources-drifted", wide=True)
-# Provisioned resources in a fixed, even order, which spreads their scheduled checks over time.
-DRIFT_ROTA = Listing("resources-by-rota", wide=True)
-EXPIRING = Listing("resources-expiring", wide=True)
-ROOTS = Listing("resources-without-parent", wide=True)
-CHILDREN = Listing("children")
-DESCENDANTS = Listing("descendants", wide=True)
-HOLDING = Listing("descendants-holding")
-REFERRERS = Listing("referrers")
-# Those of them that hold infrastructure, and are not in `HOLDING` already.
-HOLDING_REFERRERS = Listing("referrers-holding")
-MOVING = Listing("resources-moving")
-# Those of them that have or had a certain ancestor.
-MOVING_AT = Listing("resources-moving-at")
-GRANTED = Listing("resources-granted")
-GRANTED_PARENTS = Listing("parents-granted")
-GRANTED_ROOTS = Listing("roots-granted")
-REVISIONS = Listing("revisions")
-
-
-class Draft(Model):
-    settings: Settings
-    editors: list[str] = []
-    # Who staged each setting, the latest last. They enter the resource's `authors` when it is merged.
-    authors: dict[str, list[str]] = {}
-
-
-class ActiveRun(Model):
-    """Enough of the current run to tell what the resource allows without reading the run."""
-
-    id: str
-    action: RunAction
-    requesters: list[str] = []
-    approvers: list[str] = []
-
-
-class LeftLock(Model):
-    """How to know a lock that an ended apply may have left. A whole machine shares one `who`."""
-
-    who: str
-    since: datetime
-    until: datetime
-
-
-class Predecessor(Model):
-    """An object that the state still holds at the address of the orphan that replaced it."""
-
-    identity: Json
-    # It was destroyed before the orphan was begun.
-    gone: bool
-
-
-class Expiry(Model):
-    """What has become of `expires_at` so far."""
-
-    # Who set it. They count as a requester of the destroy.
-    author: str | None = None
-    # The code of the last refusal that was announced.
-    obstacle: str | None = None
-    run: str | None = None
-
-
-class Move(Model):
-    """A resource's last move to other parents."""
-
-    at: datetime = Field(default_factory=now)
-    # For each ancestor that a move has brought, the revision of its `authors` at that moment.
-    joined: dict[str, int] = {}
-    # The tags and configs that the former ancestors passed down, named as in `authors`.
-    escaped: list[str] = []
-    # The former ancestors whose lists may still hold its descendants.
-    left: list[str] = []
-    # Its descendants' records are still being rewritten, from the one with the id `cursor` on.
-    following: bool = False
-    cursor: str = ""
-
-
-class Failure(Model):
-    """A run that failed or was rejected, and the status that it gave its resource."""
-
-    run: str
-    status: Status
-
-
-class BeforeApply(Model):
-    """What an apply puts back if it turns out to have touched nothing."""
-
-    state: State
-    has_objects: bool
-    used: Snapshot | None
-    used_in_part: bool = False
-    workspace: str
-    # Tells the objects that an apply made from those that it was to replace.
-    state_version: str | None = None
-
-
-class Standing(Model):
-    """The fields of a resource that go with one version of its state file."""
-
-    state: State
-    has_objects: bool = False
-    outputs: dict[str, Value] = {}
-    withdrawn_outputs: dict[str, str] = {}
-    used: Snapshot | None = None
-    used_in_part: bool = False
-    used_is_guess: bool = False
-    last_success: Snapshot | None = None
-    applied_revisions: dict[str, int] | None = {}
-    settled: str | None = None
-
-    def guess(self, record: Snapshot) -> None:
-        """Nothing counts as applied, so everyone who has changed a setting is an author of the next run."""
-        self.used = record
-        self.used_in_part = True
-        self.used_is_guess = True
-        self.last_success = None
-        self.applied_revisions = {}
 
 
 def state_claim(location: str) -> Claim:
@@ -535,7 +422,7 @@ class Resource(Record):
                 code="open_draft",
             )
 
-    def merge_draft(self, author: str) -> "Revision":
+    def merge_draft(self, author: str) -> Revision:
         assert self.draft is not None
         self.settings = self.draft.settings
         self.authors.record(self.draft.authors)
@@ -589,10 +476,22 @@ class Resource(Record):
         self.expires_at = moment
         self.expiry_due_at = moment - EXPIRY_WARNING if moment else None
 
-    def revise(self, cause: "RevisionCause", author: str) -> "Revision":
+    def revise(self, cause: RevisionCause, author: str) -> Revision:
         self.revision += 1
         self.updated_at = now()
-        return Revision.of(self, cause, author)
+        return self.as_revision(cause, author)
+
+    def as_revision(self, cause: RevisionCause, author: str) -> Revision:
+        return Revision(
+            id=revision_id(self.id, self.revision),
+            resource=self.id,
+            number=self.revision,
+            cause=cause,
+            name=self.name,
+            description=self.description,
+            settings=self.proposed if cause == "staged" else self.settings,
+            author=author,
+        )
 
     @property
     def integration_names(self) -> set[str]:
@@ -700,41 +599,3 @@ class Resource(Record):
 
 def _taken(code: str, field: str, message: str) -> Conflict:
     return Conflict(message, code=code, errors=[FieldError(field=field, message=message)])
-
-
-RevisionCause = Literal["created", "edited", "staged", "discarded", "merged"]
-
-
-def revision_id(resource: str, number: int) -> str:
-    return f"{resource}.{number:08d}"
-
-
-class Revision(Record):
-    """A resource's settings after one change; for a staged change, those of the draft."""
-
-    KIND = "revision"
-
-    resource: str
-    number: int
-    cause: RevisionCause
-    name: str
-    description: str
-    settings: Settings
-    author: str
-    created_at: datetime = Field(default_factory=now)
-
-    @classmethod
-    def of(cls, resource: Resource, cause: RevisionCause, author: str) -> "Revision":
-        return cls(
-            id=revision_id(resource.id, resource.revision),
-            resource=resource.id,
-            number=resource.revision,
-            cause=cause,
-            name=resource.name,
-            description=resource.description,
-            settings=resource.proposed if cause == "staged" else resource.settings,
-            author=author,
-        )
-
-    def entries(self) -> Iterator[Entry]:
-        yield Entry(REVISIONS.of(self.resource))

@@ -17,8 +17,9 @@ from groundplan.domain.policies import may_read
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import READ_ONLY, ActiveRun, BeforeApply, RunAction, Status
+from groundplan.domain.resources.parts import ActiveRun, BeforeApply
 from groundplan.domain.resources.settings import DEBUG_LOG, Snapshot
+from groundplan.domain.resources.states import READ_ONLY, RunAction, Status
 from groundplan.domain.runs.approval_rules import ApprovalRules
 from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.repairs import Repairs

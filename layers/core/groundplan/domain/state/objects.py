@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of, terraform_id
-from groundplan.domain.resources.resource import Predecessor
+from groundplan.domain.resources.parts import Predecessor
 from groundplan.domain.state.contents import Contents
 
 Document = dict[str, Json]

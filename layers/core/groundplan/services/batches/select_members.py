@@ -18,7 +18,8 @@ from groundplan.domain.batches import (
 )
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import DESCENDANTS, REFERRERS, Resource
+from groundplan.domain.resources.listings import DESCENDANTS, REFERRERS
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.batches import start_member
 from groundplan.services.platform import Platform

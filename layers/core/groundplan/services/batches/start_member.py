@@ -7,7 +7,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Draft, Resource
+from groundplan.domain.resources.parts import Draft
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services.platform import Platform
 from groundplan.services.resources import edit, views

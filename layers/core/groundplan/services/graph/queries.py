@@ -12,7 +12,8 @@ from groundplan.domain.graph.objects import ManagedObject
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.inheritance import resolve
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import DESCENDANTS, Resource
+from groundplan.domain.resources.listings import DESCENDANTS
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Plan
 from groundplan.domain.runs.run import Run
 from groundplan.services import access

@@ -6,7 +6,8 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.identity.principals import MEMBERS, Principal
 from groundplan.domain.identity.roles import granted, group_subject, includes, principal_subject
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import GRANTED, Resource
+from groundplan.domain.resources.listings import GRANTED
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import Ownerless

@@ -19,7 +19,7 @@ from groundplan.domain.events.event import differences, event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Principal, email_claim
 from groundplan.domain.identity.roles import SYSTEM, group_subject
-from groundplan.domain.resources.resource import GRANTED
+from groundplan.domain.resources.listings import GRANTED
 from groundplan.domain.templates.template import PUBLISHED_BY
 from groundplan.services import access
 from groundplan.services.identity.sessions import begin_session

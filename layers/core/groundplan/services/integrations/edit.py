@@ -15,7 +15,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import SOURCE_KINDS, TEMPLATE_SCOPE, Integration
 from groundplan.domain.integrations.kinds import DESTINATIONS, cleaned
-from groundplan.domain.resources.resource import BY_INTEGRATION, Resource
+from groundplan.domain.resources.listings import BY_INTEGRATION
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import STORAGES_USING, Storage
 from groundplan.domain.templates.template import TEMPLATES, VERSIONS_USING, Template, Version
 from groundplan.domain.templates.watch import WATCHES_USING, Watch

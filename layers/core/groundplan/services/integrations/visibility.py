@@ -8,7 +8,8 @@ from groundplan.domain.base.errors import NotFound, did_you_mean
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import INTEGRATIONS, TEMPLATE_SCOPE, Integration
-from groundplan.domain.resources.resource import GRANTED, GRANTED_PARENTS, Resource
+from groundplan.domain.resources.listings import GRANTED, GRANTED_PARENTS
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import STORAGES, Storage
 from groundplan.domain.templates.template import PUBLISHED_BY
 from groundplan.services import access

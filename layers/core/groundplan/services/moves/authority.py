@@ -7,7 +7,8 @@ from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources import locks
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import BY_STORAGE, Resource
+from groundplan.domain.resources.listings import BY_STORAGE
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.approval_rules import ApprovalChange, strictest
 from groundplan.domain.storages import STORAGES, Storage
 from groundplan.services.moves.proposal import Proposal

@@ -12,7 +12,9 @@ from groundplan.domain.events.event import resource_event
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources import moves
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import DESCENDANTS, MOVING, Move, Resource
+from groundplan.domain.resources.listings import DESCENDANTS, MOVING
+from groundplan.domain.resources.parts import Move
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform

@@ -5,7 +5,8 @@ from functools import cache
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import BY_STATUS, Resource
+from groundplan.domain.resources.listings import BY_STATUS
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import TEMPLATES, Template
 from groundplan.services.kubernetes import clusters

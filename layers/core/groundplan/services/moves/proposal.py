@@ -11,7 +11,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.policies import POLICIES_ON, Policy
 from groundplan.domain.resources import moves
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import DESCENDANTS, Resource
+from groundplan.domain.resources.listings import DESCENDANTS
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import Template
 from groundplan.services import access, paths
 from groundplan.services.platform import Platform

@@ -12,7 +12,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import principal_subject
 from groundplan.domain.resources import ancestry, names
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Resource, Revision, stack_claim
+from groundplan.domain.resources.resource import Resource, stack_claim
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.storages import check_path
 from groundplan.domain.templates.template import Template
@@ -70,7 +70,7 @@ def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView
     resource.authors.record({setting: [caller.name] for setting in changes})
     with platform.store.transaction() as transaction:
         created = resource_event(resource, "resource.created", caller.name, changes)
-        transaction.put(resource, created, Revision.of(resource, "created", caller.name))
+        transaction.put(resource, created, resource.as_revision("created", caller.name))
         for parent in parents:
             parent.add_child(resource.id)
             transaction.put(parent)

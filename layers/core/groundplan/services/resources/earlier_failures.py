@@ -1,7 +1,9 @@
 """The first release stored a failure without saying whether it was only a draft's. Its runs tell."""
 
 from groundplan.adapters.store import NEWEST_FIRST
-from groundplan.domain.resources.resource import REVISIONS, Failure, Resource, Revision
+from groundplan.domain.resources.parts import Failure
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.revision import REVISIONS, Revision
 from groundplan.domain.runs.run import RUNS_OF, Run
 from groundplan.services.platform import Platform
 

@@ -4,7 +4,7 @@ from groundplan.adapters.store import Page, Span
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.records import Listing
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.resources import resource as lists
+from groundplan.domain.resources import listings
 from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
@@ -48,7 +48,7 @@ def select(
         return Page.of(keep(there), limit, cursor)
     if wanted.q:
         start = wanted.q.lower()[:128]
-        return platform.store.select(Resource, [lists.BY_NAME], limit, cursor, keep, Span(start, start))
+        return platform.store.select(Resource, [listings.BY_NAME], limit, cursor, keep, Span(start, start))
     return platform.store.select(Resource, _listings(platform, caller, wanted), limit, cursor, keep)
 
 
@@ -56,40 +56,40 @@ def _listings(platform: Platform, caller: Caller, wanted: ResourceFilter) -> lis
     """All of these are ordered by id, so a cursor stays good whichever is chosen."""
     if wanted.references:
         source = platform.store.get(Resource, wanted.references)
-        return referrers.listings(source) if source else [lists.REFERRERS.of(wanted.references)]
+        return referrers.listings(source) if source else [listings.REFERRERS.of(wanted.references)]
     if wanted.parent and wanted.parent != NO_PARENT:
-        return [lists.CHILDREN.of(wanted.parent)]
+        return [listings.CHILDREN.of(wanted.parent)]
     if wanted.parent and caller.role is None:
-        return list(map(lists.GRANTED_ROOTS.of, caller.subjects))
+        return list(map(listings.GRANTED_ROOTS.of, caller.subjects))
     if caller.role is None and (granted := _granted(platform, caller)) is not None:
         return granted
     choices = [
-        (wanted.stale, lists.STALE),
-        (wanted.drifted, lists.DRIFTED),
-        (wanted.ancestor, lists.DESCENDANTS.of(wanted.ancestor or "")),
-        (wanted.status not in (None, "done"), lists.BY_STATUS.of(wanted.status or "")),
+        (wanted.stale, listings.STALE),
+        (wanted.drifted, listings.DRIFTED),
+        (wanted.ancestor, listings.DESCENDANTS.of(wanted.ancestor or "")),
+        (wanted.status not in (None, "done"), listings.BY_STATUS.of(wanted.status or "")),
         (
             wanted.template and wanted.version,
-            lists.BY_VERSION.of(wanted.template or "", wanted.version or ""),
+            listings.BY_VERSION.of(wanted.template or "", wanted.version or ""),
         ),
-        (wanted.label, lists.BY_LABEL.of(wanted.label or "")),
-        (wanted.template, lists.BY_TEMPLATE.of(wanted.template or "")),
-        (wanted.parent, lists.ROOTS),
-        (wanted.state, lists.BY_STATE.of(wanted.state or "")),
-        (wanted.status, lists.BY_STATUS.of(wanted.status or "")),
+        (wanted.label, listings.BY_LABEL.of(wanted.label or "")),
+        (wanted.template, listings.BY_TEMPLATE.of(wanted.template or "")),
+        (wanted.parent, listings.ROOTS),
+        (wanted.state, listings.BY_STATE.of(wanted.state or "")),
+        (wanted.status, listings.BY_STATUS.of(wanted.status or "")),
     ]
-    return [next((listing for applies, listing in choices if applies), lists.RESOURCES)]
+    return [next((listing for applies, listing in choices if applies), listings.RESOURCES)]
 
 
 def _granted(platform: Platform, caller: Caller) -> list[Listing] | None:
     tops = {
         id
         for subject in caller.subjects
-        for id in platform.store.ids(lists.GRANTED_PARENTS.of(subject), _MOST_SUBTREES + 1)
+        for id in platform.store.ids(listings.GRANTED_PARENTS.of(subject), _MOST_SUBTREES + 1)
     }
     if len(tops) > _MOST_SUBTREES:
         return None
-    return [*map(lists.GRANTED.of, caller.subjects), *map(lists.DESCENDANTS.of, sorted(tops))]
+    return [*map(listings.GRANTED.of, caller.subjects), *map(listings.DESCENDANTS.of, sorted(tops))]
 
 
 def _matches(resource: Resource, wanted: ResourceFilter) -> bool:

@@ -8,7 +8,8 @@ from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.records import Listing
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import DESCENDANTS, HOLDING_REFERRERS, REFERRERS, Resource
+from groundplan.domain.resources.listings import DESCENDANTS, HOLDING_REFERRERS, REFERRERS
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.platform import Platform
 from groundplan.wire.referrers import Referrer, ReferrerPage

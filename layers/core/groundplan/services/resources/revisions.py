@@ -5,7 +5,9 @@ from groundplan.domain.base.errors import NotFound
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.resources.resource import REVISIONS, Draft, Resource, Revision, revision_id
+from groundplan.domain.resources.parts import Draft
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.revision import REVISIONS, Revision, revision_id
 from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views

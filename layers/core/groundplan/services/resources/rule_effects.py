@@ -14,7 +14,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.changes import between
 from groundplan.domain.resources.inheritance import Resolution, resolve, snapshot_of
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import BY_VERSION, Resource, unique_claim
+from groundplan.domain.resources.listings import BY_VERSION
+from groundplan.domain.resources.resource import Resource, unique_claim
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.templates.template import Version
 from groundplan.services import access, known_secrets, unreadable

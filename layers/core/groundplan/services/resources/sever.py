@@ -7,7 +7,8 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.resources.resource import REFERRERS, Resource
+from groundplan.domain.resources.listings import REFERRERS
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access, paths
 from groundplan.services.platform import Platform
 from groundplan.services.resources import edit, staleness

@@ -17,7 +17,8 @@ from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.changes import between, is_stale
 from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import BY_INTEGRATION, DESCENDANTS, REFERRERS, Resource
+from groundplan.domain.resources.listings import BY_INTEGRATION, DESCENDANTS, REFERRERS
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Reached
 from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform

@@ -1,7 +1,8 @@
 """Until a moved subtree has followed, the lists of what is below its old and new ancestors are not true."""
 
 from groundplan.domain.base.errors import Conflict
-from groundplan.domain.resources.resource import MOVING_AT, Resource
+from groundplan.domain.resources.listings import MOVING_AT
+from groundplan.domain.resources.resource import Resource
 from groundplan.services.platform import Platform
 
 

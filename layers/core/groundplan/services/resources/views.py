@@ -12,7 +12,8 @@ from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.changes import stale_reasons
 from groundplan.domain.resources.inheritance import Resolution, resolve
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import CHILDREN, Resource
+from groundplan.domain.resources.listings import CHILDREN
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE, Input, Settings
 from groundplan.domain.templates.variables import RuledVariable
 from groundplan.services import known_secrets

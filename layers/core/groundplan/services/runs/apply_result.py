@@ -14,7 +14,8 @@ from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import LeftLock, Resource
+from groundplan.domain.resources.parts import LeftLock
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.specs import GENERATED
 from groundplan.services.jobs import task_artifacts

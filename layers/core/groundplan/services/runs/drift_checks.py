@@ -8,7 +8,8 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import ACTIVE_JOBS, QUEUED_JOBS
 from groundplan.domain.resources.drift import DriftPass, DriftSchedule, rota_position
-from groundplan.domain.resources.resource import DRIFT_ROTA, Resource
+from groundplan.domain.resources.listings import DRIFT_ROTA
+from groundplan.domain.resources.resource import Resource
 from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform
 from groundplan.services.runs import start

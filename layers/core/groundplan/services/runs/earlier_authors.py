@@ -13,7 +13,7 @@ from groundplan.adapters.store.queries import NEWEST_FIRST
 from groundplan.domain.base.model import Model
 from groundplan.domain.resources.changes import Difference, places
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import REVISIONS, Revision
+from groundplan.domain.resources.revision import REVISIONS, Revision
 from groundplan.domain.resources.settings import Settings, Snapshot
 from groundplan.domain.runs.run import RUNS_OF, Run
 from groundplan.services.platform import Platform

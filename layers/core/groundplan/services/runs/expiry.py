@@ -11,7 +11,8 @@ from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import EXPIRING, Resource
+from groundplan.domain.resources.listings import EXPIRING
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services import access, unreadable
 from groundplan.services.platform import Platform

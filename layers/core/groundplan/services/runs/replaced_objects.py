@@ -4,7 +4,8 @@ import json
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.graph.objects import Orphan
-from groundplan.domain.resources.resource import Predecessor, Resource
+from groundplan.domain.resources.parts import Predecessor
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform

@@ -9,8 +9,10 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.inheritance import Override, overrides
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import HOLDING, READ_ONLY, Resource
+from groundplan.domain.resources.listings import HOLDING
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings, Snapshot
+from groundplan.domain.resources.states import READ_ONLY
 from groundplan.domain.runs.repairs import Repairs, address_fault
 from groundplan.domain.runs.run import Phase, Run
 from groundplan.services import access, known_secrets, paths

@@ -3,7 +3,8 @@
 from datetime import timedelta
 
 from groundplan.domain.base.errors import Conflict
-from groundplan.domain.resources.resource import LeftLock, Resource
+from groundplan.domain.resources.parts import LeftLock
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.state.contents import Contents
 from groundplan.services.platform import Platform

@@ -9,8 +9,10 @@ from groundplan.domain.graph.applied_objects import Apply, HeldObject
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Resource, Standing, State, unique_claim
+from groundplan.domain.resources.parts import Standing
+from groundplan.domain.resources.resource import Resource, unique_claim
 from groundplan.domain.resources.settings import Snapshot
+from groundplan.domain.resources.states import State
 from groundplan.domain.runs.run import Run
 from groundplan.domain.state import objects as state_objects
 from groundplan.domain.state.contents import Contents

@@ -14,7 +14,8 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.integrations import configs
 from groundplan.domain.integrations.integration import SANDBOX, Integration
-from groundplan.domain.resources.resource import BY_STORAGE, Resource
+from groundplan.domain.resources.listings import BY_STORAGE
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import CONFIGS, DEFAULT, STORAGES, S3Config, Storage
 from groundplan.services import access, paths, suggestions
 from groundplan.services.integrations import credentials, scopes, selection

@@ -8,7 +8,8 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import differences, event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.resources.resource import BY_TEMPLATE, Resource
+from groundplan.domain.resources.listings import BY_TEMPLATE
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import (
     CHILD_TEMPLATES,
     TEMPLATES,

@@ -9,7 +9,8 @@ from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.resources.resource import BY_VERSION, Resource
+from groundplan.domain.resources.listings import BY_VERSION
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.sources import check_registry, check_source
 from groundplan.domain.templates.template import (
     PUBLISHED_BY,
