@@ -101,8 +101,8 @@ def test_the_default_a_watch_and_one_name_on_two_versions(gp, tmp_path):
 
     assert f"{name}/{name}@0.9.1" in gp(f"show {name}/{name}", code=2).err
     assert gp.json(f"show {name}/{name}@0.9.1")["version"] == "0.9.1"
-    refused = gp(f"edit {name}/{name}@0.9.1 --reference text={name}/{name}@1.1.0.text", code=2).err
-    assert f"{name}/{name} is not one of its ancestors" in refused
+    referrer = gp.json(f"edit {name}/{name}@0.9.1 --reference text={name}/{name}@1.1.0.text")
+    assert referrer["references"]["text"]["resource"] == gp.json(f"show {name}/{name}@1.1.0")["id"]
 
     with GitServer(tmp_path / "git") as server:
         assert "no repository" in gp(f"template watch {name} http://{server.host}/late.git", code=1).out

@@ -72,4 +72,6 @@ def test_the_mirror_serves_a_provider_only_at_its_pinned_version(tmp_path, monke
 def test_every_exact_pin_has_a_hash():
     pins = [pin[:2] for pin in toolchain.TOOLS.values() if pin.version.count(".") == 2]
     pins += [(f"terraform-provider-{name}", version) for name, version in toolchain.PROVIDERS.items()]
+    # The older engine that docs/engines.md names as pinned.
+    pins.append(("opentofu", "1.9.1"))
     assert {f"{package}-{version}-linux-64" for package, version in pins} == SHA256.keys()

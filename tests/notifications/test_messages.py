@@ -107,6 +107,6 @@ def test_a_request_tells_of_losses_then_repairs_policies_and_descendants():
         ("Overrides what it inherits", 100, "variable x of t/x"),
         ("Why it needs approval", 1, "x"),
         ("Policies", 300, "p warns: x"),
-        ("Reaches 1,000 below it", 1000, "t/x"),
+        ("Reaches 1,000 that depend on it", 1000, "t/x"),
     ]
     assert "… and 975 more" in slack.shown(slack_messages.compose(notice, standing, HOME, "c", False))

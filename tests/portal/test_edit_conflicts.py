@@ -139,6 +139,62 @@ def rules(api, tree):
     )
 
 
+def exposing(api, tree):
+    path = f"templates/{api.template(ECHO)}/versions/1"
+
+    def meanwhile():
+        api.patch(path, {"lifecycle": "deprecated"})
+
+    read, outcome = fields(api, path, "lifecycle", "expose"), ["deprecated", ["size"]]
+    page, shows = f"/admin/{path}/expose", "active Now deprecated"
+    return Edit(page, "Save the fields", meanwhile, shows, read, outcome, {"expose": "size"})
+
+
+def watching(api, tree, page="/watch", button="Watch", outcome=("module", "release-*")):
+    path = f"templates/{api.template(ECHO)}"
+    watch = {"git": (api.platform.data / "no-repository").as_uri(), "tags": "v*"}
+    api.patch(path, {"watch": watch})
+
+    def meanwhile():
+        api.patch(path, {"watch": watch | {"tags": "release-*"}})
+
+    def read():
+        found = api.get(path)["watch"]
+        return found and (found["path"], found["tags"])
+
+    typed = {"watch.path": "module"} if page else {}
+    return Edit(f"/admin/{path}{page}", button, meanwhile, "v* Now release-*", read, outcome, typed)
+
+
+def unwatching(api, tree):
+    return watching(api, tree, "", "Stop watching", None)
+
+
+def default_version(api, tree):
+    template = api.template(ECHO)
+    path = f"templates/{template}"
+    api.version(template, ECHO, "2")
+    api.patch(path, {"default_version": "1"})
+
+    def meanwhile():
+        api.patch(path, {"default_version": "2"})
+
+    read = fields(api, path, "default_version")
+    return Edit(f"/admin/{path}", "Follow the highest", meanwhile, "1 Now 2", read, [None])
+
+
+def moving(api, tree):
+    team = api.template(None)
+    first, theirs, mine = (api.create(team, name=unique(name)) for name in ("first", "theirs", "mine"))
+    path = f"resources/{api.create(api.template(None, [team]), first)['id']}"
+
+    def meanwhile():
+        api.post(f"{path}/move", {"parents": [theirs["id"]]})
+
+    page, read = f"/{path}/move?parents={mine['id']}", fields(api, path, "parents")
+    return Edit(page, "Move it", meanwhile, theirs["name"], read, [[mine["id"]]])
+
+
 def trust(project):
     return {
         "issuer": "https://ci.example.com",
@@ -250,11 +306,16 @@ EDITS = {
     "/admin/policies/<name>": [policy],
     VERSION: [lifecycle],
     f"{VERSION}/variables/<variable>": [rules],
+    f"{VERSION}/expose": [exposing],
+    "/admin/templates/<name>/default": [default_version],
+    "/admin/templates/<name>/watch": [watching],
+    "/admin/templates/<name>/watch/stop": [unwatching],
     "/admin/people/<name>": [person],
     "/admin/people/<name>/disabled": [disabling],
     "/admin/people/<name>/trusts": [trusting],
     "/admin/people/<name>/trusts/remove": [distrusting],
     "/admin/grants": [publisher, former_publisher],
+    "/resources/<id>/move": [moving],
     "/resources/<id>/access": [access],
     "/resources/<id>/access/revoke": [revoking],
     "/resources/<id>/approval": [subtree, inherit_again],
@@ -268,6 +329,7 @@ OTHERS = {
         /resources/<id>/destroy /resources/<id>/recreate /admin/apply""",
     "name the plan, version, lock or object that they act on": """
         /runs/<id> /approval /batches/<id> /resources/<id>/state /resources/<id>/orphans
+        /resources/<id>/referrers
         /admin/dead-letters /admin/subscriptions/<id>""",
     "make something new, from nothing that is stored": """
         /admin/templates/_new /admin/integrations/_new /admin/storages/_new /admin/policies/_new
@@ -279,7 +341,7 @@ OTHERS = {
         /admin/storages/<name>/delete /admin/policies/<name>/delete /admin/subscriptions/<id>/delete
         /admin/slack/disconnect /resources/<id>/delete /resources/<id>/release""",
     "change no setting": """
-        /admin/text /admin/signing-key/rotate
+        /admin/text /admin/signing-key/rotate /admin/templates/<name>/watch/check
         /admin/integrations/<name>/check /resources/<id>/reveal /resources/<id>/dry-run
         /resources/<id>/cluster/<namespace>/pods/<name>/exec""",
 }

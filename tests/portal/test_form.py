@@ -197,7 +197,9 @@ def test_another_parent_shows_its_values_and_keeps_what_was_typed(api, page, lar
     page.get_by_label("resource tags 1 value", exact=True).fill("shop")
     resource = saved(page, api)
     assert (resource["variables"], resource["parents"]) == ({"size": 7}, [other["id"]])
-    assert resource["dependency_tags"] == [{"name": "Team", "value": "shop", "inherited_by_children": True}]
+    assert resource["dependency_tags"] == [
+        {"name": "Team", "value": "shop", "inherited_by_children": True, "locked": False}
+    ]
     for each in (resource, other):
         api.delete(f"resources/{each['id']}")
 

@@ -68,7 +68,7 @@ def test_credentials_may_expire_before_the_approval_and_during_the_apply(api, ga
     # Its credentials are older than those of the apply below, so they have expired when those have.
     pending = api.plan(api.create(echo))
     run = held_at_the_gate(api, resource, gate)
-    (kept,) = (api.platform.data / "jobs").glob("**/home/aws-backend.json")
+    (kept,) = (api.platform.data / "work").glob("*/work/home/aws-backend.json")
     s3 = s3_with(api, json.loads(kept.read_text())["credentials"])
 
     def expired():

@@ -1,10 +1,25 @@
 """Nothing in a test or a benchmark may find a real account, ask a metadata service, or leave the mirror."""
 
 import os
+from urllib.parse import urlsplit
+
+from botocore.httpsession import URLLib3Session
+
+from groundplan.domain.base.loopback import is_loopback
+
+_send = URLLib3Session.send
+
+
+def _send_on_loopback(session, request):
+    assert is_loopback(urlsplit(request.url).hostname), (
+        f"An AWS client has no endpoint of ours: {request.url}"
+    )
+    return _send(session, request)
 
 
 def isolate(*dropped):
     """Also drops the variables whose names start with any of `dropped`, except for the tools' cache."""
+    URLLib3Session.send = _send_on_loopback
     for name in list(os.environ):
         if name.startswith(("AWS_", *dropped)) and name != "GROUNDPLAN_CACHE":
             del os.environ[name]

@@ -16,7 +16,7 @@ def referrers(resource: ResourceName) -> None:
     found = client.referrers.list(client.resources.find(resource).id)
     if output.result(found):
         return
-    rows = ([(each.path, "bold"), each.template, ", ".join(each.outputs)] for each in found.items)
+    rows = (((each.path, "bold"), each.template, ", ".join(each.outputs)) for each in found.items)
     output.table(
         ["path", "template", "outputs"], rows, empty="" if found.unnamed else "Nothing refers to it."
     )

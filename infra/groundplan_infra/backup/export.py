@@ -86,7 +86,7 @@ def _attempt(site: Site, path: Path, passphrase: str) -> Report:
             carried.data_keys = {key: unwrap(key) for key in wrapped}
             writer.record(carried)
         for shelf, bucket in site.buckets.items():
-            for key in bucket.names():
+            for key, _ in bucket.keys(""):
                 if _is_carried(shelf, key) and (data := bucket.read(key)) is not None:
                     writer.file(shelf, key, data)
         if _writes(site.records()) != before:

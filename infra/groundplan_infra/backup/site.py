@@ -12,10 +12,9 @@ from typing import TYPE_CHECKING
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import ClientError
 
 from groundplan.adapters.artifacts import Artifacts
-from groundplan.adapters.aws import S3_CONFIG, error_code
+from groundplan.adapters.aws import S3_CONFIG
 from groundplan.adapters.deployment import Deployment
 from groundplan.adapters.keyring import CONTEXT
 from groundplan.adapters.store import items
@@ -26,30 +25,9 @@ from groundplan_infra.backup.archive import Carried, Shelf
 
 if TYPE_CHECKING:
     from mypy_boto3_dynamodb.type_defs import WriteRequestUnionTypeDef
-    from mypy_boto3_s3 import S3Client
 
 _CONFIG = S3_CONFIG.merge(Config(retries={"mode": "standard", "max_attempts": 10}, read_timeout=120))
 _BATCH = 25
-
-
-class Bucket(Artifacts):
-    def __init__(self, s3: "S3Client", bucket: str) -> None:
-        self._s3, self.bucket = s3, bucket
-
-    def write(self, key: str, data: bytes) -> None:
-        self._s3.put_object(Bucket=self.bucket, Key=key, Body=data)
-
-    def read(self, key: str) -> bytes | None:
-        try:
-            return bytes(self._s3.get_object(Bucket=self.bucket, Key=key)["Body"].read())
-        except ClientError as error:
-            if error_code(error) == "NoSuchKey":
-                return None
-            raise
-
-    def names(self) -> Iterator[str]:
-        for page in self._s3.get_paginator("list_objects_v2").paginate(Bucket=self.bucket):
-            yield from (each["Key"] for each in page.get("Contents", []))
 
 
 class Site:
@@ -61,9 +39,9 @@ class Site:
         self._kms = session.client("kms", endpoint_url=endpoint, config=config)
         self._sts = session.client("sts", endpoint_url=endpoint, config=config)
         s3 = session.client("s3", endpoint_url=endpoint, config=config)
-        self.buckets: dict[Shelf, Bucket] = {
-            "state": Bucket(s3, deployment.state_bucket),
-            "artifacts": Bucket(s3, deployment.artifact_bucket),
+        self.buckets: dict[Shelf, Artifacts] = {
+            "state": Artifacts(deployment.state_bucket, s3),
+            "artifacts": Artifacts(deployment.artifact_bucket, s3),
         }
 
     @classmethod

@@ -104,21 +104,23 @@ def delete(request: Request, name: str) -> Reply:
 @or_back_to(show)
 def name_default(request: Request, name: str) -> Reply:
     change = TemplateChange(default_version=text(request.form, "version") or None)
-    default = templates.change(platform(), request.caller, name, change).effective_default_version
+    changed = templates.change(platform(), request.caller, name, change, edits.tag(request.form))
+    default = changed.effective_default_version
     return redirect(f"/admin/templates/{name}", f"The default is {default or 'no version'}.")
 
 
 @pages.get("/admin/templates/<name>/watch")
 def watch_form(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
-    watch = templates.publishable(platform(), request.caller, name).watch
+    template = templates.view(templates.publishable(platform(), request.caller, name))
     default = versions.default(platform(), name)
     return render(
         request,
         "admin/watch_form.html",
         refusal,
         name=name,
-        watch=watch,
-        like=watch or (default and default.source),
+        template=template,
+        watch=template.watch,
+        like=template.watch or (default and default.source),
         credentials=choices.integrations_of(request.caller, *SOURCE_KINDS),
     )
 
@@ -131,7 +133,8 @@ def save_watch(request: Request, name: str) -> Reply:
         **filled(sent, "git", "path", "tags", prefix="watch."),
         "integrations": chosen(sent, "watch.integrations") or None,
     }
-    templates.change(platform(), request.caller, name, TemplateChange.model_validate({"watch": watch}))
+    change = TemplateChange.model_validate({"watch": watch})
+    templates.change(platform(), request.caller, name, change, edits.tag(sent))
     return redirect(f"/admin/templates/{name}", "The watch is saved.")
 
 
@@ -145,5 +148,5 @@ def check_watch(request: Request, name: str) -> Reply:
 @pages.post("/admin/templates/<name>/watch/stop")
 @or_back_to(show)
 def stop_watch(request: Request, name: str) -> Reply:
-    templates.change(platform(), request.caller, name, TemplateChange(watch=None))
+    templates.change(platform(), request.caller, name, TemplateChange(watch=None), edits.tag(request.form))
     return redirect(f"/admin/templates/{name}", "The repository is no longer watched.")
