@@ -93,7 +93,7 @@ def lineages(
 ) -> dict[str, Lineage]:
     """Reads the ancestors of any number of resources together, and with `versions` all that values need.
 
-    The templates, versions and integrations that were read with `earlier` are not read again.
+    What was read with `earlier` is not read again.
     """
     known = {resource.id: resource for resource in resources}
     wanted: list[tuple[type[Record], str]] = []
@@ -106,14 +106,10 @@ def lineages(
             labels = (resource.settings.version, resource.proposed.version, applied)
             wanted += [(Version, version_id(resource.template, label)) for label in labels if label]
         wanted += [(Integration, name) for name in resource.integration_names if versions]
-    shared = Found(
-        [*earlier.templates.values(), *earlier.versions.values(), *earlier.integrations.values()]
-        if earlier
-        else []
-    )
+    shared = Found(earlier.records if earlier else [])
     found = platform.store.gather((cls, id) for cls, id in wanted if shared.get(cls, id) is None)
     integrations = shared.all(Integration) | found.all(Integration)
-    everything = found.all(Resource) | known
+    everything = shared.all(Resource) | found.all(Resource) | known
     # Only below a resource that has just moved is anything missing, or corrected.
     while missing := ancestry.missing(known.values(), everything):
         more = platform.store.many(Resource, missing)

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import TypeVar
 
 from groundplan.domain.base.errors import Forbidden, NotFound
+from groundplan.domain.base.records import Record
 from groundplan.domain.identity.principals import Caller, Organization
 from groundplan.domain.identity.roles import Role, granted, includes, strongest
 from groundplan.domain.integrations.integration import Integration
@@ -29,6 +30,12 @@ class Lineage:
     # The integrations that it names.
     integrations: dict[str, Integration] = field(default_factory=dict)
     templates: dict[str, Template] = field(default_factory=dict)
+
+    @property
+    def records(self) -> list[Record]:
+        """All that was read for it."""
+        groups = (self.resources, self.versions, self.integrations, self.templates)
+        return [record for group in groups for record in group.values()]
 
     @property
     def missing_parents(self) -> list[str]:
