@@ -23,7 +23,7 @@ demo: setup
 
 test-fast: setup
 	$(BIN)/python tests/fetch_tools.py --fast
-	$(BIN)/pytest -q -n 2 --dist loadfile --fast $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder --fast $(ARGS)
 
 test: setup
 	$(BIN)/python tests/fetch_tools.py

@@ -15,25 +15,31 @@ isolate("GROUNDPLAN_URL", "GROUNDPLAN_TOKEN")
 os.environ["GROUNDPLAN_LINGER_SECONDS"] = "0"
 
 
-# Handed out first, so that no worker is left alone with one of them at the end.
+# Handed out first and in this order, so that no worker is left alone with one of them at the end.
 LONGEST = (
+    "recovery/test_cloud.py",
+    "promises/test_promises.py",
+    "manifests/test_adoption.py",
     "runs/test_whole_life.py",
-    "runs/test_late_failures.py",
     "identity/test_access_matrix.py",
     "cli/test_demo.py",
-    "recovery/test_cloud.py",
-    "manifests/test_adoption.py",
-    "batches/test_upgrades.py",
-    "batches/test_branching_cascade.py",
     "recovery/test_dead_runner.py",
+    "batches/test_upgrades.py",
+    "docs/test_tutorial.py",
+    "runs/test_late_failures.py",
+    "batches/test_branching_cascade.py",
     "recovery/test_drill.py",
+    "infra/test_bundles.py",
+    "portal/test_form.py",
     "runs/test_recorded_modules.py",
     "specs/test_failing.py",
+    "recovery/test_breaks.py",
 )
 
 
 def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: not item.path.as_posix().endswith(LONGEST))
+    rank = {name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: rank.get("/".join(item.path.parts[-2:]), len(rank)))
 
 
 @pytest.fixture(scope="session")

@@ -98,7 +98,7 @@ def cold_start(folder: Path) -> Iterator[Figure]:
             lambda: start("groundplan_functions.api.handler"),
             "one route with Powertools, pydantic and boto3",
             lambda: start("one_route"),
-            target=1.4,
+            target=1.2,
             unit="s of CPU",
             rounds=QUICK_ROUNDS,
         )

@@ -8,6 +8,9 @@ from compatibility import surface
 
 RELEASES = sorted(Path(__file__).with_name("released").glob("*.txt"))
 
+# Describing the surface loads the CDK.
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def current():

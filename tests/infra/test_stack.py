@@ -69,6 +69,7 @@ def environment(template):
     return {name: text(value) for name, value in first.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("runner", local_template.FILES)
 def test_the_templates_of_local_mode_are_fresh(runner):
     fresh = local_template.render(runner) == local_template.FILES[runner].read_text()

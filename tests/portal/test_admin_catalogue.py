@@ -69,10 +69,13 @@ def test_a_version_comes_from_git_and_its_rules_pass_to_the_next(api, portal, tm
     fields = portal(f"{here}/versions/1/expose")
     assert "Did you mean" in fields.press("Save the fields", expose="sise").errors["expose"]
     used = fields.press("Save the fields", expose="size\r\nzones")
+    assert "Tick the box" in portal(fields.path).press("Save the fields", expose="").errors["expose"]
     version = api.get(f"templates/{name}/versions/1")
     assert (version["expose"], version["variables"]["size"]["min"]) == (["size", "zones"], 2)
     used.press("Deprecate").press("Archive")
     assert api.get(f"templates/{name}/versions/1")["lifecycle"] == "archived"
+    portal(fields.path).press("Save the fields", expose="", expose_all="true")
+    assert api.get(f"templates/{name}/versions/1")["expose"] is None
 
 
 def test_an_integration_takes_secrets_and_never_shows_them(api, portal):

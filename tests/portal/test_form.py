@@ -314,6 +314,7 @@ def test_the_form_offers_the_sources_that_may_be_used_nearest_first(api, visit, 
     for run in [api.start(each) for each in sources]:
         api.finish(run)
     far, near, _ = sources
+    coming = api.create(below, team, version="1", name=unique("upcoming"))
     rule = {"text": {"reference": {"template": below, "output": "stored"}, "required": True}}
     template = api.template(parents=[top], variables=rule)
     developer = api.person("create", team)
@@ -324,11 +325,12 @@ def test_the_form_offers_the_sources_that_may_be_used_nearest_first(api, visit, 
 
     choice = page.get_by_label("Output for text")
     offered = [f"{each['path']}: stored" for each in (near, far)]
+    offered.insert(1, f"{coming['path']} (not provisioned yet): stored")
     expect(choice.locator("option")).to_have_text(
         [f"Choose the output stored of a {below}…", *offered, "Another resource…"]
     )
     page.get_by_label("Name", exact=True).fill(unique())
-    choice.select_option(label=offered[1])
+    choice.select_option(label=offered[2])
     page.get_by_label("text: part of the output").fill("[0]")
     press(page, "Save without planning")
     expect(page.locator("[data-variable=text] .error").first).to_contain_text("no part [0]")

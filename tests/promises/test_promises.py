@@ -83,8 +83,8 @@ def walk_in_memory(number, walks, reached):
 def test_the_promises_hold_in_memory():
     reached, wanted = Counter(), [*(each.__name__ for each in OPERATIONS), *SITUATIONS]
     walk_in_memory(SEED, WALKS, reached)
-    # A new operation reshuffles every walk, so a few more are taken if something rare was not met.
-    for extra in range(1, 4):
+    # A new operation reshuffles every walk, so more are taken while something rare has not been met.
+    for extra in range(1, 16):
         if not all(reached[each] for each in wanted):
             walk_in_memory(SEED + extra, 4, reached)
     assert [each for each in wanted if not reached[each]] == [], "The walks are too few to meet these."

@@ -157,7 +157,7 @@ def test_an_output_that_repeated_the_variable_is_hidden_in_the_audit_log_for_goo
     api.edit(resource, variables={"region": APPLIED})
     api.run(resource, "update")
     api.edit(resource, sensitive_variables=["region"])
-    assert api.outputs(resource)["address"] == "small.***"
+    assert api.read(resource)["outputs"]["address"] == {"value": None, "sensitive": True, "omitted": False}
     api.delete(f"resources/{resource['id']}/draft")
     api.run(resource, "destroy")
     audit = json.dumps(api.all("audit"))

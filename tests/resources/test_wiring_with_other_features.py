@@ -300,3 +300,25 @@ def test_a_destroy_cascade_does_not_name_the_referrer_that_it_waits_for(estate):
 
     (member,) = api.person("read", database).all(f"batches/{cascade['id']}/members")
     assert member["reason"] == "A resource that refers to it comes first, and it was refused."
+
+
+def test_a_moves_preview_names_the_creator_who_would_keep_a_role(estate):
+    api, developer = estate.api, estate.api.person("write", estate.ours)
+    mine = developer.create(estate.service, estate.ours)
+
+    kept = move(api, mine, estate.theirs, preview=True)["kept_access"]
+    assert [(each["principal"], each["after"]) for each in kept] == [(mine["creator"], "admin")]
+
+    grant(api, developer, "admin", estate.theirs)
+    assert move(api, mine, estate.theirs, preview=True)["kept_access"] == []
+
+
+def test_a_locked_reference_says_what_to_refer_to_and_what_it_waits_for(estate):
+    api, rule = estate.api, {"reference": {"template": estate.service, "output": "address"}, "locked": True}
+    app = api.create(api.template(toy.source(), [estate.team], variables={"upstream": rule}), estate.ours)
+
+    refused = api.edit(app, 422, variables={"upstream": "typed"})
+    assert refused["detail"].endswith(f"Refer to the output address of some {estate.service}.")
+
+    waiting = api.edit(app, references={"upstream": output_of(api.create(estate.service, estate.ours))})
+    assert waiting["warnings"][0].endswith("which is not provisioned yet.")

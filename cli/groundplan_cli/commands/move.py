@@ -1,5 +1,6 @@
 """Moving a resource to other parents."""
 
+import shlex
 import time
 from typing import Annotated
 
@@ -49,7 +50,7 @@ def move(
                 moved = client.resources.get(found.id)
     output.done(moved, "Moved ", (title(moved), "bold"), f" to {moved.path}.")
     if any(each.becomes_stale for each in foreseen.affected):
-        output.note((f"Apply what has changed: groundplan update {moved.id} --cascade", "dim"))
+        output.note((f"Apply what has changed: groundplan update {shlex.quote(moved.path)} --cascade", "dim"))
 
 
 def _with_those_that_stay(client: Client, current: list[str], names: list[str]) -> list[str]:

@@ -59,7 +59,7 @@ def _show_resource(affected: MovedResource) -> None:
 
 
 def _show_access(preview: MovePreview) -> None:
-    if preview.access or preview.unnamed_access:
+    if preview.access or preview.unnamed_access or preview.kept_access:
         output.heading("Access")
     output.facts(
         (each.principal or f"group {each.group}", f"{each.before or 'no role'} -> {each.after or 'no role'}")
@@ -67,3 +67,6 @@ def _show_access(preview: MovePreview) -> None:
     )
     if preview.unnamed_access:
         output.say(f"  {preview.unnamed_access} more, by grants that you may not read")
+    for each in preview.kept_access:
+        who = each.principal or f"group {each.group}"
+        output.say("  ", (f"{who} keeps {each.after}, by a grant on the resource itself.", "yellow"))

@@ -81,12 +81,14 @@ def write_foreign_state(walk, key):
     return key
 
 
-def _pick_to_remove(walk):
+def _pick_to_remove(walk, suits=lambda resource: True):
     """A resource without children, who removes it, and whether they may."""
     model = walk.model
     parents = [each.parent for each in model.resources.values()]
     is_spare = sum(map(has_state, model.resources.values())) >= len(TEMPLATES)
-    resource = walk.pick_resource(lambda each: is_spare and has_state(each) and each not in parents)
+    resource = walk.pick_resource(
+        lambda each: is_spare and has_state(each) and each not in parents and suits(each)
+    )
     person = walk.pick_person("admin", resource)
     return resource, person, model.has_role(person, "admin", resource)
 
@@ -108,7 +110,11 @@ def release(walk):
 @operation(weight=1)
 def delete(walk):
     model = walk.model
-    resource, person, may = _pick_to_remove(walk)
+    # Most resources are provisioned, and deleting one of those is only ever refused.
+    takes_any = walk.random.random() < 0.2
+    resource, person, may = _pick_to_remove(
+        walk, lambda each: takes_any or each.shown["state"] != "provisioned"
+    )
     walk.request(person, "DELETE", f"resources/{resource.id}", may=may, event="resource.deleted")
     data = resource.state_key not in model.foreign_keys and model.files.get(resource.state_key)
     # Deleting undoes an adoption that has not been applied.

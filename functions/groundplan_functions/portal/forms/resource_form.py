@@ -173,7 +173,8 @@ def _sources(caller: Caller, lineage: Lineage, rule: TemplateReference | None = 
     for each in source_choices.nearest(platform(), caller, lineage, rule.template if rule else None):
         usable = source_choices.usable_outputs(caller, lineage.resource, each)
         if outputs := [name for name in usable if rule is None or name == rule.output]:
-            found.append(Source(id=each.resource.id, title=each.path, outputs=outputs))
+            note = "" if each.resource.state == "provisioned" else " (not provisioned yet)"
+            found.append(Source(id=each.resource.id, title=each.path + note, outputs=outputs))
     return found
 
 

@@ -81,7 +81,7 @@ export class Variable {
         this.typesValue = true;
         this.become(null);
       }),
-      this.field.takesSecret && !secret && button("Use an AWS secret", `Use an AWS secret for ${name}`, () => this.become({ secret: { arn: "", key: null } })),
+      this.field.takesSecret && !secret && !locked_by && button("Use an AWS secret", `Use an AWS secret for ${name}`, () => this.become({ secret: { arn: "", key: null } })),
       !refers && !secret && button(this.raw ? "Editor" : "JSON", `${name}: switch to ${this.raw ? "the editor" : "JSON"}`, () => this.switchMode()),
     ];
     this.editor.element.addEventListener("input", () => {

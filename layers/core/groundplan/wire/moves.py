@@ -60,6 +60,9 @@ class MovePreview(Model):
     approval: dict[str, FieldChange]
     access: list[AccessEffect]
     unnamed_access: int = Field(description="Further changes of role, by grants that you may not read.")
+    kept_access: list[AccessEffect] = Field(
+        default=[], description="Grants on the resource itself that give more than its new place would."
+    )
     needs_organization_owner: list[str] = Field(
         description="Why only an owner of the organization may move it."
     )

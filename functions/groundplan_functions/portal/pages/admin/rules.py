@@ -132,6 +132,9 @@ def expose(request: Request, name: str, label: str) -> Reply:
     versions.publishable(platform(), request.caller, name)
     version = versions.find(platform(), name, label)
     change = VersionChange(expose=listed(request.form, "expose") or None)
+    if version.expose and not change.expose and not request.form["expose_all"]:
+        message = "An empty list lets people set the variables that it hides now. Tick the box to do that."
+        raise Invalid.field("expose", message)
     if preview := _unconfirmed(request, version, change):
         return expose_form(request, name, label, _AFFECTS_RESOURCES, preview)
     return _saved(request, version, change, "The form's fields are saved.")

@@ -82,7 +82,7 @@ def resolve(lineage: Lineage, settings: Settings) -> Resolution:
                     or _default(version, name)
                 )
             else:
-                _forbid_own(settings, version, name, from_version, found)
+                _forbid_own(settings, version, name, from_version, asked, found)
                 # What is refused still shows, since it is what the resource has until that is mended.
                 offer = _own(lineage, settings, name) or from_version() or _default(version, name)
         except _Unresolved as cause:
@@ -223,9 +223,8 @@ def _agreed_by_locks(candidates: list[tuple[Resource, Offer]], about: str) -> Of
 
 def _output(ancestor: Resource, output: str, kind: SourceKind) -> Offer:
     if output not in ancestor.outputs:
-        raise _Unresolved(
-            f"It comes from the output {output} of {ancestor.title}, which has no such output now."
-        )
+        why = "is not provisioned yet" if ancestor.state == "provision" else "has no such output now"
+        raise _Unresolved(f"It comes from the output {output} of {ancestor.title}, which {why}.")
     return ancestor.outputs[output], Origin(kind=kind, resource=ancestor.id, output=output)
 
 
@@ -288,6 +287,7 @@ def _forbid_own(
     version: Version,
     name: str,
     from_version: Callable[[], Offer | None],
+    asked: TemplateReference | None,
     found: Resolution,
 ) -> None:
     """An own value that equals the version's is let be, unless refusing or not would tell a secret."""
@@ -301,9 +301,13 @@ def _forbid_own(
             if given == fixed:
                 return
     mark = "hides" if variable.hidden else "locks"
+    advice = (
+        f"Refer to the output {asked.output} of some {asked.template}."
+        if asked
+        else "Leave it out, or unset it."
+    )
     found.forbidden.add(
-        own[0],
-        f"The version {version.label} {mark} this variable, so it cannot be set. Leave it out, or unset it.",
+        own[0], f"The version {version.label} {mark} this variable, so it cannot be set. {advice}"
     )
 
 

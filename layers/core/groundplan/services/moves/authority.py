@@ -111,5 +111,5 @@ def _locks(lineage: Lineage) -> Iterator[tuple[str, tuple[str, object]]]:
 
 def _title(proposal: Proposal, ancestor: str) -> str:
     if proposal.may_read(ancestor):
-        return proposal.lineage_of(ancestor).resource.title
+        return proposal.lineage_of(ancestor).title
     return "an ancestor that you may not read"

@@ -7,6 +7,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Forbidden, Invalid
 from groundplan.domain.events.event import differences
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import includes
 from groundplan.domain.resources.changes import Difference, between, is_stale
 from groundplan.domain.resources.inheritance import resolve, snapshot_of
 from groundplan.domain.resources.lineage import Lineage
@@ -57,6 +58,7 @@ def preview(platform: Platform, caller: Caller, resource_id: str, parents: list[
         approval=differences(old_rules, new_rules),
         access=[each for each in roles if each],
         unnamed_access=roles.count(None),
+        kept_access=list(_kept_access(proposal)),
         needs_organization_owner=authority.for_organization_owner(proposal),
         obstacles=[] if is_same_place else list(_obstacles(proposal)),
     )
@@ -132,6 +134,16 @@ def _access(proposal: Proposal) -> Iterator[AccessEffect | None]:
         if before != after:
             kind, _, name = subject.partition(":")
             yield AccessEffect(**{kind: name}, before=before, after=after) if subject in readable else None
+
+
+def _kept_access(proposal: Proposal) -> Iterator[AccessEffect]:
+    """Such as its creator's, who may have no business in the new place."""
+    resource = proposal.after.resource
+    without_grants = proposal.after.of(resource.model_copy(update={"grants": {}}))
+    for subject, role in sorted(resource.grants.items()):
+        if not includes(without_grants.role_of([subject], proposal.caller.organization), role):
+            kind, _, name = subject.partition(":")
+            yield AccessEffect(**{kind: name}, before=role, after=role)
 
 
 def _obstacles(proposal: Proposal) -> Iterator[str]:

@@ -6,33 +6,32 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services.platform import Platform
 from groundplan.services.resources import lists
-from groundplan.services.resources.reference_editor import role_needed
+from groundplan.services.resources.reference_editor import outputs_of, role_needed
 from groundplan.wire.resources import ResourceFilter
 
 _MOST_OFFERED = 50
 
 
 def usable_outputs(caller: Caller, referrer: Resource, source: Lineage) -> list[str]:
-    roles = {
-        name: role_needed(referrer, source.resource, value.secret)
-        for name, value in source.resource.outputs.items()
-    }
+    outputs = outputs_of(source)
+    roles = {name: role_needed(referrer, source.resource, sensitive) for name, sensitive in outputs.items()}
     return sorted(name for name, role in roles.items() if role is None or source.allows(caller, role))
 
 
 def nearest(
     platform: Platform, caller: Caller, lineage: Lineage, template: str | None = None
 ) -> list[Lineage]:
-    """Provisioned resources with an output that the caller may use, nearest first.
+    """Resources with an output that the caller may use, nearest first.
 
-    Without a template, only those that share an ancestor with the resource.
+    Without a template, only provisioned ones that share an ancestor with the resource.
     """
     resource = lineage.resource
-    found = {each.id: lineage.of(each) for each in lineage.ancestors if template in (None, each.template)}
+    above = (each for each in lineage.ancestors if each.state == "provisioned")
+    found = {each.id: lineage.of(each) for each in above if template in (None, each.template)}
     for top in [*(each.id for each in lineage.ancestors), *([None] if template else [])]:
         if len(found) >= _MOST_OFFERED:
             break
-        wanted = ResourceFilter(template=template, ancestor=top, state="provisioned")
+        wanted = ResourceFilter(template=template, ancestor=top, state=None if template else "provisioned")
         found |= {
             each.resource.id: each for each in lists.select(platform, caller, wanted, limits.PAGE, None).items
         }
@@ -45,6 +44,8 @@ def nearest(
 
 def _is_offered(caller: Caller, referrer: Resource, source: Lineage) -> bool:
     resource = source.resource
+    if resource.abstract or resource.state in ("destroy", "destroyed"):
+        return False
     would_be_cycle = referrer.id in (resource.id, *resource.ancestors, *resource.referred_ids)
     is_usable = source.role(caller) is not None and bool(usable_outputs(caller, referrer, source))
     return is_usable and not (would_be_cycle or resource.is_going_away)
