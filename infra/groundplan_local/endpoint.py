@@ -16,6 +16,7 @@ from botocore.validate import validate_parameters
 from pydantic import ValidationError
 from werkzeug.datastructures import EnvironHeaders
 
+from groundplan.adapters import aws
 from groundplan.domain.base.loopback import is_loopback
 from groundplan_local import invocation
 from groundplan_local.account import Account
@@ -128,9 +129,10 @@ def connect_default_session(account: Account, url: str) -> None:
 
         class_attributes["generate_presigned_url"] = recording
 
-    boto3.setup_default_session()
-    assert boto3.DEFAULT_SESSION is not None
-    events: Any = boto3.DEFAULT_SESSION.events
+    aws.session.cache_clear()
+    # moto makes clients of its own through boto3.
+    boto3.setup_default_session(botocore_session=aws.session())
+    events: Any = aws.session().get_component("event_emitter")
     events.register(
         "creating-client-class.dynamodb", lambda base_classes, **_: base_classes.insert(0, Direct)
     )

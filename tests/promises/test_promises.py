@@ -20,6 +20,9 @@ SEED = int(os.environ.get("PROMISES_SEED", "0"))
 WALKS = int(os.environ.get("PROMISES_WALKS", "8"))
 STEPS = 80
 MOST_REAL_LINES = 1000
+# Built from booleans, since hypothesis mixes the constants of whatever modules are loaded into other types.
+# The same seed would then walk differently from one run of the tests to the next.
+CHOICES = st.tuples(*[st.booleans()] * 16).map(lambda bits: sum(bit << n for n, bit in enumerate(bits)))
 # Walks that never meet these would pass without having shown anything.
 SITUATIONS = (
     "a move voided a plan",
@@ -50,7 +53,7 @@ class Promises(RuleBasedStateMachine):
         memory = MemoryPlatform(max_jobs=50, linger_seconds=3600 if jobs_await_approval else 0)
         self._walk = Walk(InMemory(self._held.enter_context(memory)), approvers)
 
-    @rule(choices=st.binary(min_size=4, max_size=4))
+    @rule(choices=CHOICES)
     def step(self, choices):
         self._is_sound = False
         take_any(self._walk, OPERATIONS, Random(f"{SEED} {len(self._walk.story)} {choices}"))

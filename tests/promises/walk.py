@@ -124,7 +124,9 @@ class Walk:
         self.story.append(f"{person}: {method} {self._with_names(f'{path} {body or str()}')} -> {outcome}")
         assert reply.status_code < 500, (answer, self.world.errors())
         is_denied = reply.status_code in (401, 403, 404)
-        assert is_denied or may, f"{person} lacks the role for this."
+        # A resource that the body names, and that the person may not read, is refused as a bad field.
+        is_hidden = reply.status_code == 422 and "that you may read" in answer["detail"]
+        assert is_denied or is_hidden or may, f"{person} lacks the role for this."
         if is_denied:
             assert not may or answer["code"] in may_forbid, f"{person} has the role for this: {answer}"
             if reply.status_code == 403:

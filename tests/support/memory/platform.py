@@ -91,7 +91,11 @@ class MemoryPlatform:
         with ExitStack() as held:
             held.enter_context(mock.patch.dict(os.environ, environment))
             held.enter_context(mock.patch.dict(aws._clients, clear=True))
-            held.enter_context(mock.patch("boto3.client", lambda service, **settings: clients[service]))
+            held.enter_context(
+                mock.patch.object(
+                    aws.session(), "create_client", lambda service, **settings: clients[service]
+                )
+            )
             self._collect_errors(held)
             platform.cache_clear()
             held.callback(platform.cache_clear)

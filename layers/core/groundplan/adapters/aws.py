@@ -1,12 +1,13 @@
 """AWS clients, made once."""
 
 import threading
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-import boto3
 from botocore.client import BaseClient
 from botocore.config import Config
 from botocore.exceptions import ClientError
+from botocore.session import Session
 
 if TYPE_CHECKING:
     from mypy_boto3_codebuild import CodeBuildClient
@@ -44,15 +45,19 @@ _clients: dict[str, BaseClient] = {}
 _making = threading.Lock()
 
 
+@cache
+def session() -> Session:
+    """botocore's own, since boto3 adds nothing that the functions use, and 20 ms to their cold start."""
+    return Session()
+
+
 def new_client(service: str, **arguments: Any) -> BaseClient:
     """A client with credentials or an endpoint of its own."""
     config = arguments.pop("config", S3_CONFIG if service == "s3" else CONFIG)
     if arguments.get("endpoint_url"):
         config = config.merge(_BY_PATH)
     with _making:
-        # The stubs know a service only by a literal name.
-        made: BaseClient = boto3.client(service, config=config, **arguments)  # type: ignore[call-overload]
-    return made
+        return session().create_client(service, config=config, **arguments)
 
 
 if TYPE_CHECKING:

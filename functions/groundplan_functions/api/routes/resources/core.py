@@ -1,13 +1,11 @@
-"""Creating and editing import the integrations and the type checker, which a read does without."""
+"""The commonest routes. Each imports its own service, so that a cold start pays for only one."""
 
 from groundplan.domain.base.paging import Items
 from groundplan.domain.resources.states import State, Status
-from groundplan.services.identity import settings
 from groundplan.services.platform import platform
-from groundplan.services.resources import delete, lists, queries
-from groundplan.wire.identity import SubtreeSettings, SubtreeUpdate
+from groundplan.services.resources import queries
 from groundplan.wire.resources import NewResource, ResourceChange, ResourceFilter, ResourceView, Revealed
-from groundplan_functions.api.revisions import expected_revision, expected_tag, hashed, tagged
+from groundplan_functions.api.revisions import expected_revision, tagged
 from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, Text, caller
 
 routes = Routes()
@@ -45,6 +43,8 @@ def list_resources(
     `references` gives those that refer to a resource, and `path` those at exactly that path.
     `parent`, `ancestor` and `references` take an id or a path.
     """
+    from groundplan.services.resources import lists
+
     wanted = ResourceFilter(
         template=template,
         version=version,
@@ -80,6 +80,8 @@ def edit_resource(id: str, body: ResourceChange) -> ResourceView:
 @routes.delete("/v1/resources/<id>")
 def delete_resource(id: str) -> None:
     """Delete a resource that holds nothing; its history stays"""
+    from groundplan.services.resources import delete
+
     delete.delete(platform(), caller(), id)
 
 
@@ -89,25 +91,9 @@ def reveal_output(id: str, name: str) -> Revealed:
     return queries.reveal(platform(), caller(), id, name)
 
 
-@routes.get("/v1/resources/<id>/settings")
-def read_subtree_settings(id: str) -> SubtreeSettings:
-    """Read the approval settings in force for a resource"""
-    return hashed(settings.read_subtree(platform(), caller(), id))
-
-
-@routes.patch("/v1/resources/<id>/settings")
-def change_subtree_settings(id: str, body: SubtreeUpdate) -> SubtreeSettings:
-    """Change the approval settings of a resource and its descendants"""
-    return hashed(settings.change_subtree(platform(), caller(), id, body, expected_tag()))
-
-
-@routes.delete("/v1/resources/<id>/settings")
-def reset_subtree_settings(id: str) -> None:
-    """Go back to the inherited approval settings"""
-    settings.change_subtree(platform(), caller(), id, None)
-
-
 @routes.post("/v1/resources/<id>/release", 204)
 def release_resource(id: str) -> None:
     """Stop managing a resource, and leave its state and infrastructure alone"""
+    from groundplan.services.resources import delete
+
     delete.delete(platform(), caller(), id, "release")
