@@ -37,11 +37,13 @@ class Life:
         self._storm, self._evidence, self._cloud, self._on_run = storm, evidence, cloud, on_run
         self._name, self._template, self._tally = name, template, folder / "tally"
         self._chance = random.Random(f"{seed} {name}")
-        self._last_run = None
+        self._last_run, self._first_fate, self._kills = None, None, 0
 
     def live(self, updates, first_fate=None):
+        """`first_fate` is tried until it strikes, since a run may end before the kill."""
+        self._first_fate = first_fate
         self._create()
-        self._achieve("provision", first_fate)
+        self._achieve("provision")
         for generation in range(1, updates + 1):
             change = {"description": f"generation {generation}", "variables": {"generation": generation}}
             if not (reply := self._storm.send("PATCH", self._path, change)).is_success:
@@ -65,10 +67,12 @@ class Life:
     def _acknowledged(self, kind, what):
         self._evidence.acknowledged.append((kind, self._id, what))
 
-    def _achieve(self, action, first_fate=None):
+    def _achieve(self, action):
         for attempt in range(ATTEMPTS):
             fate = self._chance.choices(list(FATES), list(FATES.values()))[0] if attempt < 3 else "none"
-            run = self._run(action, first_fate if first_fate and not attempt else fate, self._chance.random())
+            if self._first_fate and not self._kills and attempt < 3:
+                fate = self._first_fate
+            run = self._run(action, fate, self._chance.random())
             self._look_and_tidy()
             if run["status"] == "done":
                 return
@@ -135,6 +139,7 @@ class Life:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
                 self._storm.struck[what] += 1
+                self._kills += 1
 
     def _kill_below_runner(self, run, before, program, what):
         """Strikes as soon as the apply has changed something, or when the program next runs."""
@@ -144,6 +149,7 @@ class Life:
             for _ in range(15):
                 if kill_below_runner(self._storm.platform, run, program):
                     self._storm.struck[what] += 1
+                    self._kills += 1
                     return True
                 time.sleep(0.02)
             return self._storm.get(f"runs/{run['id']}")["status"] in ENDED

@@ -11,7 +11,9 @@ _send = URLLib3Session.send
 
 
 def _send_on_loopback(session, request):
-    assert is_loopback(urlsplit(request.url).hostname), (
+    host = urlsplit(request.url).hostname
+    # S3 Control puts the account in front of the endpoint's address, and is reached through our proxy.
+    assert is_loopback(host) or host.endswith(".127.0.0.1"), (
         f"An AWS client has no endpoint of ours: {request.url}"
     )
     return _send(session, request)
