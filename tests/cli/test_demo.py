@@ -22,6 +22,7 @@ def processes_on(folder):
     return [each for each in found if str(folder) in f"{each.info['cmdline']} {each.info['cwd']}"]
 
 
+@pytest.mark.long
 def test_the_demo_builds_its_estate_after_one_was_killed_and_its_advice_works(offline, tmp_path):
     home = tmp_path / "home"
     with subprocess.Popen([*PROGRAM, "demo"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as killed:

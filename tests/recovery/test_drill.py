@@ -5,7 +5,7 @@ import pytest
 from drill.checks import findings
 from drill.course import drill
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 
 
 @pytest.fixture(autouse=True)
