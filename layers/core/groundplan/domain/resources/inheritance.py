@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from groundplan.domain.base.errors import Faults, Invalid
-from groundplan.domain.base.model import Json, Model
+from groundplan.domain.base.model import Model
 from groundplan.domain.base.values import Value
 from groundplan.domain.hcl import canonical
 from groundplan.domain.resources import locks
@@ -277,7 +277,7 @@ def _check_asked(
         asked.template,
         asked.output,
     ):
-        message = f"The version asks for the output {asked.output} of some {asked.template}."
+        message = f"The version asks for {asked.in_words}."
         found.forbidden.add(f"references.{name}", message)
     return True
 
@@ -301,11 +301,7 @@ def _forbid_own(
             if given == fixed:
                 return
     mark = "hides" if variable.hidden else "locks"
-    advice = (
-        f"Refer to the output {asked.output} of some {asked.template}."
-        if asked
-        else "Leave it out, or unset it."
-    )
+    advice = f"Refer to {asked.in_words}." if asked else "Leave it out, or unset it."
     found.forbidden.add(
         own[0], f"The version {version.label} {mark} this variable, so it cannot be set. {advice}"
     )
@@ -413,12 +409,7 @@ def _with_tags(offer: Offer | None, tags: dict[str, Input], is_settable: bool) -
     if is_default:
         origin = Origin(kind="tags")
     if not is_settable and offer[1].kind == "version_default":
-        return Value(plain=_overlaid(values, keys)), origin
+        return Value(plain=locks.overlaid(values, keys)), origin
     merged = keys | values if is_default else values | keys
     locked = {name: tag.value.plain for name, tag in tags.items() if tag.locked}
-    return Value(plain=_overlaid(merged, locked)), origin
-
-
-def _overlaid(tags: dict[str, Json], locked: dict[str, Json]) -> dict[str, Json]:
-    taken = set(map(locks.tag_key, locked))
-    return {name: value for name, value in tags.items() if locks.tag_key(name) not in taken} | locked
+    return Value(plain=locks.overlaid(merged, locked)), origin

@@ -52,12 +52,18 @@ def _highest(
     }
 
 
+def overlaid(tags: dict[str, Json], locked: dict[str, Json]) -> dict[str, Json]:
+    """The locked tags take the place of their namesakes, in any letter case."""
+    taken = set(map(tag_key, locked))
+    return {name: value for name, value in tags.items() if tag_key(name) not in taken} | locked
+
+
 def without_overrides(tags: dict[str, Json], snapshot: Snapshot) -> dict[str, Json]:
     """For a secret variable `tags`, whose keys are known only once it is decrypted for a task."""
-    locked = {tag_key(name): name for name in snapshot.locked_tags}
-    kept = {name: value for name, value in tags.items() if tag_key(name) not in locked}
-    overridden = [locked[tag_key(name)] for name in tags if name not in kept]
-    return kept | {name: snapshot.tags[name] for name in overridden}
+    given = set(map(tag_key, tags))
+    return overlaid(
+        tags, {name: snapshot.tags[name] for name in snapshot.locked_tags if tag_key(name) in given}
+    )
 
 
 def overriding(lineage: Lineage, settings: Settings) -> Iterator[tuple[FieldError, Json]]:

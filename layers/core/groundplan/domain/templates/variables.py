@@ -16,6 +16,10 @@ class TemplateReference(Body):
     template: str
     output: str
 
+    @property
+    def in_words(self) -> str:
+        return f"the output {self.output} of some {self.template}"
+
 
 class CommonRules(Model):
     """The rules that have the same form in a request, in a stored version and in a reply."""

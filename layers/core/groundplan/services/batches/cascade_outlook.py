@@ -42,7 +42,7 @@ class CascadeOutlook:
             self._may_run[resource.id] = False
             if resource.state == "provisioned":
                 lineage = access.lineages(self._platform, [resource])[resource.id]
-                is_due = self._root in resource.ancestors and self.will_be_stale(lineage)
                 if not start_member.is_left_to_owners(self._batch, lineage, self._caller):
+                    is_due = self._root in resource.ancestors and self.will_be_stale(lineage)
                     self._may_run[resource.id] = is_due or bool(self.changing_source(lineage))
         return self._may_run[resource.id]

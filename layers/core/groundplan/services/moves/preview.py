@@ -7,7 +7,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Forbidden, Invalid
 from groundplan.domain.events.event import differences
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.identity.roles import includes
+from groundplan.domain.identity.roles import Role, includes
 from groundplan.domain.resources.changes import Difference, between, is_stale
 from groundplan.domain.resources.inheritance import resolve, snapshot_of
 from groundplan.domain.resources.lineage import Lineage
@@ -132,8 +132,7 @@ def _access(proposal: Proposal) -> Iterator[AccessEffect | None]:
     for subject in sorted({subject for each in scopes for subject in each.grants}):
         before, after = (each.role_of([subject], organization) for each in (proposal.before, proposal.after))
         if before != after:
-            kind, _, name = subject.partition(":")
-            yield AccessEffect(**{kind: name}, before=before, after=after) if subject in readable else None
+            yield _access_effect(subject, before, after) if subject in readable else None
 
 
 def _kept_access(proposal: Proposal) -> Iterator[AccessEffect]:
@@ -142,8 +141,12 @@ def _kept_access(proposal: Proposal) -> Iterator[AccessEffect]:
     without_grants = proposal.after.of(resource.model_copy(update={"grants": {}}))
     for subject, role in sorted(resource.grants.items()):
         if not includes(without_grants.role_of([subject], proposal.caller.organization), role):
-            kind, _, name = subject.partition(":")
-            yield AccessEffect(**{kind: name}, before=role, after=role)
+            yield _access_effect(subject, role, role)
+
+
+def _access_effect(subject: str, before: Role | None, after: Role | None) -> AccessEffect:
+    kind, _, name = subject.partition(":")
+    return AccessEffect(**{kind: name}, before=before, after=after)
 
 
 def _obstacles(proposal: Proposal) -> Iterator[str]:

@@ -52,7 +52,7 @@ def obstacles(platform: Platform, lineage: Lineage, settings: Settings, frozen: 
         faults.add(field, message)
     for name in resolution.missing:
         asked = asked_reference(lineage, lineage.version(settings.version).variables[name])
-        advice = f" Refer to the output {asked.output} of some {asked.template}." if asked else ""
+        advice = f" Refer to {asked.in_words}." if asked else ""
         faults.add(f"variables.{name}", f"It is required, and has no value yet.{advice}")
     for name in thawed(platform, lineage, settings, resolution) if frozen else ():
         refuse_frozen(lineage, resolution, name, faults)

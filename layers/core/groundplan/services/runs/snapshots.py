@@ -104,22 +104,27 @@ def why_outdated(platform: Platform, lineage: Lineage, run: Run) -> str | None:
         subjects = [
             f"the integration {each.id}" for each in edited if each and each.updated_at > run.created_at
         ]
-    if not subjects and _has_new_rules(lineage, run) and _would_be_refused(platform, lineage, run):
-        subjects = ["the rules of its version"]
-    # A recreate is asked before it destroys, since afterwards it could not create.
-    is_about_to_destroy = run.action == "recreate" and run.phase == "destroy"
-    if not subjects and is_about_to_destroy and _would_be_refused(platform, lineage, run):
-        subjects = ["something that it needs to be created again"]
+    if (
+        not subjects
+        and (doubt := _reason_to_check_again(lineage, run))
+        and _would_be_refused(platform, lineage, run)
+    ):
+        subjects = [doubt]
     if not subjects:
         return None
     more = " and more" if len(subjects) > _NAMED else ""
     return f"{', '.join(subjects[:_NAMED])}{more} changed after the run was started"
 
 
-def _has_new_rules(lineage: Lineage, run: Run) -> bool:
-    if (planned := run.snapshots.get("create")) is None:
-        return False
-    return planned.rules_revision != lineage.version(planned.version).rule_authors.revision
+def _reason_to_check_again(lineage: Lineage, run: Run) -> str | None:
+    """What may have changed so that the run would now be refused, although its record is the same."""
+    planned = run.snapshots.get("create")
+    if planned and planned.rules_revision != lineage.version(planned.version).rule_authors.revision:
+        return "the rules of its version"
+    # A recreate is asked before it destroys, since afterwards it could not create.
+    if run.action == "recreate" and run.phase == "destroy":
+        return "something that it needs to be created again"
+    return None
 
 
 def _would_be_refused(platform: Platform, lineage: Lineage, run: Run) -> bool:
