@@ -97,3 +97,10 @@ def gate(tmp_path):
     gate = Gate(tmp_path / "gate")
     yield gate
     gate.open()
+
+
+@pytest.fixture
+def shop(memory):
+    from support.forecasts import Shop
+
+    return Shop(memory)

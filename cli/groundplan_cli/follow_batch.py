@@ -1,6 +1,6 @@
 """Follows a batch to its end: progress, its plans in groups, the decisions and the outcome."""
 
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -12,25 +12,60 @@ from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_run import Manner
 from groundplan_cli.views import batches as views
+from groundplan_cli.views.forecasts import show_forecast
+from groundplan_cli.views.plans import Detail
+
+Forecast = Annotated[
+    bool, typer.Option("--forecast", help="Plan every resource first, and take one approval for all.")
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the forecast, and change nothing.")]
 
 
-def finish(client: Client, batch: BatchView, manner: Manner, exit_code: bool = False) -> NoReturn:
-    """With `exit_code`, a dry run that finds changes ends as a drift check that finds drift does."""
+def follow(client: Client, batch: BatchView, manner: Manner, seen: bool = False) -> BatchView:
+    """Until it has ended or waits for others. `seen` says that the user has been shown its forecast."""
     if manner.detach:
         output.result(batch)
         output.say(f"Started {batch.id}. Follow it with: ", (f"groundplan batch follow {batch.id}", "cyan"))
         raise typer.Exit(ExitCode.OK)
     try:
-        batch = _follow(client, batch, manner)
+        if batch.with_forecast and not seen:
+            batch = _follow_forecast(client, batch, manner)
+        return _follow(client, batch, manner)
     except KeyboardInterrupt:
         output.note()
-        output.note(f"Stopped following. The {batch.kind} itself was left alone.")
+        output.note(f"Stopped following. The {views.noun(batch)} itself was left alone.")
         _advise(batch, ("follow it", "follow"), ("stop it", "cancel"))
         output.result(batch)
         raise typer.Exit(ExitCode.INTERRUPTED) from None
     except GroundplanError:
         _advise(batch, ("go on following it", "follow"))
         raise
+
+
+def _follow_forecast(client: Client, batch: BatchView, manner: Manner) -> BatchView:
+    with output.busy("Making the forecast"):
+        for _ in polls("The forecast"):
+            batch = client.batches.get(batch.id)
+            if batch.forecast or batch.status in BATCH_ENDED:
+                break
+    if batch.forecast is None or (batch.forecast.released and "approve" not in batch.allowed_actions):
+        return batch
+    detail = Detail.OBJECTS if manner.brief else Detail.CHANGES
+    show_forecast(client, batch, list(client.batches.members(batch.id)), detail)
+    if "approve" in batch.allowed_actions and (manner.yes or _agrees("this forecast")):
+        batch = client.batches.approve_forecast(batch.id, batch.forecast.digest)
+        output.say(("✓ ", "green"), "Approved.")
+    if batch.forecast and batch.forecast.waiting:
+        waiting = views.counted(batch.forecast.waiting, "resource")
+        output.note((f"Waiting for an owner's approval: the forecast of {waiting}.", "yellow"))
+    return batch
+
+
+def finish(
+    client: Client, batch: BatchView, manner: Manner, exit_code: bool = False, seen: bool = False
+) -> NoReturn:
+    """With `exit_code`, a dry run that finds changes ends as a drift check that finds drift does."""
+    batch = follow(client, batch, manner, seen)
     members = list(client.batches.members(batch.id))
     differing = [each for each in members if each.drifted or (batch.action == "dry_run" and _changes(each))]
     views.show_groups(client, differing, manner.brief)
@@ -50,8 +85,12 @@ def _changes(member: MemberView) -> bool:
 def report(batch: BatchView, members: list[MemberView]) -> None:
     if not output.result({**batch.model_dump(mode="json", warnings=False), "members": members}):
         views.show_batch(batch, members)
+    advise(batch)
+
+
+def advise(batch: BatchView) -> None:
     if batch.status == "approval_pending":
-        _advise(batch, ("read and approve its plans", "approve"))
+        _advise(batch, ("read and approve what waits", "approve"))
     if "resume" in batch.allowed_actions:
         _advise(batch, ("go on after a fix", "resume"))
 
@@ -65,7 +104,7 @@ def _follow(client: Client, batch: BatchView, manner: Manner) -> BatchView:
         offered.update(each.run for each in fresh)
         views.show_groups(client, fresh, manner.brief)
         mine = [each for each in fresh if each.may_approve]
-        if mine and (manner.yes or (output.interactive() and _agrees(len(mine)))):
+        if mine and (manner.yes or _agrees("this plan" if len(mine) == 1 else f"these {len(mine)} plans")):
             approve(client, mine)
         else:
             output.note((f"Waiting for an owner's approval: {views.counted(len(fresh), 'plan')}.", "yellow"))
@@ -76,8 +115,8 @@ def _watch(
 ) -> tuple[BatchView, list[MemberView]]:
     """Until there are plans to offer, or no reason to go on following."""
     told = ""
-    with output.busy(f"Following the {batch.kind}") as detail:
-        for _ in polls(f"The {batch.kind}"):
+    with output.busy(f"Following the {views.noun(batch)}") as detail:
+        for _ in polls(f"The {views.noun(batch)}"):
             batch = client.batches.get(batch.id)
             if batch.status in BATCH_ENDED:
                 break
@@ -86,20 +125,20 @@ def _watch(
                 detail(news) if output.interactive() else output.note((f"  {news}", "dim"))
             # A wave is offered whole, and a cascade's plans as they come.
             held = batch.status == "approval_pending"
-            if not (held or (batch.kind == "cascade" and batch.status == "running")):
+            if not (held or (batch.kind in ("cascade", "file") and batch.status == "running")):
                 continue
             under_way = list(client.batches.members(batch.id, under_way=True))
             pending = [each for each in under_way if each.status == "approval_pending"]
-            if fresh := [each for each in pending if each.run not in offered]:
+            # An adoption's plans are left for `groundplan approve`, so that none is applied in passing.
+            if fresh := [each for each in pending if each.run not in offered and batch.action != "adopt"]:
                 return batch, fresh
             if held and not wait and pending == under_way and client.batches.get(batch.id) == batch:
                 break
     return batch, []
 
 
-def _agrees(count: int) -> bool:
-    plans = "this plan" if count == 1 else f"these {count} plans"
-    return output.ask(f"Apply {plans}? [y/N]").strip().lower() in ("y", "yes")
+def _agrees(what: str) -> bool:
+    return output.interactive() and output.ask(f"Apply {what}? [y/N]").strip().lower() in ("y", "yes")
 
 
 def approve(client: Client, members: list[MemberView], comment: str | None = None) -> bool:

@@ -49,8 +49,9 @@ class Variables:
         return bool(self.flags or self.files or self.prompts or self.secret_files or self.secret_env)
 
     def read(self, client: Client, template: str, version: str | None) -> dict[str, Json]:
-        if not self:
-            return {}
+        return self.read_for(_declared(client, template, version)) if self else {}
+
+    def read_for(self, declared: Mapping[str, RuledVariable]) -> dict[str, Json]:
         from groundplan.adapters.files.variables import parse_var, read_var_file
 
         values: dict[str, Json] = {}
@@ -59,7 +60,6 @@ class Variables:
             if not read:
                 output.note(("Warning: ", "yellow"), f"{path} holds no variable.")
         flags = dict(pairs("--var", self.flags))
-        declared = _declared(client, template, version)
         secrets = read_secrets(self.prompts, self.secret_files, self.secret_env)
         faults = Faults()
         for name, text in (flags | secrets).items():

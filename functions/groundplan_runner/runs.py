@@ -11,6 +11,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.forecasts.outline import OUTLINE
 from groundplan.domain.graph.objects import ManagedObject
 from groundplan.domain.runs.plans import Change, ChangeAction, Summary
 from groundplan.wire.jobs import (
@@ -97,6 +98,8 @@ class Runs:
         for number, page in enumerate(_pages(changes)):
             files[f"changes/{number}"] = _write(job, f"changes-{number}", b"[" + b",".join(page) + b"]")
             pages.append(len(page))
+        if task.outline_key:
+            files[OUTLINE] = _write(job, OUTLINE, proposal.outline.model_dump_json().encode())
         if task.will_apply:
             files["bundle"] = self._bundle.archive
         job.check_cancelled()
@@ -116,6 +119,7 @@ class Runs:
             object_count=proposal.object_count,
             dropped_imports=proposal.dropped_imports,
             policies=policies,
+            outputs=proposal.outputs,
         )
 
     def apply(self, task: ApplyTask, job: JobContext, report: Report) -> None:
@@ -185,6 +189,10 @@ def _joined(proposals: list[Proposal]) -> Proposal:
         whole.warnings += part.warnings
         whole.untagged += part.untagged
         whole.dropped_imports += part.dropped_imports
+        whole.outline.effects |= part.outline.effects
+        whole.outline.unchanged += part.outline.unchanged
+        whole.outline.versions |= part.outline.versions
+        whole.outputs |= part.outputs
         for name, value in part.document.items():
             earlier: Json = whole.document.get(name)
             whole.document[name] = earlier + value if isinstance(earlier, list) else value

@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from groundplan.domain.base.model import Json
+from groundplan.domain.forecasts.outline import Outline
 from groundplan.domain.graph.objects import ManagedObject
 from groundplan.domain.runs.plans import Change
-from groundplan.wire.jobs import ApplyTask, PlanTask, Report
+from groundplan.wire.jobs import ApplyTask, OutputValue, PlanTask, Report
 
 
 @dataclass
 class Proposal:
-    """A runtime's part of a plan. Nothing in it is secret."""
+    """A runtime's part of a plan. Only `outputs` holds secrets."""
 
     changes: list[Change] = field(default_factory=list)
     objects: list[ManagedObject] = field(default_factory=list)
@@ -21,6 +22,10 @@ class Proposal:
     untagged: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     dropped_imports: list[str] = field(default_factory=list)
+    # If the task has an `outline_key`.
+    outline: Outline = field(default_factory=Outline)
+    # Of a forecast.
+    outputs: dict[str, OutputValue] = field(default_factory=dict)
 
 
 class Runtime(Protocol):

@@ -6,6 +6,7 @@ tests/promises walks through the same operations with both, which keeps the two 
 import json
 from typing import NamedTuple
 
+from groundplan.domain.base.unknowns import UNKNOWN
 from groundplan.domain.templates.module_schema import ModuleSchema, Output, Variable
 
 SETTINGS = "terraform_data.settings"
@@ -81,7 +82,11 @@ def objects_for(edition, variables):
 
 def outputs_for(variables):
     values = DEFAULTS | variables
-    return {"address": f"{values['size']}.{values['region']}", "password": values["password"]}
+    is_unknown = UNKNOWN in (values["size"], values["region"])
+    return {
+        "address": UNKNOWN if is_unknown else f"{values['size']}.{values['region']}",
+        "password": values["password"],
+    }
 
 
 class Object(NamedTuple):

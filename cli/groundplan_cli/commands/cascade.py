@@ -1,5 +1,6 @@
 """`--cascade`, of `update` and `destroy`."""
 
+from dataclasses import dataclass
 from typing import Annotated, NoReturn
 
 import typer
@@ -20,19 +21,37 @@ UpdateBelow = Annotated[bool, typer.Option("--cascade", help="Then update its st
 DestroyBelow = Annotated[bool, typer.Option("--cascade", help="Destroy its descendants first.")]
 
 
-def require_fitting(cascade: bool, preview: bool, repairs: object, edits: object = None) -> None:
-    if preview and not cascade:
-        raise Invalid("--preview goes with --cascade. To see a plan, use `groundplan dry-run`.")
-    if cascade and repairs:
-        raise Invalid("A repair is for one resource, so it does not go with --cascade.")
-    if preview and edits:
-        raise Invalid("--preview saves nothing, so it takes no version or variables. Use `edit` first.")
+@dataclass(frozen=True)
+class Options:
+    cascade: bool
+    preview: bool
+    forecast: bool
+    dry_run: bool
+
+    def require_fitting(self, repairs: object, edits: object = None) -> None:
+        for flag, is_given in (
+            ("preview", self.preview),
+            ("forecast", self.forecast),
+            ("dry-run", self.dry_run),
+        ):
+            if is_given and not self.cascade:
+                raise Invalid(f"--{flag} goes with --cascade. To see one plan, use `groundplan dry-run`.")
+            if is_given and edits and flag != "forecast":
+                raise Invalid(
+                    f"--{flag} saves nothing, so it takes no version or variables. Use `edit` first."
+                )
+        if self.cascade and repairs:
+            raise Invalid("A repair is for one resource, so it does not go with --cascade.")
 
 
 def run(
-    client: Client, action: BatchAction, root: str, reason: str | None, preview: bool, manner: Manner
+    client: Client, action: BatchAction, root: str, reason: str | None, options: Options, manner: Manner
 ) -> NoReturn:
-    request = NewBatch(action=action, root=root, **given(reason=reason))
+    preview = options.preview
+    asked = given(reason=reason, forecast=options.forecast or None, dry_run=options.dry_run or None)
+    request = NewBatch(action=action, root=root, **asked)
+    if (options.forecast or options.dry_run) and not preview:
+        finish(client, client.batches.start(request), manner)
     prospects = list(client.batches.preview(request))
     if action == "destroy":
         prospects.reverse()

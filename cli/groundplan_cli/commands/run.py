@@ -22,6 +22,10 @@ def runs(resource: AnyResource = None, limit: Limit = None) -> None:
     )
     if not output.result(found):
         show_runs(found, Titles(client), "It has had no run yet." if resource else "No run waits for you.")
+    for batch in () if resource else client.batches.waiting():
+        output.note(
+            f"The forecast of {batch.title} waits for you: ", (f"groundplan batch approve {batch.id}", "cyan")
+        )
 
 
 def follow(run: RunName, yes: Approve = False, wait: Wait = False, brief: Brief = False) -> None:

@@ -39,6 +39,12 @@ def edit(
     self_approval: Annotated[
         bool | None, typer.Option("--self-approval/--no-self-approval", help="Whether a requester may.")
     ] = None,
+    by_forecast: Annotated[
+        bool | None,
+        typer.Option(
+            "--by-forecast/--no-by-forecast", help="Whether a forecast's approval counts for a run."
+        ),
+    ] = None,
     expires_after_hours: Annotated[
         float | None, typer.Option(metavar="N", help="How long a plan waits.")
     ] = None,
@@ -56,6 +62,7 @@ def edit(
         required=approval,
         approvers=approvers,
         allow_self=self_approval,
+        by_forecast=by_forecast,
         expires_after_hours=expires_after_hours,
         remind_after_hours=remind_after_hours,
     )

@@ -14,6 +14,7 @@ from groundplan_cli import variables as values
 from groundplan_cli.arguments import AtRevision, ResourceName, TakeDraft, full_title, given, title
 from groundplan_cli.commands import cascade as cascades
 from groundplan_cli.exits import ExitCode
+from groundplan_cli.follow_batch import DryRun, Forecast
 from groundplan_cli.follow_run import Approve, Brief, Detach, Manner, Wait, end, finish, follow
 from groundplan_cli.views.markdown import plan_markdown
 
@@ -89,6 +90,8 @@ def update(
     take_draft: TakeDraft = False,
     cascade: cascades.UpdateBelow = False,
     preview: cascades.Preview = False,
+    forecast: Forecast = False,
+    dry_run: DryRun = False,
     yes: Approve = False,
     wait: Wait = False,
     detach: Detach = False,
@@ -105,10 +108,11 @@ def update(
     edits = _edits(client, found, version, values.Variables(var, var_file, secret, secret_file, secret_env))
     if cascade and revision is not None:
         raise Invalid("--if-revision does not go with --cascade.")
-    cascades.require_fitting(cascade, preview, repairs, edits)
+    options = cascades.Options(cascade, preview, forecast, dry_run)
+    options.require_fitting(repairs, edits)
     _save(client, found, request, edits, revision, take_draft)
     if cascade:
-        cascades.run(client, "update", found.id, reason, preview, manner)
+        cascades.run(client, "update", found.id, reason, options, manner)
     finish(client, _start(client, found, request), manner)
 
 
@@ -215,6 +219,8 @@ def destroy(
     reason: Reason = None,
     cascade: cascades.DestroyBelow = False,
     preview: cascades.Preview = False,
+    forecast: Forecast = False,
+    dry_run: DryRun = False,
     yes: Approve = False,
     wait: Wait = False,
     detach: Detach = False,
@@ -222,10 +228,11 @@ def destroy(
 ) -> None:
     """Destroy a resource's infrastructure. The resource stays, to be provisioned again or deleted."""
     manner = Manner.of(yes, wait, detach, brief)
-    cascades.require_fitting(cascade, preview, target or no_refresh)
+    options = cascades.Options(cascade, preview, forecast, dry_run)
+    options.require_fitting(target or no_refresh)
     if cascade:
         client = Client()
-        cascades.run(client, "destroy", client.resources.find(resource).id, reason, preview, manner)
+        cascades.run(client, "destroy", client.resources.find(resource).id, reason, options, manner)
     repairs = _repairs(None, target, None, None, None, no_refresh, reason)
     _tear_down(resource, NewRun(action="destroy", **repairs), manner)
 

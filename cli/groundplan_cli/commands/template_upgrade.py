@@ -10,7 +10,7 @@ from groundplan.wire.batches import DEFAULT_WAVE_SIZES, NewBatch
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, given, resource_names
 from groundplan_cli.commands.cascade import Preview
-from groundplan_cli.follow_batch import finish
+from groundplan_cli.follow_batch import DryRun, Forecast, finish
 from groundplan_cli.follow_run import Brief, Manner
 from groundplan_cli.views.batches import counted, show_differences, show_prospects
 
@@ -54,6 +54,8 @@ def upgrade(
     concurrency: Concurrency = None,
     reason: Reason = None,
     preview: Preview = False,
+    forecast: Forecast = False,
+    dry_run: DryRun = False,
     yes: ApproveAll = False,
     wait: Wait = False,
     detach: Detach = False,
@@ -66,6 +68,7 @@ def upgrade(
         select=selection(client, template, old, label, under),
         version=version,
         **given(wave_sizes=wave_size, concurrency=concurrency, reason=reason),
+        **given(forecast=forecast or None, dry_run=dry_run or None),
     )
     prospects = list(client.batches.preview(request))
     olds = dict.fromkeys(each.version for each in prospects if each.version)
@@ -80,7 +83,7 @@ def upgrade(
         output.say(("  A refused resource is left as it is, and the later waves go on.", "dim"))
     if preview:
         return
-    if ready := sum(each.outlook == "run" for each in prospects):
+    if (ready := sum(each.outlook == "run" for each in prospects)) and not (forecast or dry_run):
         question = f"Upgrade {counted(ready, 'resource')} in {counted(waves[-1], 'wave')}?"
         output.confirm(question, yes or not output.interactive())
     finish(client, client.batches.start(request), manner)

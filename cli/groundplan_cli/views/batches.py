@@ -30,13 +30,22 @@ def counted(count: int, noun: str) -> str:
 
 
 def name(batch: BatchView) -> str:
+    if batch.kind == "file":
+        what = "adoption" if batch.action == "adopt" else "dry run" if batch.dry_run else "apply"
+        return f"{what} of {batch.title}"
     what = batch.action.replace("_", " ") if batch.kind != "upgrade" else "upgrade"
     what = {"check drift": "drift check"}.get(what, what)
     version = f" {'to' if batch.kind == 'upgrade' else 'with'} {batch.version}" if batch.version else ""
     return f"{'cascading ' if batch.kind == 'cascade' else ''}{what} of {batch.title}{version}"
 
 
+def noun(batch: BatchView) -> str:
+    return "batch" if batch.kind == "file" else batch.kind
+
+
 def progress(batch: BatchView) -> str:
+    if batch.with_forecast and batch.forecast is None and batch.status == "running":
+        return "making the forecast"
     counts = ", ".join(
         f"{count} {status.replace('_', ' ')}" for status, count in (batch.counts or {}).items()
     )
@@ -113,6 +122,11 @@ def show_batch(batch: BatchView, members: Sequence[MemberView]) -> None:
             ("status", _status(batch.status)),
             ("error", batch.error and (batch.error, "red")),
             ("progress", progress(batch)),
+            ("forecast", str(batch.forecast.summary) if batch.forecast else None),
+            *(
+                (each.decision, f"by {each.by}")
+                for each in (batch.forecast.decisions if batch.forecast else ())
+            ),
             ("requester", batch.requester),
             ("resumed by", batch.resumed_by),
             ("reason", batch.reason),
@@ -140,6 +154,8 @@ def show_batch(batch: BatchView, members: Sequence[MemberView]) -> None:
 def _note(member: MemberView) -> Part:
     if member.drifted is not None:
         return ("drifted", "yellow") if member.drifted else "no drift"
+    if member.status == "approval_pending" and member.beyond_forecast:
+        return _first_line(member.beyond_forecast[0]), "yellow"
     return _first_line(member.reason) or str(member.summary or "")
 
 
@@ -154,5 +170,5 @@ def show_batches(batches: Iterable[BatchView]) -> None:
             [b.id, name(b), _status(b.status), progress(b), b.requester, output.moment(b.created_at)]
             for b in batches
         ),
-        empty="There has been no cascade or upgrade yet.",
+        empty="There is no such batch.",
     )

@@ -43,6 +43,10 @@ def show_plan(client: Client, run: RunView, changes: Iterable[Change], detail: D
     step = {"destroy": " 1 of 2", "create": " 2 of 2"}.get(run.phase, "") if run.action == "recreate" else ""
     output.say((f"Plan{step}: {run.plan.summary}.", "bold"))
     _show_consequences(run.plan)
+    if run.beyond_forecast:
+        output.say(("The approval of its forecast does not count for this plan:", "bold yellow"))
+        for reason in run.beyond_forecast:
+            output.block(reason, indent="  ")
 
 
 def change_lines(change: Change, detail: Detail) -> Iterator[list[Part]]:

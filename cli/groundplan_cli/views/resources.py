@@ -81,6 +81,11 @@ def show_resource(resource: ResourceView, titles: Titles) -> None:
             ("id", resource.id),
             ("path", resource.path),
             ("version", resource.version),
+            (
+                "blueprint",
+                f"{resource.blueprint.name} {resource.blueprint.version}" if resource.blueprint else None,
+            ),
+            ("part of", resource.part_of and titles[resource.part_of]),
             ("state", coloured(resource.state)),
             ("status", coloured(resource.status)),
             ("notes", (marks(resource), "yellow") if marks(resource) else None),

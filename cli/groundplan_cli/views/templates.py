@@ -7,7 +7,7 @@ from groundplan.domain.templates.variables import RuledVariable
 from groundplan_cli import output
 
 
-def show_interface(variables: Mapping[str, RuledVariable], outputs: Mapping[str, Output]) -> None:
+def show_variables(variables: Mapping[str, RuledVariable]) -> None:
     output.heading("Variables" if variables else "No variables")
     for name, variable in variables.items():
         if not variable.hidden:
@@ -15,6 +15,10 @@ def show_interface(variables: Mapping[str, RuledVariable], outputs: Mapping[str,
     if hidden := {name: variable for name, variable in variables.items() if variable.hidden}:
         output.heading("Hidden, and fixed by the version")
         output.table([], ([name, _value(variable)] for name, variable in hidden.items()), indent="  ")
+
+
+def show_interface(variables: Mapping[str, RuledVariable], outputs: Mapping[str, Output]) -> None:
+    show_variables(variables)
     output.heading("Outputs" if outputs else "No outputs")
     for name, each in outputs.items():
         output.say(f"  {name}", ("  sensitive" if each.sensitive else "", "magenta"))

@@ -17,6 +17,10 @@ def text_of(event: dict[str, Any], most_bytes: int) -> str:
     data = base64.b64decode(body) if event.get("isBase64Encoded") else body.encode(errors="surrogatepass")
     if len(data) > most_bytes:
         raise TooLarge(f"The body has {len(data):,} bytes, and may have {most_bytes:,}.")
+    return decoded(data)
+
+
+def decoded(data: bytes) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
@@ -48,7 +52,7 @@ def _fields(kind: Any, value: Any) -> int:
     return 0
 
 
-def check_json(text: str, model: Any) -> None:
+def check_json(text: str, model: Any, most_fields: int = limits.BODY_FIELDS) -> None:
     too_deep = Invalid.field("body", f"It is nested more than {limits.NESTING} levels deep.")
     try:
         value = json.loads(text, parse_constant=_finite, parse_float=_finite)
@@ -72,8 +76,8 @@ def check_json(text: str, model: Any) -> None:
     if level:
         raise too_deep
     # Validation reports every bad item, at a thousand times the item's size.
-    if _fields(model, value) > limits.BODY_FIELDS:
-        raise TooLarge(f"The body has more than {limits.BODY_FIELDS:,} fields and items.")
+    if _fields(model, value) > most_fields:
+        raise TooLarge(f"The body has more than {most_fields:,} fields and items.")
     if "\\u" in text:
         try:
             json.dumps(value, ensure_ascii=False).encode()

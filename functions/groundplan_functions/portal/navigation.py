@@ -28,7 +28,7 @@ class Link:
 MAIN_MENU = [
     Link("Home", "/"),
     Link("Resources", "/resources", also=("/runs", "/tree")),
-    Link("Catalogue", "/catalogue"),
+    Link("Catalogue", "/catalogue", also=("/blueprints",)),
     Link("Objects", "/objects"),
     Link("Batches", "/batches"),
     Link("Administration", "/admin"),
@@ -40,6 +40,7 @@ def admin_sections(request: Request) -> dict[str, list[Link]]:
     caller = request.caller
     catalogue = [
         Link("Templates", "/admin/templates"),
+        Link("Blueprints", "/admin/blueprints"),
         Link("Integrations", "/admin/integrations"),
         Link("Storages", "/admin/storages"),
     ]
@@ -96,6 +97,9 @@ def resource_actions(request: Request, resource: ResourceView) -> Iterator[Link]
     role = _role(request, resource)
     is_admin = includes(role, "admin")
     has_subtree = resource.child_count and "edit" in allowed
+    if resource.blueprint and "edit" in allowed:
+        order = address(f"/blueprints/{resource.blueprint.name}/order", root=resource.id)
+        yield Link("Change its version or values…", order)
     if not resource.abstract and "edit" in allowed:
         yield Link("Dry run with other values…", f"{here}/dry-run")
     if is_admin and "dry_run" in allowed:
@@ -104,6 +108,8 @@ def resource_actions(request: Request, resource: ResourceView) -> Iterator[Link]
         yield Link("Check all below for drift…", address("/batches/check", under=resource.id))
     if "update" in allowed or (has_subtree and resource.abstract):
         yield Link("Update with all that depends on it…", address("/batches/cascade", root=resource.id))
+    if has_subtree:
+        yield Link("Promote another subtree to it…", f"{here}/promote")
     if role == "owner":
         yield Link("Approval settings…", f"{here}/approval")
     if role == "owner" and _may_move(request, resource):

@@ -14,7 +14,7 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import revisions
 from groundplan.wire.resources import ResourceView
 from groundplan_functions.api import problems
-from groundplan_functions.portal import assets, navigation, wording
+from groundplan_functions.portal import assets, diffs, navigation, wording
 from groundplan_functions.portal.forms.edits import Edits, revision
 from groundplan_functions.portal.web import Fields, Reply, Request, address, cookie_name
 
@@ -41,6 +41,7 @@ def _environment() -> Environment:
         "address": address,
         "csrf": _csrf,
         "tag_of": tag_of,
+        "diff_lines": diffs.lines,
         "navigation": navigation,
         "cookie_name": cookie_name,
     }

@@ -1,5 +1,6 @@
 """Plans and applies a Spec's Kubernetes resources."""
 
+from groundplan.domain.forecasts.outline import Outline, outline_of
 from groundplan.domain.graph.objects import ManagedObject
 from groundplan.wire.jobs import Applied, ApplyTask, PlanTask, Report
 from groundplan_runner.context import TaskFailed
@@ -68,6 +69,7 @@ class KubernetesRuntime:
                 "resource_drift": document["resource_drift"],
             },
             object_count=len(self._survey.owned) + len(self._saved.left_alone) + len(self._forgotten),
+            outline=outline_of(unredacted, task.outline_key) if task.outline_key else Outline(),
         )
 
     def apply(self, task: ApplyTask, report: Report, objects: list[ManagedObject]) -> None:

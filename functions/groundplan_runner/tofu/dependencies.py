@@ -39,12 +39,25 @@ class Dependencies:
         """The resource blocks that an output of the root module refers to, without any keys."""
         return {without_keys(address) for address in self._search([((), ("output", name), None)])}
 
+    def variables_of_providers(self) -> set[str]:
+        """The root module's variables that reach the settings of a provider, in any module."""
+        places: list[Place] = [
+            (tuple(filter(None, key.split("."))), header, None)
+            for key, blocks in self._modules.items()
+            for header in blocks
+            if header[0] == "provider"
+        ]
+        seen: set[Place] = set()
+        self._search(places, seen)
+        return {header[1] for _, header, _ in seen if header[0] == "var"}
+
     def _module(self, scope: Scope) -> References:
         return self._modules.get(without_keys(".".join(scope)), {})
 
-    def _search(self, waiting: list[Place]) -> list[str]:
+    def _search(self, waiting: list[Place], seen: set[Place] | None = None) -> list[str]:
+        """The resources that these places lead to. `seen` collects the places on the way."""
         found: set[str] = set()
-        seen: set[Place] = set()
+        seen = set() if seen is None else seen
         while waiting:
             if (place := waiting.pop()) in seen:
                 continue
@@ -79,6 +92,8 @@ class Dependencies:
                 yield scope, ("locals",), name
             case ["var", name, *_] if scope:
                 yield scope[:-1], ("module", without_keys(scope[-1])), name
+            case ["var", name, *_]:
+                yield scope, ("var", name), None
             case ["data" | "ephemeral" as mode, kind, name, *_]:
                 yield scope, (mode, kind, name), None
             case ["module", _] if whole:

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from functools import partial
 
 from groundplan.domain.base.model import Json
+from groundplan.domain.base.unknowns import with_unknowns
+from groundplan.domain.forecasts.outline import Outline, outline_of
 from groundplan.domain.graph.objects import ManagedObject
-from groundplan.wire.jobs import ApplyTask, PlanTask, Report
+from groundplan.wire.jobs import ApplyTask, OutputValue, PlanTask, Report
 from groundplan_runner.context import Cancelled, JobContext, TaskFailed
 from groundplan_runner.runtime import Proposal
-from groundplan_runner.tofu import changes, graph, setup, tags
+from groundplan_runner.tofu import changes, graph, setup, tags, unknown_inputs
 from groundplan_runner.tofu.addresses import INVENTORY
 from groundplan_runner.tofu.apply import Applying
 from groundplan_runner.tofu.commands import Outcome, Tofu
@@ -19,7 +21,7 @@ from groundplan_runner.tofu.orphans import plan_orphans_destruction
 from groundplan_runner.tofu.plan import Planning, importable_orphans
 from groundplan_runner.tofu.plan_json import PlanJson, prior_resources
 from groundplan_runner.tofu.plan_time_values import plan_time_warnings
-from groundplan_runner.tofu.redaction import redacted
+from groundplan_runner.tofu.redaction import has_mark, redacted
 from groundplan_runner.tofu.state import State, check_outputs
 from groundplan_runner.tofu.tag_limits import refused_tags
 from groundplan_runner.tofu.transient import drop_vanished
@@ -53,6 +55,7 @@ class TofuRuntime:
     def plan(self, task: PlanTask, *, defer_dropped: bool = False) -> Proposal:
         """With `defer_dropped`, what the module no longer has is destroyed by `finish`, not by `apply`."""
         setup.clear_strays(self._module)
+        task = unknown_inputs.make_unknown(self._module, task)
         tofu = setup.prepare(self._job, task, self._module, task.variables)
         tofu.unlisted = self._unlisted
         overrides = setup.Overrides(task, self._module)
@@ -64,6 +67,7 @@ class TofuRuntime:
             plan = self._deferred.split_off(self._job, planning, plan, refresh=task.repairs.refresh)
         self.unredacted = plan
         _leave_out(plan, self._unlisted)
+        unknown_inputs.hide_added_module(plan)
         _refuse_to_drop_inventory(plan, task)
         # Even with a saved plan OpenTofu reads the module's own tfvars, and refuses them if they differ.
         if tofu.is_opentofu:
@@ -98,6 +102,8 @@ class TofuRuntime:
             untagged=tags.untagged(plan, task.tags, task.untagged_types),
             warnings=self._warnings(plan, document, task),
             dropped_imports=sorted(missing.keys() - {one["address"] for one in found}),
+            outline=self._outline(plan, task),
+            outputs=self._foreseen_outputs(plan) if task.is_forecast else {},
         )
 
     def apply(self, task: ApplyTask, report: Report, objects: list[ManagedObject]) -> None:
@@ -164,6 +170,26 @@ class TofuRuntime:
         if outcome.code and applying.saved_late:
             raise TaskFailed(f"{SAVED_LATE}\n\n{outcome.message}", logged=True)
         outcome.check()
+
+    def _outline(self, plan: PlanJson, task: PlanTask) -> Outline:
+        if task.outline_key is None:
+            return Outline()
+        outline = outline_of(plan, task.outline_key)
+        outline.versions = setup.locked_versions(self._module)
+        outline.versions[task.engine.name] = plan.get("terraform_version", "")
+        return outline
+
+    def _foreseen_outputs(self, plan: PlanJson) -> dict[str, OutputValue]:
+        """Call it after the plan is redacted, which learns the plan's secrets."""
+        return {
+            name: OutputValue(
+                value=with_unknowns(change.get("after"), change.get("after_unknown")),
+                sensitive=has_mark(change.get("after_sensitive"))
+                or self._job.secrets.found_in(change.get("after")),
+            )
+            for name, change in plan.get("output_changes", {}).items()
+            if change["actions"] != ["delete"]
+        }
 
     def _warnings(self, plan: PlanJson, document: PlanJson, task: PlanTask) -> list[str]:
         """What may go wrong at the apply, though the plan succeeded."""

@@ -24,6 +24,7 @@ from groundplan_runner.tofu.provider_profiles import use_integrations
 from groundplan_runner.tofu.run_options import option_variables
 
 LOCK_FILE = ".terraform.lock.hcl"
+_LOCKED_PROVIDER = r'^provider\s+"[^/"]+/([^"]+)"'
 # Left by a run on someone's laptop, and committed by mistake.
 STRAY = ("terraform.tfstate", "errored.tfstate", ".terraform/terraform.tfstate", ".terraform/environment")
 # The azurerm backend reads the provider's variables, so a storage's own identity goes into its block.
@@ -78,9 +79,16 @@ def clear_strays(module: Path) -> None:
 
 def locked_providers(module: Path) -> list[str]:
     """As `namespace/name`."""
+    return re.findall(_LOCKED_PROVIDER, _lock_text(module), re.MULTILINE)
+
+
+def locked_versions(module: Path) -> dict[str, str]:
+    return dict(re.findall(rf'{_LOCKED_PROVIDER}[^}}]*?\bversion\s*=\s*"([^"]+)"', _lock_text(module), re.M))
+
+
+def _lock_text(module: Path) -> str:
     lock = module / LOCK_FILE
-    text = decode_text(lock.read_bytes(), lock.name) if lock.is_file() else ""
-    return re.findall(r'^provider\s+"[^/"]+/([^"]+)"', text, re.MULTILINE)
+    return decode_text(lock.read_bytes(), lock.name) if lock.is_file() else ""
 
 
 class Overrides:

@@ -7,12 +7,16 @@ import re
 import tarfile
 from collections import Counter
 
+from groundplan.domain.base.unknowns import UNKNOWN
+from groundplan.domain.forecasts.outline import OUTLINE, outline_of
 from groundplan.domain.graph.objects import ManagedObject, Orphan, terraform_id
 from groundplan.domain.jobs import Job
 from groundplan.domain.runs.plans import Change, PolicyResult, Summary
 from groundplan.wire import jobs
 from support import toy
 from support.memory import tofu
+
+_STEPS = {"add": ["create"], "change": ["update"], "replace": ["delete", "create"], "destroy": ["delete"]}
 
 
 class JobOver(Exception):
@@ -121,13 +125,7 @@ class SimulatedJob:
         changes = [Change(address=each, type="terraform_data", action=actions[each]) for each in actions]
         changes += [Change(address=f"output.{name}", kind="output", action="change") for name in outputs]
         objects = [_managed(address, actions.get(address)) for address in saved["wanted"] | actions]
-        steps = {
-            "add": ["create"],
-            "change": ["update"],
-            "replace": ["delete", "create"],
-            "destroy": ["delete"],
-        }
-        document = [{"address": each, "change": {"actions": steps[actions[each]]}} for each in actions]
+        document = [{"address": each, "change": {"actions": _STEPS[actions[each]]}} for each in actions]
         bundle = json.dumps(saved | {"task": task.id}).encode()
         self._upload(
             {
@@ -135,6 +133,7 @@ class SimulatedJob:
                 "planned-objects": _listed(objects),
                 "plan.json": json.dumps({"resource_changes": document}).encode(),
                 **({"bundle": bundle} if task.will_apply else {}),
+                **({OUTLINE: _outline(task, saved, state)} if task.outline_key else {}),
             }
         )
         report.planned = jobs.Planned(
@@ -146,6 +145,7 @@ class SimulatedJob:
             replaced=[address for address in actions if actions[address] == "replace"],
             changed_outputs=outputs,
             object_count=len(state.objects),
+            outputs=_outputs(saved["outputs"]) if task.is_forecast else {},
             policies=_judged(task, task.policy_context | {"summary": summary.model_dump()}),
         )
 
@@ -170,16 +170,47 @@ class SimulatedJob:
                 raise tofu.Killed
         state = backend.read()
         self._upload({"objects": _listed(_managed(address) for address in state.objects)})
-        outputs = {
-            name: jobs.OutputValue(value=value, sensitive=toy.SCHEMA.outputs[name].sensitive)
-            for name, value in state.outputs.items()
-        }
-        report.applied = jobs.Applied(outputs=outputs, object_count=len(state.objects))
+        report.applied = jobs.Applied(outputs=_outputs(state.outputs), object_count=len(state.objects))
 
     def _announce(self, address, id):
         self._call("heartbeat", jobs.Heartbeat(task=self.task.id, created=[Orphan(address=address, id=id)]))
         if self._dies:
             raise tofu.Killed
+
+
+def _outputs(values):
+    return {
+        name: jobs.OutputValue(value=value, sensitive=toy.SCHEMA.outputs[name].sensitive)
+        for name, value in values.items()
+    }
+
+
+def _outline(task, saved, state):
+    def change(actions, before, after):
+        unknown = (
+            {name: value == UNKNOWN for name, value in after.items()}
+            if isinstance(after, dict)
+            else after == UNKNOWN
+        )
+        return {"actions": actions, "before": before, "after": after, "after_unknown": unknown}
+
+    objects = [
+        {
+            "address": address,
+            "mode": "managed",
+            "change": change(
+                _STEPS.get(saved["actions"].get(address), ["no-op"]),
+                state.objects[address].value if address in state.objects else None,
+                saved["wanted"].get(address),
+            ),
+        }
+        for address in saved["wanted"] | saved["actions"]
+    ]
+    outputs = {
+        name: change(["update"], None, saved["outputs"].get(name)) for name in saved["changed_outputs"]
+    }
+    plan = {"resource_changes": objects, "output_changes": outputs}
+    return outline_of(plan, task.outline_key).model_dump_json().encode()
 
 
 def _judged(task, context):

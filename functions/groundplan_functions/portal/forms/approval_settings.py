@@ -20,5 +20,7 @@ def numbers(form: Fields, prefix: str, *names: str) -> dict[str, int | float]:
 def approval_change(form: Fields) -> dict[str, Json]:
     return {
         **{name: bool(form[f"approval.{name}"]) for name in ("required", "allow_self")},
+        # A form from before this field existed must not turn it off.
+        **({"by_forecast": bool(form["approval.by_forecast"])} if "approval.by_forecast" in form else {}),
         **numbers(form, "approval.", "approvers", "expires_after_hours", "remind_after_hours"),
     }

@@ -75,3 +75,9 @@ def _placed(error: FieldError, form: Fields, renamed: dict[str, str]) -> FieldEr
             rest = error.field[len(start) :].lstrip(".")
             return FieldError(field=name, message=f"{rest}: {message}" if rest[:1].isalpha() else message)
     return FieldError(field=error.field, message=message)
+
+
+def lines_of(refusal: Refusal) -> str:
+    """The faults of a file, for the one field that holds it."""
+    faults = [f"{each.field[:1].upper()}{each.field[1:]}: {each.message}" for each in refusal.errors]
+    return "\n".join(faults) or refusal.detail

@@ -4,15 +4,17 @@ Every value travels as JSON text, because a browser would round a large number i
 """
 
 import json
+from collections.abc import Container
 
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.base.values import Value
 from groundplan.domain.hcl import Collection, Object, Tuple, Type, parse_type
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.inheritance import asked_reference, resolve
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.secret_references import allows_some
-from groundplan.domain.resources.settings import Input, Reference, SecretReference, Settings
+from groundplan.domain.resources.settings import Input, Origin, Reference, SecretReference, Settings
 from groundplan.domain.templates.variables import RuledVariable, TemplateReference
 from groundplan.services import known_secrets
 from groundplan.services.integrations import queries as integrations
@@ -66,6 +68,7 @@ class Field(Model):
     # If its rule asks for an output of some resource: that in words, and the choices, nearest first.
     asks: str | None = None
     choices: list[Source] = []
+    takes_outputs: bool = True
     fallback: Fallback | None
     # Why what it should inherit is not there.
     problem: str | None
@@ -162,6 +165,23 @@ def _field(
     )
 
 
+def plain_fields(variables: dict[str, RuledVariable]) -> list[Field]:
+    """For a blueprint's variables, which take only values."""
+    fields = []
+    for name, variable in variables.items():
+        default = Input(value=Value(plain=variable.default), source=Origin(kind="version_default"))
+        field = _field(name, variable, None if variable.required else default, None, {})
+        fields.append(field.model_copy(update={"takes_outputs": False}))
+    return fields
+
+
+def own_values(values: dict[str, Value], secret: Container[str] = ()) -> dict[str, str | None]:
+    """None stands for a secret."""
+    return {
+        name: None if value.secret or name in secret else _text(value.plain) for name, value in values.items()
+    }
+
+
 def _locked_by(variable: RuledVariable, item: Input | None, ancestors: dict[str, Resource]) -> str | None:
     if item and item.locked:
         return ancestors[item.source.resource].title if item.source.resource in ancestors else "an ancestor"
@@ -228,10 +248,7 @@ def build(caller: Caller, lineage: Lineage, label: str | None) -> Form:
         version=label,
         fields=fields,
         is_curated=is_curated,
-        own={
-            name: None if value.secret or name in marked else _text(value.plain)
-            for name, value in settings.variables.items()
-        },
+        own=own_values(settings.variables, marked),
         references=settings.references,
         secret_references=settings.secret_references,
         reads_secrets=any(allows_some(each, platform().deployment.local) for each in usable),

@@ -5,17 +5,18 @@ from typing import TypeVar
 
 from groundplan.domain.base import value_paths
 from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.base.model import Body
 from groundplan.domain.base.value_paths import ValuePath
 from groundplan.domain.hcl.numbers import read_number
 from groundplan.services.platform import platform
 from groundplan.services.runs import start
-from groundplan.wire.resources import ResourceView, SettingsChange
+from groundplan.wire.resources import ResourceView
 from groundplan.wire.runs import NewRun
 from groundplan_functions.api import bodies
 from groundplan_functions.portal.forms.runs import require_promised_approval
 from groundplan_functions.portal.web import Reply, Request, json_reply, redirect
 
-C = TypeVar("C", bound=SettingsChange)
+C = TypeVar("C", bound=Body)
 
 
 def read(request: Request, model: type[C]) -> C:

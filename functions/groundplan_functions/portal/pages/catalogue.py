@@ -5,11 +5,10 @@ from functools import partial
 from groundplan.domain.base.errors import Faults
 from groundplan.domain.resources import names
 from groundplan.domain.resources.inheritance import resolve
-from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.templates.template import CHILD_TEMPLATES, Template
-from groundplan.services import access, paths
+from groundplan.services import access
+from groundplan.services.blueprints import blueprints
 from groundplan.services.platform import platform
 from groundplan.services.resources import create as resource_create
 from groundplan.services.resources import lists
@@ -17,7 +16,7 @@ from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.storages import storages
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceFilter
-from groundplan_functions.portal.forms import resource_form, submission
+from groundplan_functions.portal.forms import parent_choices, resource_form, submission
 from groundplan_functions.portal.lookups import offered_versions, several_pages
 from groundplan_functions.portal.readme import readme_html
 from groundplan_functions.portal.rendering import render
@@ -43,7 +42,18 @@ def catalogue(request: Request) -> Reply:
         for each in every
         if all(word in " ".join([each.name, each.description, *each.labels]).lower() for word in words)
     ]
-    return render(request, "catalogue/catalogue.html", templates=found, is_empty=not every)
+    offered = several_pages(partial(blueprints.page, platform(), request.caller), most=20)[0]
+    return render(
+        request,
+        "catalogue/catalogue.html",
+        templates=found,
+        blueprints=[
+            each
+            for each in offered
+            if all(word in f"{each.name} {each.description}".lower() for word in words)
+        ],
+        is_empty=not every,
+    )
 
 
 @pages.get("/catalogue/<name>")
@@ -62,25 +72,6 @@ def template(request: Request, name: str) -> Reply:
     )
 
 
-def _possible_parents(request: Request, template: str, named: list[str]) -> list[Lineage]:
-    caller = request.caller
-    wanted = ResourceFilter(template=template, state="provisioned")
-    found = several_pages(partial(lists.select, platform(), caller, wanted))[0]
-    # One that the address names is offered even if the list is too long to reach it.
-    found += access.lineages(
-        platform(), platform().store.many(Resource, named).values(), versions=False
-    ).values()
-    possible = {
-        each.id: lineage
-        for lineage in found
-        if (each := lineage.resource).template == template
-        and each.state == "provisioned"
-        and not (each.is_going_away or each.deleted)
-        and lineage.allows(caller, "create")
-    }
-    return sorted(possible.values(), key=lambda each: each.path.lower())
-
-
 def _form(request: Request, template: Template, parents: list[str]) -> resource_form.Form:
     new = NewResource(name="", template=template.id, parents=parents)
     lineage = resource_create.foresee(platform(), request.caller, template, new)
@@ -90,16 +81,10 @@ def _form(request: Request, template: Template, parents: list[str]) -> resource_
 @pages.get("/catalogue/<name>/new")
 def new(request: Request, name: str) -> Reply:
     caller, template = request.caller, _template(request, name)
-    named = [paths.id_of(platform(), caller, "parents", each) for each in request.query.all("parents")[:10]]
+    named = parent_choices.named(request)
     if request.wants_json:
         return json_reply(_form(request, template, named).model_dump(mode="json"))
-    parents = {each: _possible_parents(request, each, named) for each in template.parents}
-    chosen = [
-        each.resource.id
-        for group in parents.values()
-        for each in group
-        if each.resource.id in named or len(group) == 1
-    ]
+    parents, chosen = parent_choices.offer(request, template.parents, named)
     return render(
         request,
         "catalogue/new.html",

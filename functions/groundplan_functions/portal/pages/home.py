@@ -4,6 +4,7 @@ from groundplan.domain.base.errors import Forbidden
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
+from groundplan.services.batches import queries as batches
 from groundplan.services.platform import platform
 from groundplan.services.resources import lists as resource_lists
 from groundplan.services.runs import queries
@@ -54,6 +55,7 @@ def home(request: Request) -> Reply:
         request,
         "home.html",
         waiting=waiting,
+        forecasts=batches.waiting_for(platform(), caller, _WAITING, None).items,
         resources=platform().store.many(Resource, (run.resource for run in waiting.items)),
         places=lookups.places_of_runs(caller, waiting.items),
         lists=lists,

@@ -1,11 +1,12 @@
 // The form of a resource. It builds the body that the API would take, from what was touched and nothing else.
 // It is sent in the background, so that a refusal leaves everything as it was typed.
 import { editor } from "./editors.js";
-import { Mistake, firstControl, h } from "./elements.js";
+import { firstControl, h } from "./elements.js";
 import { ask } from "./portal.js";
 import { drawProviders, findProvider, readProviders } from "./providers.js";
+import { post, showRefusal, unmark } from "./sending.js";
 import { parse, write } from "./values.js";
-import { KEPT, Variable } from "./variables.js";
+import { KEPT, Variable, underHeadings } from "./variables.js";
 
 const UNFOLDED_UP_TO = 8;
 const LISTED_AT_FIRST = 12;
@@ -84,15 +85,6 @@ function draw(next) {
   drawApproval();
   search();
   summarize();
-}
-
-// Those without a group come first, and the groups in the order of their first variables.
-function underHeadings(shown) {
-  const groups = new Set([null, ...shown.map((each) => each.field.group)]);
-  return [...groups].flatMap((group) => [
-    ...(group ? [h("h3.group", {}, group)] : []),
-    ...shown.filter((each) => each.field.group === group).map((each) => each.draw(false)),
-  ]);
 }
 
 // The parents decide whether the first plan waits.
@@ -220,31 +212,9 @@ function place(field) {
   return form.querySelector(`[data-field="${CSS.escape(group)}"]`) ?? control(CSS.escape(group))?.parentElement;
 }
 
-let marks = 0;
-function mark(element, message) {
-  const note = h("p.error", { id: `error-${++marks}` }, message);
-  const field = firstControl(element);
-  element.insertBefore(note, element.querySelector(":scope > [id$=-notes]"));
-  field?.setAttribute("aria-invalid", "true");
-  field?.setAttribute("aria-describedby", note.id);
-  for (let fold = element.closest("details"); fold; fold = fold.parentElement.closest("details")) Object.assign(fold, { open: true, hidden: false });
-}
-
-function unmark(within) {
-  for (const note of within.querySelectorAll("p.error")) note.remove();
-  for (const field of within.querySelectorAll("[aria-invalid]")) for (const name of ["aria-invalid", "aria-describedby"]) field.removeAttribute(name);
-}
-
 function refuse(error) {
-  unmark(form);
-  const found = error instanceof Mistake ? [[error.element, error]] : (error.errors ?? []).map((each) => [place(each.field), each]);
-  const placed = found.filter(([element]) => element);
-  for (const [element, { message }] of placed) mark(element, message);
-  let text = placed.length > 1 ? `${placed.length} fields need a look. Nothing was saved.` : "A field needs a look. Nothing was saved.";
-  if (!placed.length || placed.length < found.length) text = error.status ? error.message : "The server did not answer. What you typed is still here; try again.";
-  if (error.status === 412) text = "Someone else changed this resource meanwhile. Look at their change, then save again.";
-  Object.assign($("#refusal"), { hidden: false, textContent: text });
-  form.querySelector("[aria-invalid]")?.focus();
+  showRefusal(form, error, place);
+  if (error.status === 412) $("#refusal").textContent = "Someone else changed this resource meanwhile. Look at their change, then save again.";
 }
 
 function drawList(name, value) {
@@ -281,12 +251,6 @@ async function catchUp({ revision, meanwhile, form: latest, fields }) {
   Object.assign(changes, { role: "region", ariaLabel: "Changed meanwhile" }).focus();
 }
 
-// A sign-in that was renewed in another tab has a new token.
-async function renewToken() {
-  const page = new DOMParser().parseFromString(await (await fetch("/catalogue")).text(), "text/html");
-  $("meta[name=csrf]").content = page.querySelector("meta[name=csrf]")?.content ?? "";
-}
-
 async function send(event) {
   event.preventDefault();
   if (form.ariaBusy === "true") return;
@@ -294,11 +258,7 @@ async function send(event) {
   try {
     await loading?.catch(() => {});
     const fields = { body: body(), then: event.submitter?.value ?? "", revision: form.dataset.revision ?? "", promises_approval: model.approval_required || "" };
-    const { next } = await ask(location.pathname, fields).catch(async (error) => {
-      if (error.code !== "csrf") throw error;
-      await renewToken();
-      return ask(location.pathname, fields);
-    });
+    const { next } = await post(location.pathname, fields);
     leaving = true;
     location.assign(next);
   } catch (error) {

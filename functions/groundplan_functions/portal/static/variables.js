@@ -71,7 +71,7 @@ export class Variable {
         target.textContent = this.element.classList.toggle("secret") ? "Show" : "Hide";
         target.ariaLabel = `${target.textContent} ${name}`;
       }),
-      !refers && button("Use an output", `Use an output for ${name}`, () => {
+      !refers && this.field.takes_outputs && button("Use an output", `Use an output for ${name}`, () => {
         const namesake = this.sources.find(({ outputs }) => outputs.includes(name));
         const { id = "", outputs = [""] } = namesake ?? this.sources[0] ?? {};
         this.typesValue = false;
@@ -191,4 +191,13 @@ export class Variable {
     if (this.element.matches("details")) this.element.open = true;
     return this.editor.find(path);
   }
+}
+
+// Those without a group come first, and the groups in the order of their first variables.
+export function underHeadings(shown) {
+  const groups = new Set([null, ...shown.map((each) => each.field.group)]);
+  return [...groups].flatMap((group) => [
+    ...(group ? [h("h3.group", {}, group)] : []),
+    ...shown.filter((each) => each.field.group === group).map((each) => each.draw(false)),
+  ]);
 }

@@ -1,14 +1,17 @@
-"""Cascades, upgrades, and dry runs and drift checks over a selection."""
+"""Cascades, upgrades, checks over a selection, files of resources, and their forecasts."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
 from typing import Any
 
-from groundplan.client.polls import polls
-from groundplan.client.transport import Transport, route
+from groundplan.client.polls import Log, polls
+from groundplan.client.transport import Transport, encoded, route
+from groundplan.domain.base import limits
 from groundplan.domain.base.paging import Items
 from groundplan.domain.batches import BATCH_ENDED, MOST_OPEN
 from groundplan.domain.events.event import FieldChange
+from groundplan.domain.runs.plans import Change
 from groundplan.wire.batches import (
     ApprovalResult,
     ApprovalResults,
@@ -22,6 +25,13 @@ from groundplan.wire.batches import (
     VersionDifferences,
     VersionUsage,
 )
+from groundplan.wire.common import LogPage
+from groundplan.wire.forecasts import ForecastApproval, ForecastRejection
+from groundplan.wire.promotions import SideBySide
+from groundplan.wire.templates import NewUpload, Upload
+
+# In bytes. A longer body may pass the API's limit on its number of fields, so it is uploaded.
+_LARGEST_SENT = 64 * 1024
 
 
 class Batches:
@@ -31,15 +41,24 @@ class Batches:
     def preview(self, batch: NewBatch) -> Iterator[Prospect]:
         """What the batch would do with each resource. It changes nothing."""
         shape: Any = Items.__class_getitem__(Prospect)
-        cursor = None
+        body, cursor = self._sendable(batch), None
         while True:
-            page = self._api.call("POST", route("batches", "preview"), shape, batch, query={"cursor": cursor})
+            query = {"cursor": cursor, "limit": limits.PAGE}
+            page = self._api.call("POST", route("batches", "preview"), shape, body, query=query)
             yield from page.items
             if not (cursor := page.next):
                 return
 
     def start(self, batch: NewBatch) -> BatchView:
-        return self._api.call("POST", route("batches"), BatchView, batch)
+        return self._api.call("POST", route("batches"), BatchView, self._sendable(batch))
+
+    def _sendable(self, batch: NewBatch) -> NewBatch:
+        content = encoded(batch)
+        if len(content) <= _LARGEST_SENT:
+            return batch
+        upload = self._api.call("POST", route("uploads"), Upload, NewUpload(purpose="batch"))
+        self._api.put_file(upload.url, BytesIO(content))
+        return NewBatch(action=batch.action, upload=upload.id)
 
     def get(self, batch: str) -> BatchView:
         return self._api.call("GET", route("batches", batch), BatchView)
@@ -48,8 +67,37 @@ class Batches:
         """Newest first."""
         return self._api.pages(route("batches"), BatchView)
 
+    def waiting(self) -> Iterator[BatchView]:
+        """Those whose forecast you can approve now."""
+        return self._api.pages(route("batches"), BatchView, {"waiting": True})
+
     def members(self, batch: str, *, under_way: bool = False) -> Iterator[MemberView]:
         return self._api.pages(route("batches", batch, "members"), MemberView, {"under_way": under_way})
+
+    def member(self, batch: str, key: str) -> MemberView:
+        return self._api.call("GET", route("batches", batch, "members", key), MemberView)
+
+    def forecast(self, batch: str, key: str) -> Iterator[Change]:
+        """The changes that are forecast for one member, destruction first."""
+        return self._api.pages(route("batches", batch, "members", key, "forecast"), Change)
+
+    def forecast_log(self, batch: str, key: str) -> Log:
+        path = route("batches", batch, "members", key, "logs")
+        return Log(lambda cursor: self._api.call("GET", path, LogPage, query={"cursor": cursor}))
+
+    def approve_forecast(self, batch: str, digest: str, comment: str | None = None) -> BatchView:
+        approval = ForecastApproval.model_construct(forecast_digest=digest, comment=comment)
+        return self._api.call("POST", route("batches", batch, "approve"), BatchView, approval)
+
+    def reject_forecast(self, batch: str, digest: str | None = None, comment: str | None = None) -> BatchView:
+        rejection = ForecastRejection.model_construct(forecast_digest=digest, comment=comment)
+        return self._api.call("POST", route("batches", batch, "reject"), BatchView, rejection)
+
+    def compare(self, source: str, target: str) -> SideBySide:
+        """Sets two subtrees side by side, for a promotion. It takes ids or paths."""
+        return self._api.call(
+            "GET", route("promotions"), SideBySide, query={"source": source, "target": target}
+        )
 
     def wait(self, batch: str, *, timeout: float | None = None) -> BatchView:
         """Returns when the batch has ended, or else when nothing can go on without a decision."""

@@ -21,7 +21,15 @@ from groundplan.domain.templates.template import EngineSpec, SourceSpec
 from groundplan.domain.templates.variables import TemplateReference
 from groundplan.domain.templates.watch import WatchSpec
 from groundplan.wire.batches import ApprovalResult, BatchView, MemberView, NewBatch, Prospect
+from groundplan.wire.blueprints import (
+    BlueprintOrder,
+    BlueprintSummary,
+    BlueprintView,
+    InstanceSummary,
+    NewBlueprint,
+)
 from groundplan.wire.events import CloudEvent
+from groundplan.wire.forecasts import ForecastView, MemberForecast
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
 from groundplan.wire.graph_text import as_text
 from groundplan.wire.identity import (
@@ -52,7 +60,7 @@ from groundplan.wire.kubernetes import (
     ServiceView,
     WorkloadView,
 )
-from groundplan.wire.manifests import Adoption, AppliedRow, ManifestRow, RowToApply
+from groundplan.wire.manifests import Adoption, AppliedRow, FileEntry, ManifestRow, RowToApply
 from groundplan.wire.moves import MovedResource, MovePreview
 from groundplan.wire.notifications import (
     CreatedSubscription,
@@ -65,6 +73,7 @@ from groundplan.wire.notifications import (
 )
 from groundplan.wire.operations import SigningKeyView
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange, PolicyView
+from groundplan.wire.promotions import Promotion, SideBySide
 from groundplan.wire.referrers import Referrer, ReferrerPage, Severance, Severed
 from groundplan.wire.resources import (
     Comparison,
@@ -101,6 +110,9 @@ __all__ = [
     "AuditFilter",
     "AuditItem",
     "BatchView",
+    "BlueprintOrder",
+    "BlueprintSummary",
+    "BlueprintView",
     "Change",
     "Check",
     "CloudEvent",
@@ -118,18 +130,23 @@ __all__ = [
     "DriftChange",
     "Edge",
     "EngineSpec",
+    "FileEntry",
+    "ForecastView",
     "FoundObject",
     "GrantView",
     "Graph",
+    "InstanceSummary",
     "IntegrationChange",
     "IntegrationView",
     "IssuedToken",
     "ManifestRow",
+    "MemberForecast",
     "MemberView",
     "MovePreview",
     "MovedResource",
     "NamespaceView",
     "NewBatch",
+    "NewBlueprint",
     "NewGrant",
     "NewIntegration",
     "NewPolicy",
@@ -154,6 +171,7 @@ __all__ = [
     "PolicyView",
     "PrincipalChange",
     "PrincipalView",
+    "Promotion",
     "Prospect",
     "ProviderSetting",
     "Reference",
@@ -174,6 +192,7 @@ __all__ = [
     "SettingsUpdate",
     "Severance",
     "Severed",
+    "SideBySide",
     "SigningKeyView",
     "SlackCredentials",
     "SlackView",

@@ -168,11 +168,15 @@ def _parameters(query: Query) -> dict[str, Any]:
     return {name: value for name, value in (given or {}).items() if value is not None}
 
 
+def encoded(body: BaseModel) -> bytes:
+    fields = body.model_dump(mode="json", exclude_unset=True, by_alias=True, warnings=False)
+    return json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+
+
 def _content(body: BaseModel | None) -> bytes | None:
     if body is None:
         return None
-    fields = body.model_dump(mode="json", exclude_unset=True, by_alias=True, warnings=False)
-    content = json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+    content = encoded(body)
     if len(content) > limits.BODY_BYTES:
         raise GroundplanError(f"A request may hold {limits.BODY_BYTES // limits.MB} MB.", "too_large")
     return content

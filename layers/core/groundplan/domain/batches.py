@@ -1,4 +1,4 @@
-"""A batch: many runs started in order. A cascade follows dependencies, and an upgrade goes in waves."""
+"""A batch: many runs started in order. A cascade or a file follows dependencies; an upgrade has waves."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -11,14 +11,16 @@ from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
+from groundplan.domain.blueprints.instance import Instance
 from groundplan.domain.events.event import Event, FieldChange, Outcome, event
 from groundplan.domain.events.types import EventType
+from groundplan.domain.manifests import AdoptionVerdict, EntryFacts, PendingEntry
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Summary
 from groundplan.domain.runs.run import Run
 
-BatchKind = Literal["cascade", "upgrade", "check"]
-BatchAction = Literal["update", "destroy", "dry_run", "check_drift"]
+BatchKind = Literal["cascade", "upgrade", "check", "file"]
+BatchAction = Literal["update", "destroy", "dry_run", "check_drift", "apply", "adopt"]
 BatchStatus = Literal["running", "approval_pending", "cancelling", "done", "stopped", "cancelled"]
 BATCH_ENDED: tuple[BatchStatus, ...] = ("done", "stopped", "cancelled")
 
@@ -53,8 +55,11 @@ MEMBER_TRANSITIONS: TransitionTable[MemberStatus] = TransitionTable(
         "waiting": {
             "in_progress": "its run starts",
             "skipped": "it needs no run",
+            "done": "its entry is saved, and needs no run",
             "refused": "its run cannot start",
             "blocked": "one before it stopped",
+            "rejected": "its forecast is rejected",
+            "cancelled": "its forecast expires",
         },
         "in_progress": {"approval_pending": "its plan waits", **_RUN_ENDS},
         "approval_pending": {"in_progress": "approved", **_RUN_ENDS},
@@ -70,8 +75,8 @@ _BATCH_ENDS: dict[BatchStatus, str] = {
 BATCH_TRANSITIONS: TransitionTable[BatchStatus] = TransitionTable(
     "running",
     {
-        "running": {"approval_pending": "all its open runs wait", **_BATCH_ENDS},
-        "approval_pending": {"running": "a run moves on", **_BATCH_ENDS},
+        "running": {"approval_pending": "its forecast or all its open runs wait", **_BATCH_ENDS},
+        "approval_pending": {"running": "somebody decides, or a run moves on", **_BATCH_ENDS},
         "cancelling": {"cancelled": "its runs have ended", "stopped": "the platform gives up"},
         "stopped": {"running": "resumed"},
         "cancelled": {"running": "resumed"},
@@ -89,6 +94,11 @@ UNDER_WAY = Listing("batch-under-way")
 CHANGED = Listing("batch-changed")
 LEFT_BELOW = Listing("batch-left-below")
 UNEXPLORED = Listing("batch-unexplored")
+HELD = Listing("batch-held")
+# The batches whose forecast may wait for somebody.
+UNDECIDED = Listing("batches-undecided")
+# By `PendingEntry.place`, the members of any batch that will save that resource.
+PENDING_AT = Listing("batch-entries-pending")
 
 
 class Selection(Body):
@@ -112,6 +122,42 @@ class Pass(Model):
     member: str | None = None
 
 
+class FileOptions(Model):
+    run: bool = True
+    take_draft: bool = False
+    approve_tags: bool = False
+    # An entry has a fault, so none is saved.
+    is_faulty: bool = False
+    # If the entries come from a blueprint: what its root will remember, and the key of that member.
+    instance: Instance | None = None
+    instance_root: str | None = None
+
+
+ForecastStage = Literal["saving", "planning", "waiting", "released", "closed"]
+
+
+class Forecasting(Model):
+    """How a batch's forecast stands.
+
+    The first approval releases the batch, which then starts each member that has the votes that it needs. If
+    nobody approves anything, the forecast is closed instead, and no member starts.
+    """
+
+    stage: ForecastStage = "saving"
+    cursor: str | None = None
+    # These are set when it is ready.
+    digest: str | None = None
+    summary: Summary = Field(default_factory=Summary)
+    deferred: int = 0
+    denied: int = 0
+    remind_at: datetime | None = None
+    # When the last member's wait for votes ends, by the settings at the time.
+    expires_at: datetime | None = None
+    # How many members wait for votes although it is their turn, and whether to count theirs again.
+    held: int = 0
+    recount: bool = False
+
+
 class Batch(Record):
     KIND = "batch"
 
@@ -131,6 +177,13 @@ class Batch(Record):
     reason: str | None = None
     wave_sizes: list[int] = []
     concurrency: int
+    file: FileOptions | None = None
+    forecast: Forecasting | None = None
+    # It ends with its forecast, and saves nothing.
+    dry_run: bool = False
+    # Of a cascade that an expiry started: when its root was to expire, and who had set that.
+    expired_at: datetime | None = None
+    expiry_author: str | None = None
 
     status: BatchStatus = "running"
     error: str | None = None
@@ -163,6 +216,32 @@ class Batch(Record):
     def scope(self) -> str | None:
         """The resource that every member is, or is under."""
         return self.select.under if self.select else self.root
+
+    @property
+    def is_held(self) -> bool:
+        return self.forecast is not None and self.forecast.held > 0
+
+    @property
+    def is_closed(self) -> bool:
+        return self.forecast is not None and self.forecast.stage == "closed"
+
+    @property
+    def may_resume(self) -> bool:
+        """If not, it ended before it had all that it needs to go on, and that has been erased."""
+        if self.file and (self.file.is_faulty or (self.ended and self.gathering)):
+            return False
+        return self.forecast is None or self.forecast.stage == "released"
+
+    @property
+    def is_undecided(self) -> bool:
+        """Its forecast is ready, and may still take decisions."""
+        is_ready = self.forecast is not None and self.forecast.digest is not None
+        return (
+            is_ready
+            and not self.is_closed
+            and self.status in ("running", "approval_pending")
+            and self.count("waiting") > 0
+        )
 
     @property
     def follows_references(self) -> bool:
@@ -199,6 +278,9 @@ class Batch(Record):
     def reopen(self, member: "Member") -> None:
         self.move(member, "waiting")
         member.run = member.plan_digest = member.summary = member.group = member.drifted = None
+        member.verdict = None
+        member.beyond_forecast = []
+        member.was_resumed = True
 
     def move_to(self, status: BatchStatus) -> None:
         self.status = BATCH_TRANSITIONS.check(self.status, status)
@@ -230,7 +312,8 @@ class Batch(Record):
     ) -> Event:
         known = {
             "batch": self.id,
-            "action": self.action,
+            "action": None if self.file else self.action,
+            "forecast_digest": self.forecast and self.forecast.digest,
             "template": self.select and self.select.template,
             "version": self.version,
             "reason": self.reason,
@@ -241,10 +324,12 @@ class Batch(Record):
         yield Entry(BATCHES)
         if not self.ended:
             yield Entry(DUE.of(self.KIND), sortable(self.created_at))
+        if self.is_undecided:
+            yield Entry(UNDECIDED)
 
 
-def member_id(batch: str, resource: str) -> str:
-    return f"{batch}.{resource}"
+def member_id(batch: str, key: str) -> str:
+    return f"{batch}.{key}"
 
 
 class Member(Record):
@@ -253,11 +338,19 @@ class Member(Record):
     KIND = "member"
 
     batch: str
+    # Of an entry whose resource does not exist yet, the id that is set aside for it.
     resource: str
     title: str
+    entry: EntryFacts | None = None
+    pending: PendingEntry | None = None
+    # While its resource does not exist: its path, and the nearest resources above it that do.
+    future_path: str | None = None
+    anchors: list[str] = []
+    # Its entry has gone from its instance's blueprint, so it is destroyed.
+    is_gone: bool = False
     # Its place in the order: an upgrade's wave, or a level of a cascade.
     rank: int
-    # Its ancestors and sources: those that it waits for, or in a destroy those that wait for it.
+    # The keys of its ancestors and sources: those that it waits for, or in a destroy those that wait for it.
     follows: list[str] = []
     precedes: list[str] = []
     # Resources outside the cascade's subtree may depend on it, and have not been gathered yet.
@@ -268,6 +361,12 @@ class Member(Record):
     # The one member that it waits for at present. It is not looked at again before that has ended.
     parked_on: str | None = None
     awaited: bool = False
+    # Its turn has come, and its forecast lacks votes.
+    held: bool = False
+    was_resumed: bool = False
+    # Its plan did more than its forecast, so the same is assumed of those that read its outputs.
+    left_forecast: bool = False
+    beyond_forecast: list[str] = []
     run: str | None = None
     # Its run has moved on, and the batch has not looked yet.
     behind: bool = False
@@ -275,6 +374,20 @@ class Member(Record):
     summary: Summary | None = None
     group: str | None = None
     drifted: bool | None = None
+    verdict: AdoptionVerdict | None = None
+
+    @property
+    def key(self) -> str:
+        """It never changes. It is the resource's id, unless somebody else made that resource first."""
+        return self.id.partition(".")[2]
+
+    @property
+    def name(self) -> str:
+        return self.title.partition("/")[2]
+
+    @property
+    def exists(self) -> bool:
+        return self.future_path is None
 
     @property
     def ended(self) -> bool:
@@ -288,7 +401,9 @@ class Member(Record):
         if self.parked_on:
             yield Entry(PARKED.of(self.batch, self.parked_on))
         elif self.status == "waiting":
-            yield Entry(QUEUED.of(self.batch), order)
+            yield Entry((HELD if self.held else QUEUED).of(self.batch), order)
+        if self.pending and self.status == "waiting":
+            yield Entry(PENDING_AT.of(self.pending.place))
         if self.status in OPEN:
             yield Entry(UNDER_WAY.of(self.batch), order)
         if self.behind or (self.awaited and self.ended):

@@ -24,7 +24,7 @@ _LONGEST_TASK = timedelta(seconds=limits.APPLY_SECONDS, minutes=15)
 _LONGEST_PAUSE_SECONDS = 300
 _MOST_RESTARTS = 2
 
-JobKind = Literal["run", "import", "policy", "tags"]
+JobKind = Literal["run", "import", "policy", "tags", "forecast"]
 # The unique constraint that lets only one job list tags at a time.
 TAGS_JOB = "job:tags"
 
@@ -48,7 +48,7 @@ class Job(Record):
     KIND = "job"
 
     kind: JobKind
-    # The run, version or policy check that it works for.
+    # The run, version, policy check or forecast that it works for.
     subject: str
     status: JobStatus = "queued"
     # Holding one of the numbered slots is what keeps jobs within the concurrency limit.

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import TypeVar, overload
 
+from groundplan.adapters.keyring import Keyring
 from groundplan.domain.base.masking import SECRET_ID, Masker, distinctive_parts, has_secret_id, texts_in
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.values import Sealed, Value
@@ -178,13 +179,13 @@ def _has_imports(view: Model) -> bool:
 
 
 def _opened(platform: Platform, sealed: Sealed) -> Json:
-    return _unseal(platform, sealed.key, sealed.data)
+    return _unseal(platform.keyring, sealed.key, sealed.data)
 
 
 @lru_cache(maxsize=256)
-def _unseal(platform: Platform, key: str, data: str) -> Json:
+def _unseal(keyring: Keyring, key: str, data: str) -> Json:
     """Cached, or each poll of a run would cost a call to KMS for each secret."""
-    return platform.keyring.unseal(Sealed(key=key, data=data, fingerprint=""))
+    return keyring.unseal(Sealed(key=key, data=data, fingerprint=""))
 
 
 class KnownSecrets:

@@ -16,6 +16,8 @@ from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.jobs import Job
 from groundplan.domain.runs.run import Run
+from groundplan.services import expiry
+from groundplan.services.batches.forecasts import forecast_job
 from groundplan.services.events import publish
 from groundplan.services.graph import cloud_id_index
 from groundplan.services.jobs.handler import JobHandlers
@@ -23,6 +25,7 @@ from groundplan.services.moves import follow
 from groundplan.services.notifications import (
     deliveries,
     delivery_queue,
+    forecast_requests,
     recipients,
     slack_actions,
     subscriptions,
@@ -31,14 +34,20 @@ from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
 from groundplan.services.resources import rule_effects, staleness
-from groundplan.services.runs import drift_checks, expiry, retention, run_job, votes
+from groundplan.services.runs import drift_checks, retention, run_job, votes
 from groundplan.services.templates import import_job, tags_job, trial_versions, watch_checks, watch_imports
 from groundplan.services.workflow import batch_step, run_step, step
 from groundplan.services.workflow.job_step import JobStep
 
 _log = logging.getLogger("groundplan")
 
-JOB_HANDLERS: JobHandlers = {"run": run_job, "import": import_job, "policy": trials, "tags": tags_job}
+JOB_HANDLERS: JobHandlers = {
+    "run": run_job,
+    "import": import_job,
+    "policy": trials,
+    "tags": tags_job,
+    "forecast": forecast_job,
+}
 
 DRIVERS: step.Drivers = {Run.KIND: run_step, Batch.KIND: batch_step, Job.KIND: JobStep(JOB_HANDLERS)}
 
@@ -53,6 +62,12 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("run.status_changed", recipients.update_slack_messages),
     ("run.status_changed", recipients.notify_requester),
     ("batch.ended", recipients.notify_batch_requester),
+    ("forecast.ready", forecast_requests.ask_approvers),
+    ("forecast.reminded", forecast_requests.ask_approvers),
+    ("forecast.approved", recipients.update_slack_messages),
+    ("forecast.rejected", recipients.update_slack_messages),
+    ("forecast.expired", recipients.update_slack_messages),
+    ("batch.ended", recipients.update_slack_messages),
     ("resource.expiring", recipients.warn_of_expiry),
     ("template.watch_failed", recipients.notify_publishers),
     ("version.imported", watch_imports.on_version_change),

@@ -1,4 +1,4 @@
-"""Cascades, upgrades and checks over a selection."""
+"""Cascades, upgrades, checks over a selection, and files of resources."""
 
 from collections.abc import Iterable
 from datetime import datetime
@@ -10,8 +10,13 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
 from groundplan.domain.batches import MOST_OPEN, BatchAction, BatchKind, BatchStatus, MemberStatus, Selection
 from groundplan.domain.events.event import FieldChange
+from groundplan.domain.manifests import EntryFacts
 from groundplan.domain.runs.plans import Summary
+from groundplan.wire.blueprints import BlueprintOrder
 from groundplan.wire.common import Comment
+from groundplan.wire.forecasts import ForecastView, MemberForecast
+from groundplan.wire.manifests import Adoption, FileEntry
+from groundplan.wire.promotions import Promotion
 from groundplan.wire.runs import Remark
 
 DEFAULT_WAVE_SIZES = [10]
@@ -19,7 +24,10 @@ _Count = Annotated[int, Field(ge=1, le=MOST_OPEN)]
 
 
 class NewBatch(Body):
-    """A cascade has a `root`. An upgrade, a dry run or a drift check has a selection instead."""
+    """A cascade has a `root`, and an upgrade, a dry run or a drift check a selection.
+
+    `apply` takes `resources`, a `blueprint` or a `promotion`, and `adopt` takes `resources`.
+    """
 
     action: BatchAction
     root: str | None = Field(default=None, max_length=limits.PATH, description="An id or a path.")
@@ -30,6 +38,19 @@ class NewBatch(Body):
     )
     concurrency: _Count = Field(default=5, description="No run starts while this many plan or apply.")
     reason: Comment | None = None
+    resources: list[FileEntry] | None = Field(default=None, min_length=1, max_length=limits.ENTRIES)
+    blueprint: BlueprintOrder | None = None
+    promotion: Promotion | None = Field(default=None, description="It always goes through a forecast.")
+    upload: str | None = Field(
+        default=None, max_length=100, description="Holds the whole of a body that is too large to send."
+    )
+    forecast: bool = Field(default=False, description="Plan every member first, and take one approval.")
+    dry_run: bool = Field(default=False, description="Make the forecast, and then end. Nothing is saved.")
+    run: bool = Field(default=True, description="Of `apply`: also provision or update what needs it.")
+    take_draft: bool = Field(default=False, description="Of `apply`: also apply drafts that others edited.")
+    approve_tags: bool = Field(
+        default=False, description="Of `adopt`: approve the plans that change only tags, where you may."
+    )
 
 
 class Resumption(Body):
@@ -49,6 +70,8 @@ class Prospect(Model):
     )
     reason: str | None = None
     code: str | None = Field(default=None, description="Of a refusal, such as `open_draft` or `invalid`.")
+    entry: EntryFacts | None = Field(default=None, description="Of a file. A new one's `resource` is empty.")
+    adoption: Adoption | None = None
 
 
 class BatchView(Model):
@@ -70,13 +93,20 @@ class BatchView(Model):
         default=None, description="Who resumed it last, and requests its runs since."
     )
     reason: str | None
-    allowed_actions: list[str] = Field(description="Which of cancel and resume this caller can do now.")
+    allowed_actions: list[str] = Field(
+        description="Which of approve, reject, cancel and resume this caller can do now."
+    )
+    with_forecast: bool = False
+    dry_run: bool = False
+    forecast: ForecastView | None = Field(default=None, description="Null until it is ready.")
     created_at: datetime
     updated_at: datetime
 
 
 class MemberView(Model):
-    resource: str
+    key: str = ""
+    name: str = ""
+    resource: str | None = Field(description="Null for an entry whose resource has not been created.")
     title: str
     path: str = ""
     wave: int | None
@@ -87,7 +117,12 @@ class MemberView(Model):
     summary: Summary | None
     group: str | None = Field(description="Equal for plans that make the same changes.")
     drifted: bool | None
-    may_approve: bool
+    may_approve: bool = Field(description="Whether you may approve its run's plan now.")
+    protected: bool = False
+    beyond_forecast: list[str] = Field(default=[], description="Why its plan waits in spite of the forecast.")
+    forecast: MemberForecast | None = None
+    entry: EntryFacts | None = None
+    adoption: Adoption | None = None
 
 
 def grouped(members: Iterable[MemberView]) -> list[list[MemberView]]:

@@ -171,7 +171,7 @@ class PlanTask(RunTask):
 
     Writes the artifacts `changes/N` (JSON lists of Change, from 0, destruction first), `plan.json` (the
     redacted plan that policies see), `planned-objects` (a JSON list of ManagedObject) and, if
-    `will_apply`, `bundle`.
+    `will_apply`, `bundle`. With `outline_key` it also writes `outline`, for the comparison with a forecast.
     """
 
     kind: Literal["plan"] = "plan"
@@ -181,6 +181,11 @@ class PlanTask(RunTask):
     orphans: list[Orphan] = []
     policies: list[PolicySource] = []
     policy_context: dict[str, Json] = {}
+    outline_key: str | None = None
+    # It reports the outputs that an apply would give.
+    is_forecast: bool = False
+    # The type of each variable whose value holds `unknowns.UNKNOWN`.
+    unknown: dict[str, str] = {}
 
 
 class ApplyTask(RunTask):
@@ -285,6 +290,8 @@ class Planned(Model):
     # Orphans that cannot be imported by their id and were left out.
     dropped_imports: list[str] = []
     policies: list[PolicyResult] = []
+    # Of a forecast. They may hold `unknowns.UNKNOWN`.
+    outputs: dict[str, OutputValue] = {}
 
 
 class Applied(Model):

@@ -1,12 +1,24 @@
-"""The rows of a manifest or resource file, which are sent one at a time."""
+"""The entries of a file of resources, and the routes that take them one at a time."""
 
 from typing import Literal
 
 from pydantic import Field
 
 from groundplan.domain.base.model import Body, Model
+from groundplan.domain.manifests import AdoptionVerdict, EntryResult
 from groundplan.domain.runs.plans import Summary
 from groundplan.wire.resources import NewResource
+
+
+class FileEntry(NewResource):
+    """Its parents and references may be an id, a path, `template/name`, or a name, also another entry's."""
+
+    line: int | None = Field(default=None, ge=1, le=10**8, description="In its file, for messages.")
+    cells: dict[str, str] = Field(
+        default={},
+        description="More variables, as a spreadsheet has them: text, under names in any letter case.",
+    )
+    revision: int | None = Field(default=None, description="Refuse unless it is still at this revision.")
 
 
 class ManifestRow(Body):
@@ -47,7 +59,7 @@ class RowToApply(ManifestRow):
 class AppliedRow(Model):
     """Of a preview, what would happen."""
 
-    result: Literal["created", "changed", "unchanged", "deferred", "refused"]
+    result: EntryResult
     resource: str | None = None
     changes: list[str] = []
     run: str | None = Field(default=None, description="The provision or update that is under way.")
@@ -59,13 +71,16 @@ class AppliedRow(Model):
     )
 
 
+AdoptionStatus = Literal["ready", "planning", "approval_pending", "adopted", "deferred", "error"]
+
+
 class Adoption(Model):
     name: str
     template: str
-    status: Literal["ready", "planning", "approval_pending", "adopted", "deferred", "error"] = Field(
+    status: AdoptionStatus = Field(
         description="`ready` is a preview's success. A row is `deferred` until its parents are adopted."
     )
-    verdict: Literal["no_changes", "only_tags", "differences"] | None = None
+    verdict: AdoptionVerdict | None = None
     summary: Summary | None = None
     objects: int | None = Field(default=None, description="How many the state holds, when it was just read.")
     resource: str | None = None

@@ -118,6 +118,13 @@ class InputView(OutputView):
     )
 
 
+class InstanceView(Model):
+    name: str = Field(description="The blueprint's.")
+    version: str
+    instance: str
+    variables: dict[str, Json] = Field(description="Those that were given. A sensitive one reads as null.")
+
+
 class ResourceView(SettingsView):
     id: str
     name: str
@@ -137,6 +144,8 @@ class ResourceView(SettingsView):
     storage: str | None
     storage_path: str | None
     adopted: bool
+    blueprint: InstanceView | None = Field(default=None, description="Of the root of a blueprint's instance.")
+    part_of: str | None = Field(default=None, description="The root of the instance that describes it.")
     revision: int
     creator: str
     created_at: datetime

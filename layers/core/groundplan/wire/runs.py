@@ -56,7 +56,7 @@ class RunView(Model):
     version: str
     commit: str | None
     revision: int
-    batch: str | None = Field(default=None, description="The cascade, upgrade or check that started it.")
+    batch: str | None = Field(default=None, description="The batch that started it.")
     requester: str
     requesters: list[str]
     reason: str | None
@@ -71,6 +71,8 @@ class RunView(Model):
     approval_reason: str | None = Field(
         default=None, description="Why it needs approval where it otherwise would not."
     )
+    forecast_digest: str | None = Field(default=None, description="The forecast that its plan stays within.")
+    beyond_forecast: list[str] = Field(default=[], description="Why it waits in spite of its forecast.")
     plan: PlanFacts | None
     earlier_plans: list[PlanFacts]
     approvers_needed: int

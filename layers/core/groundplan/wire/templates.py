@@ -201,6 +201,12 @@ class VersionView(VersionSummary):
     outputs: dict[str, Output]
 
 
+class NewUpload(Body):
+    purpose: Literal["version", "batch"] = Field(
+        default="version", description="A version's code, or the JSON body of a batch with many entries."
+    )
+
+
 class Upload(Model):
     id: str
     url: str = Field(description="PUT a .tar.gz here within 15 minutes.")

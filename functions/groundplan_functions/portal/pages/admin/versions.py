@@ -3,12 +3,12 @@
 from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.base.model import Json
 from groundplan.domain.integrations.integration import SOURCE_KINDS
-from groundplan.services import access
+from groundplan.services import access, uploads
 from groundplan.services.platform import platform
 from groundplan.services.resources import lists
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import ResourceFilter
-from groundplan.wire.templates import NewVersion, VersionChange
+from groundplan.wire.templates import NewUpload, NewVersion, VersionChange
 from groundplan_functions.portal.forms import choices, edits
 from groundplan_functions.portal.forms.plain import chosen, filled, listed, or_back_to, text
 from groundplan_functions.portal.readme import readme_html
@@ -37,8 +37,8 @@ def form(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
 @pages.post("/admin/uploads")
 def upload(request: Request) -> Reply:
     """The archive passes through here, since a page may connect to no other site, the bucket included."""
-    id = versions.new_upload(platform(), request.caller).id
-    platform().artifacts.write(versions.upload_key(request.caller.name, id), request.body)
+    id = uploads.create(platform(), request.caller, NewUpload()).id
+    platform().artifacts.write(uploads.key_of(request.caller.name, id), request.body)
     return json_reply({"id": id}, 201)
 
 

@@ -1,14 +1,24 @@
-"""A batch's progress, one decision on its plans, and steering it."""
+"""A batch's progress, its forecast, one decision on its plans, and steering it."""
+
+from contextlib import suppress
+from functools import partial
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Invalid, Refusal
+from groundplan.domain.base.paging import Items
 from groundplan.domain.batches import MOST_OPEN
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.actions import Action
+from groundplan.domain.runs.plans import Change
 from groundplan.services import access
-from groundplan.services.batches import approvals, cancel_resume, queries
+from groundplan.services.batches import approvals, cancel_resume, members, queries
+from groundplan.services.batches.forecasts import decisions
+from groundplan.services.jobs.expired_plans import PlanExpired
 from groundplan.services.platform import platform
 from groundplan.services.runs import queries as runs
-from groundplan.wire.batches import Approvals, ListedPlan, Resumption, grouped
-from groundplan_functions.portal import diffs, lookups, wording
+from groundplan.wire.batches import Approvals, ListedPlan, MemberView, Resumption, grouped
+from groundplan.wire.forecasts import ForecastApproval
+from groundplan_functions.portal import lookups, wording
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import or_back_to, text
 from groundplan_functions.portal.rendering import render
@@ -34,10 +44,11 @@ def listing(request: Request) -> Reply:
 def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     caller = request.caller
     batch = queries.read(platform(), caller, id)
-    under_way = queries.members(platform(), caller, id, True, MOST_OPEN, None).items
+    under_way = members.page(platform(), caller, id, True, MOST_OPEN, None).items
     waiting = [each for each in under_way if each.status == "approval_pending"]
     groups = grouped(waiting)
     plans = runs.read_many(platform(), caller, [each.run for each in waiting if each.run])
+    planned = _planned(caller, id) if batch.forecast else []
     template = batch.select and batch.select.template
     may_aim = template and batch.version and batch.status in ("stopped", "cancelled")
     return render(
@@ -45,7 +56,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         "batches/batch.html",
         refusal,
         batch=batch,
-        page=queries.members(platform(), caller, id, False, limits.PAGE, request.query["cursor"] or None),
+        page=members.page(platform(), caller, id, False, limits.PAGE, request.query["cursor"] or None),
         groups=groups,
         changes={
             first.group: runs.changes(platform(), caller, first.run or "", first.plan_digest, _CHANGES, None)
@@ -53,9 +64,65 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         },
         runs=plans,
         places=lookups.places_of_runs(caller, plans.values()),
-        lines=diffs.lines,
+        planned=planned,
+        forecast_changes=_first_changes(caller, id, planned),
         versions=choices.ready_versions(caller, template or "") if may_aim else [],
     )
+
+
+def _planned(caller: Caller, batch: str) -> list[MemberView]:
+    """The members that need a run. Those that lose objects come first, and the others in their order."""
+    every, _ = lookups.several_pages(partial(members.page, platform(), caller, batch, False), most=10)
+    planned = [each for each in every if each.forecast and (each.forecast.action or each.forecast.deferred)]
+    return sorted(
+        planned, key=lambda each: not (each.forecast and (each.forecast.destroyed or each.forecast.replaced))
+    )
+
+
+def _first_changes(caller: Caller, batch: str, planned: list[MemberView]) -> dict[str, Items[Change]]:
+    found = {}
+    for member in planned[:_GROUPS_SHOWN]:
+        with suppress(PlanExpired):
+            found[member.key] = members.forecast_changes(
+                platform(), caller, batch, member.key, _CHANGES, None
+            )
+    return found
+
+
+@pages.get("/batches/<id>/members/<key>")
+def member_forecast(request: Request, id: str, key: str) -> Reply:
+    caller = request.caller
+    member = members.read(platform(), caller, id, key)
+    if member.forecast is None:
+        return redirect(f"/batches/{id}", f"{member.title} has no forecast yet.")
+    changes: Items[Change] = Items(items=[], next=None)
+    expired = None
+    try:
+        changes = members.forecast_changes(
+            platform(), caller, id, key, limits.PAGE, request.query["cursor"] or None
+        )
+    except PlanExpired as note:
+        expired = note.detail
+    return render(
+        request,
+        "batches/member.html",
+        batch=queries.read(platform(), caller, id),
+        member=member,
+        changes=changes,
+        expired=expired,
+        places=lookups.places(caller, member.forecast.changes),
+        log=members.forecast_logs(platform(), caller, id, key, None),
+    )
+
+
+def _decide(request: Request, id: str, action: Action) -> str:
+    decision = ForecastApproval(
+        forecast_digest=request.form["digest"], comment=text(request.form, "comment") or None
+    )
+    decisions.decide(
+        platform(), request.caller, id, action, decision.forecast_digest, decision.comment, "portal"
+    )
+    return f"You {'approved' if action == 'approve' else 'rejected'} the forecast."
 
 
 def _approve(request: Request) -> str:
@@ -77,10 +144,14 @@ def steer(request: Request, id: str) -> Reply:
     match request.form["intent"]:
         case "approve":
             notice = _approve(request)
+        case "approve forecast":
+            notice = _decide(request, id, "approve")
+        case "reject forecast":
+            notice = _decide(request, id, "reject")
         case "cancel":
             cancel_resume.cancel(platform(), caller, id)
         case "resume":
             cancel_resume.resume(platform(), caller, id, Resumption(version=request.form["version"] or None))
         case _:
-            raise Invalid("Approve, resume or cancel.")
+            raise Invalid("Approve, reject, resume or cancel.")
     return redirect(request.path, notice)

@@ -82,6 +82,7 @@ def _start(kind: str, request: Request) -> Reply:
     sent = request.form
     options = {
         **filled(sent, "reason", "concurrency"),
+        "forecast": bool(sent["forecast"]),
         "wave_sizes": listed(sent, "wave_sizes", ", ") or None,
     }
     if (asked := _asked(kind, request)) is None:

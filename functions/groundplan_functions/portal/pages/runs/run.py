@@ -11,7 +11,7 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import views
 from groundplan.services.runs import decisions, queries
 from groundplan.wire.runs import Remark
-from groundplan_functions.portal import diffs, lookups
+from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply, redirect
@@ -49,7 +49,6 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         known=known,
         changes=changes,
         expired=expired,
-        lines=diffs.lines,
         places=lookups.places_of_runs(caller, [run]),
         plans_current_settings=run.revision == resource.revision and not stored.speculative,
         obstacle=decider_obstacle(lineage, caller, "approve") if may_decide else None,

@@ -18,6 +18,13 @@ BODY_FIELDS = 20_000
 APPLY_SECONDS = 8 * 3600
 PAGE = 100
 
+# In a file of resources.
+ENTRIES = 5000
+FORECAST_MEMBERS = 500
+BLUEPRINT_CHARACTERS = 200_000
+UPLOADED_BODY_BYTES = 16 * MB
+UPLOADED_BODY_FIELDS = 250_000
+
 # Each of these costs items whenever a resource is written.
 LABELS = 20
 PARENTS = 5

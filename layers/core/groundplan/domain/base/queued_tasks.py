@@ -77,6 +77,7 @@ class DecideSlackClick(Model):
     user: str
     conversation: str
     choice: Literal["approve", "reject"]
+    # For a forecast, the batch's id and the forecast's digest.
     run: str
     plan: str
 

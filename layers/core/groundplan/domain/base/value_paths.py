@@ -5,6 +5,7 @@ import re
 
 from groundplan.domain.base.errors import Invalid, did_you_mean
 from groundplan.domain.base.model import Json
+from groundplan.domain.base.unknowns import UNKNOWN
 
 ValuePath = list[int | str]
 
@@ -36,6 +37,8 @@ def read(text: str) -> ValuePath | None:
 def part_of(value: Json, path: ValuePath, secret: bool = False) -> Json:
     """Raises Invalid if there is no such part. Of a secret, that tells nothing about what is there."""
     for depth, step in enumerate(path):
+        if value == UNKNOWN:
+            break
         if isinstance(value, list) and isinstance(step, int) and 0 <= step < len(value):
             value = value[step]
         elif isinstance(value, dict) and str(step) in value:

@@ -24,6 +24,8 @@ class Value(Model):
     # Of a value that was sealed where it stood: the fingerprint that it had in clear. It therefore still
     # equals its copies in runs and earlier state versions. Those hold it in clear, so this reveals nothing.
     clear_fingerprint: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    # It is an output as a forecast expects it, so `unknowns.UNKNOWN` in it is not just text.
+    foreseen: bool = Field(default=False, exclude_if=lambda value: not value)
 
     @property
     def secret(self) -> bool:
@@ -33,7 +35,7 @@ class Value(Model):
         """Raises Invalid if a plain value has no such part."""
         if self.sealed:
             return self.model_copy(update={"path": [*self.path, *path]})
-        return Value(plain=part_of(self.plain, path))
+        return Value(plain=part_of(self.plain, path), foreseen=self.foreseen)
 
     @property
     def fingerprint(self) -> str:

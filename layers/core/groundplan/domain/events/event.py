@@ -50,6 +50,7 @@ class Facts(Model):
     action: RunAction | None = None
     run_status: RunStatus | None = None
     plan_digest: str | None = None
+    forecast_digest: str | None = None
     summary: Summary | None = None
     commit: str | None = None
     requesters: list[str] | None = None
@@ -146,6 +147,7 @@ def _run_facts(run: Run) -> dict[str, Json]:
         "action": run.action,
         "run_status": run.status,
         "plan_digest": plan and plan.digest,
+        "forecast_digest": run.forecast_digest,
         "summary": plan and plan.summary,
         "commit": run.commit,
         "requesters": run.requesters[:100],

@@ -5,18 +5,20 @@ from typing import Literal, NamedTuple
 
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.masking import SECRET_ID, has_secret_id
+from groundplan.domain.forecasts.ballot import ForecastVote
 from groundplan.domain.notifications.notices import Notice, Section, clock, facts_of, plain
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.runs.plans import Plan
-from groundplan.domain.runs.run import Run
+from groundplan.domain.runs.plans import Plan, PolicyResult
+from groundplan.domain.runs.run import Run, Vote
 from groundplan.domain.templates.template import version_id
 
 Stage = Literal["waiting", "applying", "applied", "failed", "rejected", "cancelled", "expired", "outdated"]
 
 _CHANNELS = {"api": "through the API", "portal": "in the portal", "slack": "in Slack", "mail": "by mail"}
 _VERDICTS = {"deny": "denies", "warn": "warns", "auto_approve": "would let it through", "pass": "passes"}
+_QUOTING = ("It could not be forecast", "There is a new warning")
 _PROTECTED = "This resource is protected, and the plan destroys or replaces some of its objects."
 
 
@@ -38,8 +40,9 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
         Section.of("Version", filter(None, [version_warning]), alarming=True),
         Section.of("Settings that changed", (_change(each, lineage) for each in run.changes)),
         Section.of("Overrides what it inherits", (_override(each, lineage) for each in run.overrides)),
+        Section.of("Why its forecast's approval does not count", _beyond_forecast(run), alarming=True),
         Section.of("Why it needs approval", filter(None, [run.approval_reason])),
-        Section.of("Policies", _verdicts(plan)),
+        Section.of("Policies", verdicts(plan.policies)),
         Section.of(f"Reaches {plan.reach_count:,} that depend on it", reached, plan.reach_count),
     ]
     editors = [name for name in run.requesters if name != run.requester]
@@ -63,6 +66,13 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
         ),
         path=f"/runs/{run.id}",
     )
+
+
+def _beyond_forecast(run: Run) -> Iterator[str]:
+    for reason in run.beyond_forecast:
+        # What follows these openings comes from OpenTofu, and may quote a value.
+        opening = next((each for each in _QUOTING if reason.startswith(each)), None)
+        yield f"{opening}." if opening else reason
 
 
 def _change(change: Difference, lineage: Lineage) -> str:
@@ -102,9 +112,9 @@ def _repairs(run: Run) -> Iterator[str]:
         yield "no refresh: the plan shows the objects as the state has them, not as they are now"
 
 
-def _verdicts(plan: Plan) -> Iterator[str]:
+def verdicts(results: list[PolicyResult]) -> Iterator[str]:
     for outcome, verdict in _VERDICTS.items():
-        for result in (each for each in plan.policies if each.outcome == outcome):
+        for result in (each for each in results if each.outcome == outcome):
             if not result.messages:
                 yield f"{result.policy} {verdict}"
             for text in result.messages:
@@ -117,15 +127,14 @@ class Standing(NamedTuple):
     decisions: list[str]
 
 
+def decision_line(vote: Vote | ForecastVote) -> str:
+    comment = f": {vote.comment}" if vote.comment else ""
+    return plain(f"{vote.decision.capitalize()} by {vote.by} {_CHANNELS.get(vote.channel, '')}{comment}")
+
+
 def standing(run: Run, digest: str) -> Standing:
     votes = [vote for vote in run.votes if vote.plan_digest == digest]
-    decisions = [
-        plain(
-            f"{vote.decision.capitalize()} by {vote.by} {_CHANNELS.get(vote.channel, '')}"
-            + (f": {vote.comment}" if vote.comment else "")
-        )
-        for vote in votes
-    ]
+    decisions = [decision_line(vote) for vote in votes]
     stage, text = _stage(run, digest)
     return Standing(stage, plain(text, 500), decisions)
 

@@ -89,6 +89,8 @@ class Delivery(Record):
     event: str | None = None
     type: str | None = None
     run: str | None = None
+    # Of a request to approve a forecast. `plan_digest` is then the forecast's.
+    batch: str | None = None
     plan_digest: str | None = None
     # The request that an update is for.
     original: str | None = None
@@ -103,6 +105,11 @@ class Delivery(Record):
     failures: int = 0
     due_at: datetime = Field(default_factory=now)
     created_at: datetime = Field(default_factory=now)
+
+    @property
+    def subject(self) -> str | None:
+        """The run or batch that it is about."""
+        return self.run or self.batch
 
     def end(self, status: DeliveryStatus, result: str) -> None:
         self.status = status
@@ -123,10 +130,10 @@ class Delivery(Record):
         if self.status == "pending":
             yield Entry(QUEUED.of(receiver_of(self.id)), sortable(self.due_at))
             yield Entry(DUE.of(self.KIND), sortable(self.due_at))
-        if log := self.subscription or self.run:
+        if log := self.subscription or self.subject:
             yield Entry(LOGGED.of(log), sortable(self.created_at))
-        if self.run and (self.purpose, self.channel) == ("request", "slack"):
-            yield Entry(SLACK_REQUESTS.of(self.run))
+        if self.subject and (self.purpose, self.channel) == ("request", "slack"):
+            yield Entry(SLACK_REQUESTS.of(self.subject))
 
     def discard_after(self) -> datetime:
         return self.created_at + KEPT

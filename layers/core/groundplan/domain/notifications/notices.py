@@ -104,6 +104,8 @@ def _portal_path(event: Event) -> str:
         return f"/runs/{event.facts.run}"
     if event.resource:
         return f"/resources/{event.resource}"
+    if event.facts.batch:
+        return f"/batches/{event.facts.batch}"
     return "/"
 
 

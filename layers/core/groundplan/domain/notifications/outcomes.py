@@ -54,8 +54,9 @@ def of_batch(batch: Batch, event: Event) -> Notice:
     counts = {
         name.removeprefix("counts."): each.after for name, each in event.changes.items() if name != "status"
     }
+    what = f"batch for {batch.title}" if batch.file else f"{batch.kind} of {batch.title}"
     return Notice(
-        headline=plain(f"Your {batch.kind} of {batch.title} has ended as {event.changes['status'].after}"),
+        headline=plain(f"Your {what} has ended as {event.changes['status'].after}"),
         summary=", ".join(f"{count} {status}" for status, count in counts.items()),
         facts=facts_of({"Action": batch.action, "Version": event.facts.version}),
         path=f"/batches/{batch.id}",

@@ -35,8 +35,8 @@ class Subscription(Record):
     ended: str | None = None
     created_at: datetime = Field(default_factory=now)
 
-    def wants(self, event: Event) -> bool:
-        listed = not self.types or any(fnmatchcase(event.type, pattern) for pattern in self.types)
+    def wants(self, event: Event, as_type: str | None = None) -> bool:
+        listed = not self.types or any(fnmatchcase(as_type or event.type, pattern) for pattern in self.types)
         return listed and event.time >= self.created_at
 
     def entries(self) -> Iterator[Entry]:

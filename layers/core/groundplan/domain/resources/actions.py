@@ -13,6 +13,7 @@ from groundplan.domain.identity.roles import Role, includes
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.states import RunAction, State
+from groundplan.domain.runs.approval_rules import ApprovalRules
 
 Action = RunAction | Literal["edit", "discard_draft", "delete", "release", "approve", "reject", "cancel"]
 
@@ -137,19 +138,26 @@ def decider_obstacle(lineage: Lineage, caller: Caller, action: Action) -> Refusa
     run = lineage.resource.run
     if action not in ("approve", "reject") or run is None:
         return None
+    if refusal := voter_obstacle(caller, action, run.requesters, lineage.approval(caller.organization)):
+        return refusal
+    if action == "approve" and caller.name in run.approvers:
+        return Conflict("You have approved this plan already; it waits for others.", code="already_approved")
+    return None
+
+
+def voter_obstacle(
+    caller: Caller, action: Action, requesters: list[str], rules: ApprovalRules
+) -> Forbidden | None:
+    """What keeps an owner from deciding on any plan or forecast that these people have requested."""
     if caller.principal.kind == "service":
         return Forbidden(
             "A service principal never decides on a plan. Ask a person.", code="service_principal"
         )
-    if action == "reject":
-        return None
-    if caller.name in run.requesters and not lineage.approval(caller.organization).allow_self:
+    if action == "approve" and caller.name in requesters and not rules.allow_self:
         return Forbidden(
             "You requested this run or edited what it applies, so another owner must approve it.",
             code="self_approval",
         )
-    if caller.name in run.approvers:
-        return Conflict("You have approved this plan already; it waits for others.", code="already_approved")
     return None
 
 

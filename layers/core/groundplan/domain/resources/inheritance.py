@@ -412,4 +412,4 @@ def _with_tags(offer: Offer | None, tags: dict[str, Input], is_settable: bool) -
         return Value(plain=locks.overlaid(values, keys)), origin
     merged = keys | values if is_default else values | keys
     locked = {name: tag.value.plain for name, tag in tags.items() if tag.locked}
-    return Value(plain=locks.overlaid(merged, locked)), origin
+    return Value(plain=locks.overlaid(merged, locked), foreseen=value.foreseen), origin

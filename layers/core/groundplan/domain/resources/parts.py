@@ -51,6 +51,8 @@ class Expiry(Model):
     # The code of the last refusal that was announced.
     obstacle: str | None = None
     run: str | None = None
+    # Of an abstract resource, the cascade that destroys its subtree.
+    batch: str | None = None
 
 
 class Move(Model):

@@ -10,6 +10,7 @@ from groundplan.domain.base.errors import Conflict, FieldError, StaleRevision
 from groundplan.domain.base.ids import digest, now, sortable
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
 from groundplan.domain.base.values import Sealed, Value
+from groundplan.domain.blueprints.instance import INSTANCES, INSTANCES_NAMED, PARTS, Instance
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
 from groundplan.domain.resources.authors import AuthorLog, latest_last
@@ -111,6 +112,10 @@ class Resource(Record):
     adopted: bool = False
     # By variable, the fingerprints of the secrets that came from its adoption's row, and not from an edit.
     secrets_from_row: dict[str, str] = {}
+    # Of the root of a blueprint's instance, and for each other part the id of that root.
+    blueprint: Instance | None = None
+    part_of: str | None = None
+
     settings: Settings
     draft: Draft | None = None
     # Who changed `settings` since the last successful apply.
@@ -435,12 +440,14 @@ class Resource(Record):
         self.outputs = {}
         self.take_as_applied(None)
         self.draft = None
+        self.blueprint = None
 
     def secrets(self) -> list[Sealed]:
         values = [
             *self.settings.variables.values(),
             *self.proposed.variables.values(),
             *self.outputs.values(),
+            *(self.blueprint.variables.values() if self.blueprint else ()),
         ]
         if self.used:
             values += [item.value for item in self.used.inputs.values()]
@@ -534,6 +541,11 @@ class Resource(Record):
             yield Entry(DRIFT_ROTA, digest(self.id)[:8])
         if self.expiry_due_at:
             yield Entry(EXPIRING, sortable(self.expiry_due_at))
+        if self.blueprint:
+            yield Entry(INSTANCES.of(self.blueprint.name), self.blueprint.version)
+            yield Entry(INSTANCES_NAMED.of(self.blueprint.name, self.blueprint.instance))
+        if self.part_of:
+            yield Entry(PARTS.of(self.part_of))
         yield from map(Entry, self._listings())
 
     def _listings(self) -> Iterator[Listing]:

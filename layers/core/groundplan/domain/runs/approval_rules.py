@@ -11,6 +11,9 @@ class ApprovalRules(Model):
     required: bool = True
     approvers: int = 1
     allow_self: bool = False
+    by_forecast: bool = Field(
+        default=True, description="Whether the approval of a forecast counts for a run."
+    )
     expires_after_hours: int | float = 72
     remind_after_hours: int | float = 24
 
@@ -24,6 +27,7 @@ class ApprovalChange(Body):
     required: bool | None = None
     approvers: int | None = Field(default=None, ge=1, le=10)
     allow_self: bool | None = None
+    by_forecast: bool | None = None
     # A plan's bundle is kept for 35 days.
     expires_after_hours: int | float | None = Field(default=None, gt=0, le=720)
     remind_after_hours: int | float | None = Field(default=None, gt=0, le=720)
@@ -37,6 +41,7 @@ def strictest(rules: Sequence[ApprovalRules]) -> ApprovalRules:
         required=any(rule.required for rule in rules),
         approvers=max(rule.approvers for rule in rules),
         allow_self=all(rule.allow_self for rule in rules),
+        by_forecast=all(rule.by_forecast for rule in rules),
         expires_after_hours=min(rule.expires_after_hours for rule in rules),
         remind_after_hours=min(rule.remind_after_hours for rule in rules),
     )

@@ -85,6 +85,9 @@ class Decision(Model):
     comment: str | None = None
     channel: Channel = "api"
     at: datetime = Field(default_factory=now)
+    forecast_digest: str | None = Field(
+        default=None, description="The forecast that was approved, if the plan itself was not."
+    )
 
 
 class Vote(Decision):
@@ -112,8 +115,19 @@ class Run(Record):
     speculative: bool = False
     # It takes over an existing state, so any change that it plans needs a person.
     adopting: bool = False
-    # The cascade or upgrade that started it.
+    # The batch that started it.
     batch: str | None = None
+    # The ids of the batch members that follow it. A later file can take up a run that is under way.
+    members: list[str] = []
+    # The id of the forecast that its plan is compared with, and why the approval of that does not count.
+    forecast: str | None = None
+    beyond_forecast: list[str] = []
+    # The digest of the batch's forecast, once the plan has been found to stay within it.
+    forecast_digest: str | None = None
+    # It is never stored or applied: a forecast plans it, to show what a later run will do.
+    is_foreseen: bool = False
+    # The abstract resource whose expiry started it, and when that was to expire.
+    expired: tuple[str, datetime] | None = None
     revision: int
     commit: str | None = None
     # The current and the staged ones, so that dropping a label in a draft escapes no policy.
@@ -161,7 +175,12 @@ class Run(Record):
 
     @property
     def read_only(self) -> bool:
-        return self.action in READ_ONLY
+        return self.action in READ_ONLY or self.is_foreseen
+
+    @property
+    def member_ids(self) -> list[str]:
+        """A run that was stored without `members` has one, whose id is made of its batch and its resource."""
+        return self.members or ([f"{self.batch}.{self.resource}"] if self.batch else [])
 
     @property
     def is_scheduled(self) -> bool:
@@ -287,7 +306,7 @@ class Run(Record):
 
     def needs_approval(self, rules: ApprovalRules) -> bool:
         plan = self.find_plan()
-        if self.approval_reason:
+        if self.approval_reason or self.beyond_forecast:
             return True
         if plan.summary.changes_nothing:
             # Policies also see the version and the variables, which an empty plan would change unseen.
@@ -303,6 +322,11 @@ class Run(Record):
     def skip_approval(self) -> None:
         self.approvers_needed = 0
         self.move_to("applying")
+
+    def take_votes(self, votes: list[Vote], rules: ApprovalRules) -> None:
+        """For approvals of its forecast, which count for its plan."""
+        self.votes += votes
+        self.approvers_needed = rules.approvers
 
     def await_approval(self, rules: ApprovalRules, moment: datetime) -> None:
         self.approvers_needed = rules.approvers

@@ -20,7 +20,7 @@ def cancel(platform: Platform, caller: Caller, batch_id: str) -> BatchView:
     with platform.store.transaction() as transaction:
         transaction.put(batch, batch.event("batch.cancel_requested", caller.name))
         transaction.afterwards(lambda: platform.workflow.signal(batch.id))
-    return queries.view(batch, caller, role)
+    return queries.view(platform, batch, caller, role)
 
 
 @retried
@@ -42,7 +42,7 @@ def resume(platform: Platform, caller: Caller, batch_id: str, resumption: Resump
         transaction.afterwards(lambda: platform.workflow.revive(batch.id))
         # The execution that ended the batch may still count as running, and then the first call only signals.
         transaction.afterwards(lambda: platform.task_queue.send(ReviveBatch(id=batch.id), delay=2))
-    return queries.view(batch, caller, role)
+    return queries.view(platform, batch, caller, role)
 
 
 def _audited(batch: Batch) -> dict[str, str | None]:
@@ -50,6 +50,8 @@ def _audited(batch: Batch) -> dict[str, str | None]:
 
 
 def _aim_at(platform: Platform, batch: Batch, label: str) -> None:
+    if batch.forecast:
+        raise Invalid.field("version", "Its forecast was made for another version. Start a new upgrade.")
     if not (batch.version and batch.select and batch.select.template):
         raise Invalid.field("version", f"This {batch.kind} has no version to change.")
     if not batch.ended or batch.count(*OPEN):

@@ -7,18 +7,23 @@ from groundplan.adapters.store import NEWEST_FIRST
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Forbidden, NotFound, Refusal
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import BATCHES, MEMBERS, STOPPED, UNDER_WAY, Batch, Member, wave_of
+from groundplan.domain.batches import BATCHES, MEMBERS, STOPPED, UNDECIDED, UNDER_WAY, Batch, Member, wave_of
+from groundplan.domain.forecasts.forecast import Forecast
+from groundplan.domain.forecasts.standing import Standing
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION, Role, includes
 from groundplan.domain.resources import actions
-from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
+from groundplan.services.batches.forecasts import views as forecast_views
+from groundplan.services.batches.forecasts import votes
 from groundplan.services.platform import Platform
-from groundplan.wire.batches import BatchView, MemberView
+from groundplan.wire.batches import BatchView
+from groundplan.wire.forecasts import ForecastView
 
 Steering = Literal["cancel", "resume"]
 _STEERING: tuple[Steering, ...] = ("cancel", "resume")
+_DECISIONS: tuple[actions.Action, ...] = ("approve", "reject")
 _MEMBERS_SEARCHED = 1000
 
 
@@ -51,45 +56,87 @@ def load(platform: Platform, caller: Caller, batch_id: str) -> tuple[Batch, Role
 def _reads_a_member(platform: Platform, caller: Caller, batch: Batch) -> bool:
     lists = (platform.store.each(Member, listing.of(batch.id)) for listing in (UNDER_WAY, MEMBERS))
     members = islice(chain.from_iterable(lists), _MEMBERS_SEARCHED)
-    while some := [member.resource for member in islice(members, limits.PAGE)]:
-        if access.readable(platform, caller, some):
+    while some := list(islice(members, limits.PAGE)):
+        if readable(platform, caller, batch, some):
             return True
     return False
 
 
+def readable(platform: Platform, caller: Caller, batch: Batch, members: list[Member]) -> list[Member]:
+    """One that is yet to be created is read by whoever sent it, and by those who will be able to read it."""
+    if caller.role:
+        return members
+    places = {each.id: [each.resource] if each.exists else each.anchors for each in members}
+    seen = access.readable(platform, caller, {id for ids in places.values() for id in ids})
+    return [
+        each
+        for each in members
+        if not seen.isdisjoint(places[each.id]) or (not each.exists and caller.name in batch.requesters)
+    ]
+
+
 def obstacle(batch: Batch, caller: Caller, role: Role | None, action: Steering) -> Refusal | None:
-    needed = actions.TRANSITIONS["cancel" if action == "cancel" else batch.action].role
+    needed: Role
+    if batch.action == "apply" or batch.action == "adopt":
+        # Whoever resumes a file saves its entries in their own name.
+        needed = "write" if action == "cancel" else "admin"
+    else:
+        needed = actions.TRANSITIONS["cancel" if action == "cancel" else batch.action].role
     if not (includes(role, needed) or _is_own(batch, caller)):
         return Forbidden(f"You need the role {needed} on all that this {batch.kind} covers to {action} it.")
     if batch.status == "cancelling":
         return Conflict(f"The {batch.kind} is being cancelled. Wait for its runs to end.", code="wrong_state")
     if batch.status == "done" or (action == "cancel" and batch.ended):
         return Conflict(f"The {batch.kind} has already ended as {batch.status}.", code="batch_ended")
+    if action == "resume" and not batch.may_resume:
+        why = "It has a fault" if batch.file and batch.file.is_faulty else "It has not been approved"
+        why = "It ended before it was checked" if batch.gathering and batch.file else why
+        return Conflict(
+            f"{why}, so this {batch.kind} cannot be resumed. Start a new one.", code="wrong_state"
+        )
     if action == "resume" and not (batch.ended or batch.count(*STOPPED)):
         return Conflict(f"The {batch.kind} is under way, and no part of it has stopped.", code="wrong_state")
     return None
 
 
-def view(batch: Batch, caller: Caller, role: Role | None) -> BatchView:
+def view(platform: Platform, batch: Batch, caller: Caller, role: Role | None) -> BatchView:
     whole = role is not None or (_is_own(batch, caller) and caller.name == batch.starter)
     waved = batch.kind == "upgrade" and batch.size > 0
+    forecast, decisions = _forecast(platform, batch, caller)
     computed = {
+        "forecast": forecast,
+        "with_forecast": batch.forecast is not None,
         "version": batch.version,
         "requester": batch.starter,
         "resumed_by": batch.requester if len(batch.requesters) > 1 else batch.resumed_by,
         "wave": batch.wave or None,
         "waves": wave_of(batch.size - 1, batch.wave_sizes) if waved and whole else None,
         "counts": {status: count for status, count in batch.counts.items() if count} if whole else None,
-        "allowed_actions": [action for action in _STEERING if not obstacle(batch, caller, role, action)],
+        "allowed_actions": decisions
+        + [action for action in _STEERING if not obstacle(batch, caller, role, action)],
     }
     if not whole and batch.scope:
         computed |= {"title": "a part of the hierarchy", "root": None, "select": None}
     return BatchView(**{**dict(batch), **computed})
 
 
+def _forecast(platform: Platform, batch: Batch, caller: Caller) -> tuple[ForecastView | None, list[str]]:
+    """And which of approve and reject the caller can do."""
+    if batch.forecast is None or batch.forecast.digest is None:
+        return None, []
+    ballot = votes.ballot_of(platform, batch)
+    standing = votes.standing(platform, batch, ballot) if batch.is_undecided else Standing(batch, {})
+    seen = None
+    if caller.role is None:
+        members = readable(platform, caller, batch, list(platform.store.each(Member, MEMBERS.of(batch.id))))
+        seen = list(platform.store.many(Forecast, (each.id for each in members)).values())
+    decisions: list[str] = [action for action in _DECISIONS if not standing.obstacle(caller, action)]
+    return forecast_views.of_batch(standing, ballot, seen), decisions
+
+
 def read(platform: Platform, caller: Caller, batch_id: str) -> BatchView:
     batch, role = load(platform, caller, batch_id)
-    return view(batch, caller, role)
+    return view(platform, batch, caller, role)
 
 
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[BatchView]:
@@ -98,37 +145,17 @@ def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> 
     def keep(batches: list[Batch]) -> dict[str, BatchView]:
         roles = _roles(platform, caller, batches)
         seen = (batch for batch in batches if roles[batch.id] or _is_own(batch, caller))
-        return {batch.id: view(batch, caller, roles[batch.id]) for batch in seen}
+        return {batch.id: view(platform, batch, caller, roles[batch.id]) for batch in seen}
 
     return platform.store.select(Batch, [BATCHES], limit, cursor, keep, NEWEST_FIRST).show(lambda each: each)
 
 
-def members(
-    platform: Platform, caller: Caller, batch_id: str, under_way: bool, limit: int, cursor: str | None
-) -> Items[MemberView]:
-    """In the order of their turns. With `under_way`, only those whose run has not ended: 100 at most."""
-    batch, _ = load(platform, caller, batch_id)
+def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[BatchView]:
+    """Those whose forecast the caller can approve now."""
 
-    def keep(found: list[Member]) -> dict[str, MemberView]:
-        resources = platform.store.many(Resource, (member.resource for member in found))
-        lineages = access.lineages(platform, resources.values(), versions=False)
-        seen = (member for member in found if lineages[member.resource].role(caller))
-        return {member.id: _member_view(batch, member, lineages[member.resource], caller) for member in seen}
+    def keep(batches: list[Batch]) -> dict[str, BatchView]:
+        roles = _roles(platform, caller, batches)
+        mine = (each for each in batches if not votes.standing(platform, each).obstacle(caller, "approve"))
+        return {batch.id: view(platform, batch, caller, roles[batch.id]) for batch in mine}
 
-    listing = (UNDER_WAY if under_way else MEMBERS).of(batch.id)
-    return platform.store.select(Member, [listing], limit, cursor, keep).show(lambda each: each)
-
-
-def _member_view(batch: Batch, member: Member, lineage: Lineage, caller: Caller) -> MemberView:
-    resource, status = lineage.resource, member.status
-    waits = resource.status == "approval_pending" and resource.run and resource.run.id == member.run
-    # The batch learns of a decision a moment after it was made.
-    if status == "approval_pending" and not waits:
-        status = "in_progress"
-    computed = {
-        "status": status,
-        "path": lineage.path,
-        "wave": member.rank if batch.kind == "upgrade" else None,
-        "may_approve": status == "approval_pending" and "approve" in actions.allowed_actions(lineage, caller),
-    }
-    return MemberView(**{**dict(member), **computed})
+    return platform.store.select(Batch, [UNDECIDED], limit, cursor, keep).show(lambda each: each)

@@ -5,6 +5,7 @@ has ended. So the work grows with the number of members, and no step reads them 
 """
 
 from groundplan.adapters.store import NEWEST_FIRST, Transaction
+from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Refusal, Unavailable
 from groundplan.domain.batches import (
     LEFT_BELOW,
@@ -13,45 +14,106 @@ from groundplan.domain.batches import (
     SUCCEEDED,
     Batch,
     Member,
+    MemberStatus,
     member_id,
 )
+from groundplan.domain.forecasts.ballot import Tally
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.batches import start_member
+from groundplan.services.batches.files import save
+from groundplan.services.batches.forecasts import votes
+from groundplan.services.manifests import adopt
 from groundplan.services.platform import Platform
 
 # A member takes up to three of a transaction's 100 items here.
 AT_ONCE = 30
+_SAVING_SECONDS = 5
 
 _ENDINGS = {"error": "failed", "blocked": "could not go ahead"}
 
 
 def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
-    """Parks, blocks or skips members until one needs a run. Only the first in line is started."""
+    """Saves, parks, blocks, holds or skips members until one needs a run. Only the first is started."""
     members = [member for member in queued if member.rank == queued[0].rank]
-    resources = platform.store.many(Resource, (member.resource for member in members))
-    lineages = access.lineages(platform, (each for each in resources.values() if not each.deleted))
     above = platform.store.many(Member, (member_id(batch.id, id) for each in members for id in each.follows))
     # Members of one rank can depend on each other, and each must be one object in the transaction.
     above |= {member.id: member for member in members}
     caller = access.acting_as(platform, batch.requester)
+    if _save_entries(platform, caller, batch, members, above):
+        return
+    resources = platform.store.many(Resource, (member.resource for member in members if member.exists))
+    lineages = access.lineages(platform, (each for each in resources.values() if not each.deleted))
+    lineages |= {id: Lineage(each) for id, each in resources.items() if each.deleted}
+    tallies = votes.tallies(platform, batch, members)
     with platform.store.transaction() as transaction:
         for member in members:
-            lineage = lineages.get(member.resource) or Lineage(resources[member.resource])
-            if blocker := _blocker(platform, batch, member, above):
+            tally = tallies.get(member.key)
+            if ending := _ending(batch, member, tally):
+                batch.move(member, *ending)
+            elif blocker := _blocker(platform, batch, member, above):
                 _hold(platform, transaction, batch, member, blocker)
-            elif reason := start_member.needless(batch, lineage, caller):
-                batch.move(member, "skipped", reason)
+            elif member.pending:
+                # What it waited for was skipped a moment ago. It is saved by the next move.
+                return
+            elif not member.exists:
+                batch.move(member, "refused", "Its entry had a fault. Mend the file, and send it again.")
+            elif reason := start_member.needless(batch, lineages[member.resource], caller, member):
+                _skip(platform, batch, member, lineages[member.resource], reason)
+            elif tally and tally.is_waiting and batch.forecast:
+                member.held = True
+                batch.forecast.held += 1
             else:
                 break
             transaction.put(batch, member)
         else:
             return
     if member is members[0]:
-        _start(platform, caller, batch, member, lineage)
+        _start(platform, caller, batch, member, lineages[member.resource])
+
+
+def _save_entries(
+    platform: Platform, caller: Caller, batch: Batch, members: list[Member], above: dict[str, Member]
+) -> bool:
+    """Of those whose turn has come. False if there is none."""
+    if batch.file is None or batch.file.is_faulty or batch.is_closed:
+        return False
+    due = (each for each in members if each.pending and not _blocker(platform, batch, each, above))
+    saved = []
+    for member in Deadline(_SAVING_SECONDS).limit(due):
+        save.save(platform, caller, batch, member, above)
+        saved.append(member)
+    if saved:
+        platform.store.save(batch, *saved)
+    return bool(saved)
+
+
+def _ending(batch: Batch, member: Member, tally: Tally | None) -> tuple[MemberStatus, str] | None:
+    """For a member that must not start, whatever becomes of the others."""
+    if batch.file and batch.file.is_faulty:
+        member.pending = None
+        return "blocked", "Another entry has a fault, so nothing was saved."
+    if tally and tally.is_open and (vote := tally.rejection):
+        return "rejected", f"Rejected by {vote.by}" + (f": {vote.comment}" if vote.comment else ".")
+    if tally and tally.is_open and tally.lacks_votes and tally.has_expired:
+        return "cancelled", "Its forecast expired before it was approved."
+    if not batch.is_closed:
+        return None
+    if tally and not tally.forecast.may_change:
+        return "skipped", "It needs no run."
+    return "cancelled", "The forecast was not approved."
+
+
+def _skip(platform: Platform, batch: Batch, member: Member, lineage: Lineage, reason: str) -> None:
+    was_saved = member.entry is not None and member.entry.result != "unchanged"
+    batch.move(member, "done" if was_saved else "skipped", reason)
+    if batch.action == "adopt":
+        earlier = adopt.result_of(platform, lineage.resource)
+        member.run, member.summary, member.verdict = earlier.run, earlier.summary, earlier.verdict
 
 
 def _blocker(platform: Platform, batch: Batch, member: Member, known: dict[str, Member]) -> Member | None:
@@ -75,7 +137,7 @@ def _hold(
             member, "blocked", f"{_title(platform, batch, member, blocker)} comes first, and it {ending}."
         )
         return
-    member.parked_on = blocker.resource
+    member.parked_on = blocker.key
     if not blocker.awaited:
         blocker.awaited = True
         transaction.put(blocker)
@@ -83,6 +145,8 @@ def _hold(
 
 def _title(platform: Platform, batch: Batch, member: Member, blocker: Member) -> str:
     """Whoever may read the member reads this, and may have no role on a referrer or on another team."""
+    if batch.file:
+        return blocker.entry.title if blocker.entry else blocker.title
     resource = platform.store.must(Resource, blocker.resource)
     if batch.action == "destroy" and member.resource not in resource.ancestors:
         return "A resource that refers to it"
@@ -95,7 +159,14 @@ def _start(platform: Platform, caller: Caller, batch: Batch, member: Member, lin
     started = member.model_copy(deep=True)
     try:
         with platform.store.transaction() as transaction:
-            started.run = start_member.begin(platform, transaction, caller, batch, lineage).id
+            if run := _run_to_take_up(platform, batch, member, lineage.resource):
+                run.members.append(member.id)
+                transaction.put(run)
+                started.behind = True
+                started.left_forecast = True
+            else:
+                run = start_member.begin(platform, transaction, caller, batch, lineage, member)
+            started.run = run.id
             started_batch.move(started, "in_progress")
             transaction.put(started_batch, started)
     except Unavailable:
@@ -108,9 +179,19 @@ def _start(platform: Platform, caller: Caller, batch: Batch, member: Member, lin
         platform.store.save(batch, member, batch.event("batch.run_refused", SYSTEM, None, "refused", **facts))
 
 
+def _run_to_take_up(platform: Platform, batch: Batch, member: Member, resource: Resource) -> Run | None:
+    """A run that applies what the entry says already. Any edit by the entry would have ended it."""
+    active = resource.run
+    if batch.file is None or member.is_gone or active is None or active.action not in ("provision", "update"):
+        return None
+    run = platform.store.must(Run, active.id)
+    run.members = run.member_ids
+    return run
+
+
 def release(platform: Platform, batch: Batch, member: Member) -> None:
     """Queues the next few that were parked on a member which has ended."""
-    parked = platform.store.first(Member, PARKED.of(batch.id, member.resource), AT_ONCE + 1)
+    parked = platform.store.first(Member, PARKED.of(batch.id, member.key), AT_ONCE + 1)
     for each in parked[:AT_ONCE]:
         each.parked_on = None
     member.awaited = len(parked) > AT_ONCE

@@ -2,10 +2,12 @@
 
 import re
 
+from groundplan.adapters.store import Transaction
+from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, Refusal, Unavailable
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches import Batch, BatchKind, Forecasting
 from groundplan.domain.events.event import differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
@@ -14,6 +16,8 @@ from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access, known_secrets, paths
 from groundplan.services.batches import queries, select_members, start_member
 from groundplan.services.batches.cascade_outlook import CascadeOutlook
+from groundplan.services.batches.files import file as files
+from groundplan.services.batches.files import start as file_start
 from groundplan.services.platform import Platform
 from groundplan.services.resources import referrers, unfinished_moves
 from groundplan.services.templates import templates, versions
@@ -22,34 +26,70 @@ from groundplan.wire.batches import DEFAULT_WAVE_SIZES, BatchView, NewBatch, Pro
 # Each resource of a preview goes through all the checks of a run's start.
 _PREVIEW_PAGE = 50
 _PAGES_SEARCHED = 5
+_PAGES_COUNTED = 15
+_ON_RESOURCES = ("update", "destroy", "dry_run", "check_drift")
+_ACTIONS_THAT_TAKE: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(("root", "select", "version", "wave_sizes"), _ON_RESOURCES),
+    **dict.fromkeys(("forecast", "dry_run"), ("apply", "update", "destroy")),
+    **dict.fromkeys(("blueprint", "promotion", "run", "take_draft"), ("apply",)),
+    "resources": ("apply", "adopt"),
+    "approve_tags": ("adopt",),
+}
 _OUTSIDE_CURSOR = re.compile(r"outside-([0-9]{1,3})")
 
 
 def start(platform: Platform, caller: Caller, new: NewBatch) -> BatchView:
-    batch = _planned(platform, caller, new)
+    batch = planned(platform, caller, new)
+    file = files.read(platform, caller, batch, new) if batch.kind == "file" else None
+    first: list[Lineage] = []
+    if file:
+        first = file_start.require_sound(platform, caller, batch, file)
+    elif batch.reason:
+        first, _ = select_members.candidates(platform, caller, batch, _PREVIEW_PAGE, None)
     if batch.select:
         _require_work(platform, caller, batch)
-    if batch.reason:
-        batch.reason = _without_secrets(platform, caller, batch, batch.reason)
-    asked = differences({}, batch.model_dump(include={"kind", "title", "root", "select", "concurrency"}))
+    if batch.forecast and not file:
+        _require_few(platform, caller, batch)
+    # Each member's run masks its own secrets as well.
+    for lineage in first[:_PREVIEW_PAGE]:
+        batch.reason = known_secrets.around(platform, lineage).mask(batch.reason)
+    if file:
+        files.keep(platform, batch, file)
     with platform.store.transaction() as transaction:
-        transaction.put(batch, batch.event("batch.started", caller.name, asked))
-        transaction.afterwards(lambda: platform.workflow.start(batch.id))
-    return queries.view(batch, caller, queries.role_over(platform, caller, batch))
+        begin(platform, transaction, batch)
+    return queries.view(platform, batch, caller, queries.role_over(platform, caller, batch))
 
 
-def _without_secrets(platform: Platform, caller: Caller, batch: Batch, reason: str) -> str:
-    """Knows the secrets of the first members. Each member's run masks its own as well."""
-    members, _ = select_members.candidates(platform, caller, batch, _PREVIEW_PAGE, None)
-    for lineage in members:
-        reason = known_secrets.around(platform, lineage).mask(reason)
-    return reason
+def begin(platform: Platform, transaction: Transaction, batch: Batch) -> None:
+    asked = differences({}, batch.model_dump(include={"kind", "title", "root", "select", "concurrency"}))
+    transaction.put(batch, batch.event("batch.started", batch.requester, asked))
+    transaction.afterwards(lambda: platform.workflow.start(batch.id))
+
+
+def _require_few(platform: Platform, caller: Caller, batch: Batch) -> None:
+    """Those that a cascade reaches outside its subtree are counted only when the batch has gathered them."""
+    count, cursor = 0, None
+    for _ in range(_PAGES_COUNTED):
+        found, cursor = select_members.candidates(platform, caller, batch, limits.PAGE, cursor)
+        count += len(found)
+        if count > limits.FORECAST_MEMBERS:
+            raise Invalid.field(
+                "forecast",
+                f"A forecast holds at most {limits.FORECAST_MEMBERS} resources, and this has more. "
+                "Choose fewer, or leave the forecast out.",
+            )
+        if cursor is None:
+            return
 
 
 def preview(
     platform: Platform, caller: Caller, new: NewBatch, limit: int, cursor: str | None
 ) -> Items[Prospect]:
-    batch = _planned(platform, caller, new)
+    batch = planned(platform, caller, new)
+    if batch.kind == "file":
+        return file_start.preview(
+            platform, caller, batch, files.read(platform, caller, batch, new), limit, cursor
+        )
     found, following = _previewed(platform, caller, batch, min(limit, _PREVIEW_PAGE), cursor)
     cascade = CascadeOutlook(platform, caller, batch)
     claimed: set[str] = set()
@@ -116,7 +156,7 @@ def _prospect(
     return shown
 
 
-def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
+def planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
     access.require_member(platform, caller)
     _check_shape(new)
     new = paths.with_ids(platform, caller, new, "root")
@@ -125,11 +165,12 @@ def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
         new.select = new.select.model_copy(update={"under": under})
     batch = Batch(
         id=new_id("batch"),
-        kind="cascade" if new.root else "upgrade" if new.action == "update" else "check",
+        kind=_kind(new),
         title="",
         versions=[new.version] if new.version else [],
         requesters=[caller.name],
-        **new.model_dump(include={"action", "root", "select", "reason", "concurrency"}),
+        forecast=Forecasting() if new.forecast or new.dry_run or new.promotion else None,
+        **new.model_dump(include={"action", "root", "select", "reason", "concurrency", "dry_run"}),
     )
     if new.root:
         lineage = access.load(platform, new.root)
@@ -155,7 +196,32 @@ def _planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
     return batch
 
 
+def _kind(new: NewBatch) -> BatchKind:
+    if new.action in ("apply", "adopt"):
+        return "file"
+    if new.root:
+        return "cascade"
+    return "upgrade" if new.action == "update" else "check"
+
+
+def _check_options(new: NewBatch) -> None:
+    faults, defaults = Faults(), NewBatch(action=new.action)
+    for name, allowed in _ACTIONS_THAT_TAKE.items():
+        if getattr(new, name) != getattr(defaults, name) and new.action not in allowed:
+            faults.add(name, f"It goes only with the action {' or '.join(allowed)}.")
+    if new.action == "apply" and sum(map(bool, (new.resources, new.blueprint, new.promotion))) != 1:
+        faults.add("resources", "Give one of `resources`, `blueprint` and `promotion`.")
+    if new.action == "adopt" and not new.resources:
+        faults.add("resources", "It is required.")
+    if not new.run and (new.forecast or new.dry_run or new.blueprint or new.promotion):
+        faults.add("run", "Only a plain file can be saved without its runs.")
+    faults.raise_any()
+
+
 def _check_shape(new: NewBatch) -> None:
+    _check_options(new)
+    if _kind(new) == "file":
+        return
     faults, template = Faults(), new.select and new.select.template
     upgrade = new.select is not None and new.action == "update"
     if bool(new.root) == (new.select is not None):
@@ -181,14 +247,15 @@ def _check_shape(new: NewBatch) -> None:
 
 def _require_cascade(platform: Platform, lineage: Lineage, caller: Caller, batch: Batch) -> None:
     """A root that will be refused is refused now, before all that is below it has been destroyed."""
-    actions.require_role(lineage, caller, batch.action)
+    action: actions.Action = "destroy" if batch.action == "destroy" else "update"
+    actions.require_role(lineage, caller, action)
     root = lineage.resource
     if batch.action == "destroy" and root.protected:
         raise Conflict(
             f"Cannot destroy {root.title}: it is protected. Lift the protection first.", code="protected"
         )
     if not root.abstract and (batch.action == "update" or root.holds_infrastructure):
-        actions.require(lineage, caller, batch.action)
+        actions.require(lineage, caller, action)
         if batch.action == "destroy":
             referrers.require_none_holding(platform, caller, root, "destroy", but_below=root.id)
 

@@ -2,13 +2,14 @@
 
 from groundplan.adapters.store import Transaction
 from groundplan.domain.base.errors import Conflict, Faults
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches import Batch, FileOptions, Member
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.parts import Draft
 from groundplan.domain.resources.resource import Resource
+from groundplan.domain.resources.states import RunAction
 from groundplan.domain.runs.run import Run
 from groundplan.services.platform import Platform
 from groundplan.services.resources import edit, views
@@ -25,11 +26,15 @@ def is_left_to_owners(batch: Batch, lineage: Lineage, caller: Caller) -> bool:
     return batch.is_outside(lineage.resource) and not lineage.allows(caller, "write")
 
 
-def needless(batch: Batch, lineage: Lineage, caller: Caller) -> str | None:
-    """Why the resource needs no run, if it needs none."""
+def needless(batch: Batch, lineage: Lineage, caller: Caller, member: Member | None = None) -> str | None:
+    """Why the resource needs no run, if it needs none. A preview has no member."""
     resource = lineage.resource
     if resource.deleted:
         return "It has been deleted."
+    if member and member.is_gone:
+        return _needless_when_gone(batch, resource)
+    if batch.file:
+        return _needless_in_file(batch, batch.file, lineage)
     if batch.action == "destroy" and _was_moved_in_or_out(batch, lineage):
         return "It has been moved since this cascade was started."
     if batch.select and batch.select.under not in (None, *resource.ancestors):
@@ -47,6 +52,24 @@ def needless(batch: Batch, lineage: Lineage, caller: Caller) -> str | None:
     if batch.kind == "cascade" and resource.id != batch.root and not is_stale(lineage):
         return NOT_STALE
     return None
+
+
+def _needless_when_gone(batch: Batch, resource: Resource) -> str | None:
+    if batch.forecast is None:
+        return "The blueprint no longer has it. It is kept, since only a forecast offers to destroy it."
+    return None if resource.holds_infrastructure else "It holds no infrastructure."
+
+
+def _needless_in_file(batch: Batch, options: FileOptions, lineage: Lineage) -> str | None:
+    resource = lineage.resource
+    if resource.abstract:
+        return "It is abstract, so it has no runs."
+    if batch.action == "adopt":
+        return None if resource.state == "provision" else "It has been adopted already."
+    if not options.run:
+        return "No run was asked for."
+    is_behind = resource.draft or resource.is_changing or resource.status == "error" or is_stale(lineage)
+    return None if is_behind or resource.state != "provisioned" else "It is up to date."
 
 
 def _was_moved_in_or_out(batch: Batch, lineage: Lineage) -> bool:
@@ -78,27 +101,58 @@ def begin(
     caller: Caller,
     batch: Batch,
     lineage: Lineage,
+    member: Member | None = None,
     preview: bool = False,
 ) -> Run:
     """After a refusal, neither the transaction nor the lineage may be used again."""
     resource = lineage.resource
-    actions.require_role(lineage, caller, batch.action)
+    action = _action(batch, resource, member)
+    actions.require_role(lineage, caller, action)
     if batch.action == "update":
         # Staging a version would end somebody else's run.
         actions.require(lineage, caller, "update")
-        if resource.draft and not _is_meant(batch, resource, resource.draft):
-            raise Conflict(
-                f"{resource.title} has an open draft by {', '.join(resource.draft.editors)}, which this "
-                f"{batch.kind} will not apply. Update the resource by itself, or discard the draft.",
-                code="open_draft",
-            )
+    if resource.draft and action != "destroy" and not _may_apply(batch, resource, resource.draft, member):
+        raise Conflict(
+            f"{resource.title} has an open draft by {', '.join(resource.draft.editors)}, which this "
+            f"{batch.kind} will not apply. Update the resource by itself, or discard the draft.",
+            code="open_draft",
+        )
     if batch.kind == "upgrade":
         _stage_version(platform, transaction, caller, batch, lineage)
     temporary = batch.version if batch.action == "dry_run" else None
-    new = NewRun(action=batch.action, reason=batch.reason, version=temporary)
-    return start.begin(
-        platform, transaction, caller, lineage, new, batch.id, gone_below=batch.root if preview else None
+    new = NewRun(action=action, reason=batch.reason, version=temporary)
+    destroyed_first = batch.file.instance_root if batch.file else batch.root
+    run = start.begin(
+        platform, transaction, caller, lineage, new, batch.id, gone_below=destroyed_first if preview else None
     )
+    run.adopting = batch.action == "adopt"
+    if member:
+        run.members = [member.id]
+        run.forecast = member.id if batch.forecast else None
+    if batch.root and batch.expired_at:
+        # Otherwise an admin could get round the second pair of eyes by setting an early expiry.
+        run.add_requesters({batch.expiry_author or batch.requester})
+        run.expired = batch.root, batch.expired_at
+        resource.run = run.as_active
+    return run
+
+
+def _action(batch: Batch, resource: Resource, member: Member | None) -> RunAction:
+    if member and member.is_gone:
+        return "destroy"
+    if batch.action == "apply" or batch.action == "adopt":
+        return "update" if resource.state == "provisioned" else "provision"
+    return batch.action
+
+
+def _may_apply(batch: Batch, resource: Resource, draft: Draft, member: Member | None) -> bool:
+    if batch.kind == "check" or batch.action == "adopt":
+        return True
+    if batch.file is None:
+        return _is_meant(batch, resource, draft)
+    # After a forecast, an edit by anybody makes the run wait for an approval of its own.
+    shown = member.entry.draft_editors if member and member.entry else []
+    return batch.forecast is not None or set(draft.editors) <= {*batch.requesters, *shown}
 
 
 def _is_meant(batch: Batch, resource: Resource, draft: Draft) -> bool:

@@ -1,43 +1,76 @@
 """Keeping a member in step with its run."""
 
 from groundplan.adapters.store import retried
+from groundplan.domain.base.errors import Conflict, Forbidden, NotFound
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Json
-from groundplan.domain.batches import OPEN, Batch, Member, member_id, member_status
+from groundplan.domain.batches import OPEN, Batch, Member, member_status
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Change, Plan
 from groundplan.domain.runs.run import Run
+from groundplan.services import access
+from groundplan.services.events import refusals
 from groundplan.services.jobs import task_artifacts
+from groundplan.services.manifests import adopt
 from groundplan.services.platform import Platform
+from groundplan.services.runs import decisions
+
+
+def notice(platform: Platform, run: Run) -> None:
+    for id in run.member_ids:
+        _notice(platform, id, run)
 
 
 @retried
-def notice(platform: Platform, batch_id: str, run: Run) -> None:
+def _notice(platform: Platform, id: str, run: Run) -> None:
     """Marks the member as behind its run. All runs would contend for the batch, so it is not written."""
-    member = platform.store.must(Member, member_id(batch_id, run.resource))
+    member = platform.store.must(Member, id)
     if member.run != run.id or member.status not in OPEN:
         return
     # One that is behind is written again, so that a batch which has just read an older run reads it anew.
     if member.behind or member.status != member_status(run):
         member.behind = True
         platform.store.save(member)
-        platform.workflow.signal(batch_id)
+        platform.workflow.signal(member.batch)
 
 
 def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
     assert member.run
-    run = platform.store.must(Run, member.run)
-    member.behind = False
-    batch.move(member, member_status(run), run.error)
+    run, note = platform.store.must(Run, member.run), None
     if run.plan and run.plan.digest != member.plan_digest:
         member.plan_digest = run.plan.digest
         member.summary = run.plan.summary
         member.group = _group(platform, run, run.plan)
+        if batch.action == "adopt":
+            member.verdict = adopt.verdict_on(platform, run.plan)
+    if (
+        batch.file
+        and batch.file.approve_tags
+        and (run.status, member.verdict) == ("approval_pending", "only_tags")
+    ):
+        note = _approve_tags(platform, batch, run)
+        run = platform.store.must(Run, run.id)
+    member.behind = False
+    batch.move(member, member_status(run), run.error or note)
+    if run.forecast == member.id:
+        member.beyond_forecast = run.beyond_forecast
+        member.left_forecast = bool(run.beyond_forecast) and run.forecast_digest is None
     if run.action == "check_drift" and run.status == "done":
         member.drifted = platform.store.must(Resource, run.resource).drifted
     if batch.status == "approval_pending":
         batch.move_to("running")
     platform.store.save(batch, member)
+
+
+def _approve_tags(platform: Platform, batch: Batch, run: Run) -> str | None:
+    """In the requester's name, who asked for that. Gives the reason if they may not."""
+    caller = access.acting_as(platform, batch.requester)
+    try:
+        decisions.approve(platform, caller, run.id, run.find_plan().digest, "It changes only tags.")
+    except (Conflict, Forbidden, NotFound) as refusal:
+        refusals.record(platform, caller, f"approve {run.id}", refusal)
+        return refusal.shared_detail
+    return None
 
 
 def _group(platform: Platform, run: Run, plan: Plan) -> str:
@@ -46,6 +79,7 @@ def _group(platform: Platform, run: Run, plan: Plan) -> str:
     # Where a value comes from differs between like resources, and is no reason to read each plan.
     parts.append([each.model_dump(exclude={"resource"}) for each in (*run.changes, *run.overrides)])
     parts.append(run.approval_reason)
+    parts += run.beyond_forecast
     loses_objects = plan.summary.destroy or plan.summary.replace
     parts.append(bool(loses_objects and platform.store.must(Resource, run.resource).protected))
     parts += plan.warnings

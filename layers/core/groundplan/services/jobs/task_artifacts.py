@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 
 from groundplan.domain.graph.objects import ManagedObject, Orphan
 from groundplan.domain.runs.plans import Change, Plan
+from groundplan.domain.runs.run import Run
 from groundplan.services.platform import Platform
 
 
@@ -18,13 +19,16 @@ def rescued_state_key(task: str) -> str:
     return f"rescued/{task}/errored.tfstate"
 
 
-def bundles_prefix(run_id: str) -> str:
-    return f"bundles/{run_id}/"
+def bundles_prefix(owner: str) -> str:
+    """What holds secrets, and is erased when this run or batch ends."""
+    return f"bundles/{owner}/"
 
 
-def state_copy_key(run_id: str) -> str:
+def state_copy_key(run: Run) -> str:
     """With the bundles, since it holds secrets and must be erased with them."""
-    return f"{bundles_prefix(run_id)}state"
+    if run.is_foreseen and run.batch:
+        return f"{bundles_prefix(run.batch)}states/{run.id}"
+    return f"{bundles_prefix(run.id)}state"
 
 
 def changes_page(platform: Platform, plan: Plan, number: int) -> list[Change]:

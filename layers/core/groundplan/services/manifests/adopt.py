@@ -1,6 +1,6 @@
 """Adoption: one row of a manifest becomes a resource on a state that exists.
 
-The manifest itself is not stored. A row is idempotent, so an adoption is resumed by sending its rows again.
+A row is idempotent, so an adoption that stopped can also be finished by sending its rows again.
 """
 
 import re
@@ -8,6 +8,7 @@ import re
 from groundplan.adapters.store import NEWEST_FIRST, retried
 from groundplan.domain.base.errors import Conflict, Faults, Invalid, NotFound, Refusal, Unavailable
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.manifests import AdoptionVerdict
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import DEFAULT_WORKSPACE
@@ -51,24 +52,36 @@ def adopt(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
 
 def _advance(platform: Platform, caller: Caller, new: ManifestRow) -> Adoption:
     """Does whatever the row still lacks: the check of its state, its resource, and the first run."""
-    template, row, existing = rows.resolve(platform, caller, new)
+    saved = save(platform, caller, new, rows.resolve(platform, caller, new), rows.Saving())
+    if new.preview:
+        return saved
+    started = _start(platform, caller, saved.resource or "")
+    return result_of(platform, started).model_copy(update={"objects": saved.objects})
+
+
+def save(
+    platform: Platform, caller: Caller, new: ManifestRow, resolved: rows.Resolved, saving: rows.Saving
+) -> Adoption:
+    """Makes or corrects the row's resource, and starts no run."""
+    caller.require("admin", "adopt states")
+    template, row, existing = resolved
     if existing:
         _require_same(platform, existing, row, new)
     if existing and existing.state != "provision":
-        return _result(platform, existing)
+        return result_of(platform, existing)
     if existing and new.preview:
         return _preview_correction(platform, caller, new, template, row, existing)
     objects = None if template.abstract or existing else _objects_in_state(platform, row)
+    result = Adoption(name=row.name, template=row.template, status="ready", objects=objects)
     if new.preview:
-        result = Adoption(name=row.name, template=row.template, status="ready", objects=objects)
         return _foreseen(result, rows.check_values(platform, caller, new, row), new)
     if existing:
         change = _correction(platform, caller, template, row, access.load(platform, existing.id))
-        id = edit.edit(platform, caller, existing.id, change).id
+        result.resource = edit.edit(platform, caller, existing.id, change).id
     else:
-        id = create.create(platform, caller, row).id
-    _note_secrets(platform, id, row)
-    return _result(platform, _start(platform, caller, id)).model_copy(update={"objects": objects})
+        result.resource = create.create(platform, caller, row, saving.id, saving.before_parents).id
+    _note_secrets(platform, result.resource, row)
+    return result
 
 
 def _correction(
@@ -118,7 +131,7 @@ def _preview_correction(
         existing.proposed, change, change.unset
     )
     faults.raise_any()
-    result = _result(platform, existing)
+    result = result_of(platform, existing)
     if settings.fingerprint != existing.proposed.fingerprint:
         result = Adoption(name=row.name, template=row.template, status="ready", resource=existing.id)
     return _foreseen(result, rows.outlook(new, lineage, settings), new)
@@ -171,19 +184,16 @@ def read(platform: Platform, caller: Caller, resource_id: str) -> Adoption:
     resource = access.lineage(platform, caller, resource_id).resource
     if not (resource.adopted or resource.abstract):
         raise NotFound(f"{resource.title} was not adopted.")
-    return _result(platform, resource)
+    return result_of(platform, resource)
 
 
-def _result(platform: Platform, resource: Resource) -> Adoption:
+def result_of(platform: Platform, resource: Resource) -> Adoption:
     result = Adoption(name=resource.name, template=resource.template, status="adopted", resource=resource.id)
     runs = [] if resource.abstract else platform.store.first(Run, RUNS_OF.of(resource.id), 10, NEWEST_FIRST)
     run = next((each for each in runs if each.action == "provision"), None)
     if run and run.plan:
         result.summary = run.plan.summary
-        if run.plan.summary.changes_nothing:
-            result.verdict = "no_changes"
-        else:
-            result.verdict = "only_tags" if _only_tags(platform, run.plan) else "differences"
+        result.verdict = verdict_on(platform, run.plan)
     if run:
         result.run = run.id
         result.detail = run.error
@@ -198,6 +208,12 @@ def _result(platform: Platform, resource: Resource) -> Adoption:
     else:
         result.status = "planning"
     return result
+
+
+def verdict_on(platform: Platform, plan: Plan) -> AdoptionVerdict:
+    if plan.summary.changes_nothing:
+        return "no_changes"
+    return "only_tags" if _only_tags(platform, plan) else "differences"
 
 
 def _only_tags(platform: Platform, plan: Plan) -> bool:

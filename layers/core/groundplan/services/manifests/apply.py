@@ -1,6 +1,6 @@
 """Bringing one resource in line with its entry in a file. Nothing is ever destroyed by it."""
 
-from groundplan.domain.base.errors import Conflict, Faults, Refusal, Unavailable
+from groundplan.domain.base.errors import Conflict, Faults, Refusal, StaleRevision, Unavailable
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
@@ -22,15 +22,7 @@ def apply(platform: Platform, caller: Caller, given: RowToApply) -> AppliedRow:
     """What is wrong with the row is its result, not a refusal, so that the other rows can go on."""
     access.require_member(platform, caller)
     try:
-        _, wanted, existing = rows.resolve(platform, caller, given)
-        if existing:
-            return _edit(platform, caller, existing.id, wanted, given)
-        if given.preview:
-            return _foreseen(
-                AppliedRow(result="created"), rows.check_values(platform, caller, given, wanted), given
-            )
-        created = create.create(platform, caller, wanted)
-        return _run(platform, caller, created, AppliedRow(result="created", resource=created.id), given)
+        return save(platform, caller, given, rows.resolve(platform, caller, given), rows.Saving())
     except Unavailable:
         raise
     except Refusal as refusal:
@@ -39,7 +31,23 @@ def apply(platform: Platform, caller: Caller, given: RowToApply) -> AppliedRow:
         return AppliedRow(result="deferred" if waits else "refused", detail=refusal.detail)
 
 
-def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, given: RowToApply) -> AppliedRow:
+def save(
+    platform: Platform, caller: Caller, given: RowToApply, resolved: rows.Resolved, saving: rows.Saving
+) -> AppliedRow:
+    _, wanted, existing = resolved
+    if existing:
+        return _edit(platform, caller, existing.id, wanted, given, saving.found)
+    if given.preview:
+        return _foreseen(
+            AppliedRow(result="created"), rows.check_values(platform, caller, given, wanted), given
+        )
+    created = create.create(platform, caller, wanted, saving.id, saving.before_parents)
+    return _run(platform, caller, created, AppliedRow(result="created", resource=created.id), given)
+
+
+def _edit(
+    platform: Platform, caller: Caller, id: str, wanted: NewResource, given: RowToApply, found: str | None
+) -> AppliedRow:
     lineage = access.lineage(platform, caller, id, "write", "edit it")
     existing = views.view(platform, caller, lineage)
     before = lineage.resource.proposed
@@ -68,6 +76,8 @@ def _edit(platform: Platform, caller: Caller, id: str, wanted: NewResource, give
     applied.changes = changes
     if given.preview:
         return _foreseen(applied, rows.outlook(given, lineage, after), given)
+    if changes and found not in (None, before.fingerprint):
+        raise StaleRevision(f"{lineage.title} has changed since the file was checked. Apply the file again.")
     edited = edit.edit(platform, caller, id, change, existing.revision)
     return _run(platform, caller, edited, applied, given)
 

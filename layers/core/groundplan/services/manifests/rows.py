@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid
@@ -24,10 +25,24 @@ from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
 _OWN_FIELDS = ("name", "description", "version", "labels", "variables", "dependency_")
 
 
-def resolve(
-    platform: Platform, caller: Caller, given: ManifestRow
-) -> tuple[Template, NewResource, Resource | None]:
-    """Returns the row's template, the row as a request, and the resource that it describes if that exists."""
+class Resolved(NamedTuple):
+    template: Template
+    wanted: NewResource
+    # The resource that the row describes.
+    existing: Resource | None
+
+
+class Saving(NamedTuple):
+    """How a batch saves a row."""
+
+    # For a new resource: the id that is set aside, and whether its parents may be unprovisioned.
+    id: str | None = None
+    before_parents: bool = False
+    # The fingerprint of the settings that the row was checked against, or empty if there was no resource.
+    found: str | None = None
+
+
+def resolve(platform: Platform, caller: Caller, given: ManifestRow) -> Resolved:
     template = templates.find(platform, given.resource.template)
     typed = _with_cells(platform, given.resource, given.cells)
     row = _with_ids(platform, caller, template, typed, given.upcoming if given.preview else [])
@@ -38,7 +53,7 @@ def resolve(
             f"An earlier entry is also {template.id}/{row.name}. {_repeat_advice(template.id)}",
             code="name_taken",
         )
-    return template, row, existing
+    return Resolved(template, row, existing)
 
 
 def under_other_parents(platform: Platform, existing: Resource) -> Conflict:

@@ -16,7 +16,7 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import Template
 from groundplan.services import access
-from groundplan.services.notifications import links, mails, recipients, slack_messages
+from groundplan.services.notifications import forecast_requests, links, mails, recipients, slack_messages
 from groundplan.services.platform import Platform
 from groundplan.services.runs import votes
 from groundplan.wire.events import CloudEvent
@@ -93,7 +93,7 @@ def _send_mail(platform: Platform, delivery: Delivery, notice: Notice, standing:
         standing,
         platform.deployment.public_url,
         link=link,
-        reminder=delivery.type == recipients.REMINDER,
+        reminder=delivery.type in recipients.REMINDERS,
         reader=delivery.principal if link or delivery.subscription else None,
     )
     mail.send(platform.deployment.mail_from, delivery.target, message)
@@ -108,8 +108,8 @@ def _post_to_slack(platform: Platform, delivery: Delivery, notice: Notice, stand
 def _slack_message(
     platform: Platform, delivery: Delivery, notice: Notice, standing: Standing | None
 ) -> slack_messages.Block:
-    button_value = f"{delivery.run} {delivery.plan_digest}"
-    reminder = delivery.type == recipients.REMINDER
+    button_value = f"{delivery.subject} {delivery.plan_digest}"
+    reminder = delivery.type in recipients.REMINDERS
     return slack_messages.compose(notice, standing, platform.deployment.public_url, button_value, reminder)
 
 
@@ -117,7 +117,9 @@ def _subscription(platform: Platform, delivery: Delivery, event: Event) -> Subsc
     subscription = platform.store.get(Subscription, delivery.subscription or "")
     if subscription is None or subscription.ended:
         raise Needless("The subscription has ended.")
-    if not recipients.may_read(platform, subscription, event):
+    # A forecast's request is about several resources, and shows only those that its subscriber may read.
+    is_forecast = delivery.batch is not None and delivery.purpose != "event"
+    if not (is_forecast or recipients.may_read(platform, subscription, event)):
         raise Needless(f"{subscription.principal} may no longer read this.")
     return subscription
 
@@ -133,6 +135,8 @@ def _require_reader(platform: Platform, delivery: Delivery, lineage: Lineage | N
 
 
 def _request(platform: Platform, request: Delivery, updating: bool = False) -> tuple[Notice, Standing]:
+    if request.batch:
+        return _forecast_request(platform, request, request.batch, updating)
     run = platform.store.must(Run, request.run or "")
     lineage = access.load(platform, run.resource, history=True)
     votes.count(platform, run, lineage, access.organization(platform))
@@ -144,6 +148,23 @@ def _request(platform: Platform, request: Delivery, updating: bool = False) -> t
         if not updating and not waits_for_reader:
             raise Needless(f"The plan no longer waits for {reader.name}.")
     return approval_requests.request(run, plan, lineage), standing
+
+
+def _forecast_request(
+    platform: Platform, request: Delivery, batch: str, updating: bool
+) -> tuple[Notice, Standing]:
+    if request.subscription:
+        subscription = platform.store.must(Subscription, request.subscription)
+        reader = access.acting_as(platform, subscription.principal)
+        found = forecast_requests.request(platform, batch, reader, subscription.scope)
+        is_allowed = reader.principal.epoch == subscription.epoch
+    else:
+        reader = _require_reader(platform, request, None)
+        found = forecast_requests.request(platform, batch, reader)
+        is_allowed = updating or not found.whole.obstacle(reader, "approve")
+    if not (is_allowed and found.shown):
+        raise Needless(f"The forecast no longer waits for {reader.name}.")
+    return found.notice, found.standing
 
 
 def _update(platform: Platform, update: Delivery) -> str:

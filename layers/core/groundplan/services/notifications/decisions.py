@@ -3,8 +3,10 @@
 from typing import Literal
 
 from groundplan.domain.base.errors import Refusal
+from groundplan.domain.batches import Batch
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.runs.run import Channel
+from groundplan.services.batches.forecasts import decisions as forecast_decisions
 from groundplan.services.events import refusals
 from groundplan.services.platform import Platform
 from groundplan.services.runs import decisions
@@ -16,17 +18,19 @@ def decide(
     platform: Platform,
     caller: Caller,
     choice: Choice,
-    run: str,
+    subject: str,
     digest: str,
     channel: Channel,
     comment: str | None = None,
 ) -> None:
-    """A refusal is audited, as the API does for its own."""
+    """`subject` is a run's id or a batch's. A refusal is audited, as the API does for its own."""
     try:
-        if choice == "approve":
-            decisions.approve(platform, caller, run, digest, comment, channel)
+        if subject.startswith(f"{Batch.KIND}_"):
+            forecast_decisions.decide(platform, caller, subject, choice, digest, comment, channel)
+        elif choice == "approve":
+            decisions.approve(platform, caller, subject, digest, comment, channel)
         else:
-            decisions.reject(platform, caller, run, digest, comment, channel)
+            decisions.reject(platform, caller, subject, digest, comment, channel)
     except Refusal as refusal:
-        refusals.record(platform, caller, f"{choice} {run} by {channel}", refusal)
+        refusals.record(platform, caller, f"{choice} {subject} by {channel}", refusal)
         raise

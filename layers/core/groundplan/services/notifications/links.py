@@ -6,6 +6,7 @@ from typing import Literal
 
 from groundplan.domain.base.errors import Forbidden, Refusal, Unavailable
 from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.forecasts.ballot import Tally
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.notifications import approval_requests
 from groundplan.domain.notifications.approval_requests import Standing
@@ -15,8 +16,9 @@ from groundplan.domain.resources import actions
 from groundplan.domain.runs.plans import Change
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
+from groundplan.services.batches import members
 from groundplan.services.events import refusals
-from groundplan.services.notifications import decisions, recipients
+from groundplan.services.notifications import decisions, forecast_requests, recipients
 from groundplan.services.platform import Platform
 from groundplan.services.runs import queries, votes
 
@@ -39,11 +41,12 @@ class Visit:
     refusal: str | None = None
     changes: list[Change] = field(default_factory=list)
     more_changes: bool = False
+    is_forecast: bool = False
 
 
 def _signature(platform: Platform, mail: Delivery) -> str:
     expiry = sortable(mail.link_expires_at) if mail.link_expires_at else None
-    bound = [mail.id, mail.principal, mail.epoch, mail.target, mail.run, mail.plan_digest, expiry]
+    bound = [mail.id, mail.principal, mail.epoch, mail.target, mail.subject, mail.plan_digest, expiry]
     return platform.keyring.signature("approval link", bound, mail.created_at)
 
 
@@ -78,6 +81,8 @@ def look(platform: Platform, key: str) -> Visit:
         return Visit("invalid")
     if mail.link_expires_at and mail.link_expires_at <= now():
         return Visit("expired")
+    if mail.batch:
+        return _look_at_forecast(platform, mail.batch, _holder(platform, mail))
     run = platform.store.must(Run, mail.run or "")
     lineage = access.load(platform, run.resource, history=True)
     caller = _holder(platform, mail)
@@ -105,6 +110,40 @@ def look(platform: Platform, key: str) -> Visit:
     return visit
 
 
+def _look_at_forecast(platform: Platform, batch: str, caller: Caller | None) -> Visit:
+    found = forecast_requests.request(platform, batch, caller) if caller else None
+    if caller is None or found is None or not found.shown:
+        return Visit("forbidden")
+    visit = Visit("open", caller.name, found.notice, found.standing, is_forecast=True)
+    if found.standing.stage == "expired":
+        visit.verdict = "expired"
+    elif any(vote.by == caller.name for vote in found.shown[0].ballot.votes):
+        visit.verdict = "used"
+    elif found.standing.stage != "waiting":
+        visit.verdict = "decided"
+    elif obstacle := found.whole.obstacle(caller, "approve"):
+        visit.verdict = "forbidden"
+        visit.refusal = obstacle.detail
+    else:
+        _add_forecast_changes(platform, caller, batch, found.shown, visit)
+    return visit
+
+
+def _add_forecast_changes(
+    platform: Platform, caller: Caller, batch: str, shown: list[Tally], visit: Visit
+) -> None:
+    for tally in (each for each in shown if not each.forecast.summary.changes_nothing):
+        if (room := _CHANGES_SHOWN - len(visit.changes)) == 0:
+            visit.more_changes = True
+            return
+        page = members.forecast_changes(platform, caller, batch, tally.forecast.key, room, None)
+        title = tally.lineage.resource.title
+        visit.changes += [
+            each.model_copy(update={"address": f"{title}: {each.address}"}) for each in page.items
+        ]
+        visit.more_changes |= page.next is not None
+
+
 def use(platform: Platform, key: str, choice: decisions.Choice, comment: str | None) -> Visit:
     """Casts the link holder's vote, on the one plan that the link was made for, under the API's rules."""
     before = look(platform, key)
@@ -113,13 +152,15 @@ def use(platform: Platform, key: str, choice: decisions.Choice, comment: str | N
     if mail and not caller:
         former = access.acting_as(platform, mail.principal or "")
         refusal = Forbidden("The link's holder has been disabled, or has another mail address now.")
-        run = platform.store.must(Run, mail.run or "")
-        refusals.record(platform, former, f"{choice} {run.id} by mail", refusal.denying(run.resource))
+        scope = platform.store.must(Run, mail.run).resource if mail.run else None
+        refusals.record(platform, former, f"{choice} {mail.subject} by mail", refusal.denying(scope))
     # Someone who has lost the right goes on to be refused by the rules, so that the attempt is audited.
     if not (mail and caller) or before.verdict not in ("open", "forbidden"):
         return before
     try:
-        decisions.decide(platform, caller, choice, mail.run or "", mail.plan_digest or "", "mail", comment)
+        decisions.decide(
+            platform, caller, choice, mail.subject or "", mail.plan_digest or "", "mail", comment
+        )
     except Unavailable:
         raise
     except Refusal:

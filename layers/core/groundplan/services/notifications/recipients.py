@@ -1,6 +1,7 @@
 """Who is notified of an event: approvers, requesters, subscribers, and readers of earlier Slack messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from datetime import datetime
 
 from groundplan.adapters.store import Span
 from groundplan.domain.batches import Batch
@@ -22,8 +23,8 @@ from groundplan.services.notifications import deliveries
 from groundplan.services.platform import Platform
 from groundplan.services.runs import votes
 
-REMINDER = PREFIX + "approval.reminded"
-_REQUESTS = (PREFIX + "approval.requested", REMINDER)
+REMINDERS = (PREFIX + "approval.reminded", PREFIX + "forecast.reminded")
+_REQUESTS = (PREFIX + "approval.requested", PREFIX + "approval.reminded")
 
 
 def may_approve(lineage: Lineage, caller: Caller) -> bool:
@@ -33,11 +34,16 @@ def may_approve(lineage: Lineage, caller: Caller) -> bool:
 
 def approvers(platform: Platform, lineage: Lineage, organization: Organization) -> list[Principal]:
     """All who may approve the waiting plan now, whether they are owners by name or through a group."""
-    scopes: list[Organization | Resource] = [organization, lineage.resource, *lineage.ancestors]
-    owners = {subject for scope in scopes for subject, role in scope.grants.items() if role == "owner"}
-    return [
-        each for each in _principals(platform, owners) if may_approve(lineage, Caller(each, organization))
-    ]
+    found = owners(platform, [lineage], organization)
+    return [each for each in found if may_approve(lineage, Caller(each, organization))]
+
+
+def owners(platform: Platform, lineages: Iterable[Lineage], organization: Organization) -> list[Principal]:
+    """All who have been made an owner of one of these resources, or of anything above one."""
+    scopes: list[Organization | Resource] = [organization]
+    scopes += [each for lineage in lineages for each in (lineage.resource, *lineage.ancestors)]
+    subjects = {subject for scope in scopes for subject, role in scope.grants.items() if role == "owner"}
+    return _principals(platform, subjects)
 
 
 def _principals(platform: Platform, subjects: set[str]) -> list[Principal]:
@@ -66,7 +72,7 @@ def address(platform: Platform, principal: Principal, channel: Medium) -> str | 
     return None
 
 
-def _delivery(event: Event, purpose: Purpose, channel: Medium, target: str, cause: str) -> Delivery:
+def delivery_of(event: Event, purpose: Purpose, channel: Medium, target: str, cause: str) -> Delivery:
     return Delivery(
         id=delivery_id(channel, target, event.id, cause),
         purpose=purpose,
@@ -75,7 +81,8 @@ def _delivery(event: Event, purpose: Purpose, channel: Medium, target: str, caus
         event=event.id,
         type=event.type,
         run=event.facts.run,
-        plan_digest=event.facts.plan_digest,
+        batch=None if event.facts.run else event.facts.batch,
+        plan_digest=event.facts.plan_digest if event.facts.run else event.facts.forecast_digest,
         # Events arrive in any order. Deliveries that are queued together are sent in their events' order.
         due_at=event.time,
     )
@@ -111,7 +118,11 @@ def notify_requester(platform: Platform, event: Event) -> None:
 
 def notify_batch_requester(platform: Platform, event: Event) -> None:
     batch = platform.store.must(Batch, event.facts.batch or "")
-    if batch.kind != "check" and batch.cancelled_by != batch.requester:
+    # A file that needed no run, like a dry run, has ended before its sender has looked away.
+    is_slight = (
+        batch.kind == "check" or batch.dry_run or (batch.file and batch.count("skipped") == batch.size)
+    )
+    if not is_slight and batch.cancelled_by != batch.requester:
         _notify(platform, event, {batch.requester})
 
 
@@ -128,7 +139,7 @@ def _notify(platform: Platform, event: Event, names: set[str]) -> None:
     for person in unreadable.skipped(platform).many(Principal, names).values():
         for channel in _channels(platform):
             if target := address(platform, person, channel):
-                delivery = _delivery(event, "event", channel, target, person.id)
+                delivery = delivery_of(event, "event", channel, target, person.id)
                 delivery.principal = person.id
                 delivery.epoch = person.epoch
                 deliveries.enqueue(platform, delivery)
@@ -142,23 +153,26 @@ def ask_approvers(platform: Platform, event: Event) -> None:
     lineage = access.load(platform, run.resource, history=True)
     organization = access.organization(platform)
     votes.count(platform, run, lineage, organization)
-    channels = _channels(platform)
     for approver in approvers(platform, lineage, organization):
-        for channel in channels:
-            if target := address(platform, approver, channel):
-                delivery = _delivery(event, "request", channel, target, approver.id)
-                delivery.principal = approver.id
-                delivery.epoch = approver.epoch
-                if channel == "email":
-                    delivery.link_expires_at = run.expires_at
-                deliveries.enqueue(platform, delivery)
+        ask(platform, event, approver, run.expires_at)
 
 
-def _listening(platform: Platform, event: Event) -> Iterator[Subscription]:
-    """The live subscriptions whose scope covers the event."""
+def ask(platform: Platform, event: Event, approver: Principal, until: datetime | None) -> None:
+    for channel in _channels(platform):
+        if target := address(platform, approver, channel):
+            delivery = delivery_of(event, "request", channel, target, approver.id)
+            delivery.principal = approver.id
+            delivery.epoch = approver.epoch
+            if channel == "email":
+                delivery.link_expires_at = until
+            deliveries.enqueue(platform, delivery)
+
+
+def listening(platform: Platform, scopes: Iterable[str | None]) -> Iterator[Subscription]:
+    """The live subscriptions to the organization, or to one of these resources."""
     if not platform.store.ids(LISTENING, 1):
         return
-    for scope in filter(None, (ORGANIZATION, event.resource, *event.ancestors)):
+    for scope in filter(None, (ORGANIZATION, *scopes)):
         yield from unreadable.skipped(platform).each(Subscription, LISTENING, Span(scope, f"{scope} "))
 
 
@@ -170,24 +184,25 @@ def may_read(platform: Platform, subscription: Subscription, event: Event) -> bo
 
 
 def notify_subscribers(platform: Platform, event: Event) -> None:
-    for subscription in _listening(platform, event):
+    for subscription in listening(platform, [event.resource, *event.ancestors]):
         # Sending checks the right again. Without this check, the delivery log would reveal the event.
         if subscription.wants(event) and may_read(platform, subscription, event):
             asks = event.type in _REQUESTS and subscription.channel != "webhook"
             purpose: Purpose = "request" if asks else "event"
-            delivery = _delivery(event, purpose, subscription.channel, subscription.target, subscription.id)
+            delivery = delivery_of(event, purpose, subscription.channel, subscription.target, subscription.id)
             delivery.subscription = subscription.id
             delivery.principal = subscription.principal
             deliveries.enqueue(platform, delivery)
 
 
 def update_slack_messages(platform: Platform, event: Event) -> None:
-    """Queues an update of each approval request that was posted to Slack for the event's run."""
+    """Queues an update of each approval request that was posted to Slack for the event's run or batch."""
     if event.facts.run_status == "queued":
         return
-    for request in unreadable.skipped(platform).each(Delivery, SLACK_REQUESTS.of(event.facts.run or "")):
+    subject = event.facts.run or event.facts.batch or ""
+    for request in unreadable.skipped(platform).each(Delivery, SLACK_REQUESTS.of(subject)):
         if request.status in ("pending", "delivered") and request.event != event.id:
-            update = _delivery(event, "update", "slack", request.target, request.id)
+            update = delivery_of(event, "update", "slack", request.target, request.id)
             update.original = request.id
             update.subscription = request.subscription
             update.principal = request.principal

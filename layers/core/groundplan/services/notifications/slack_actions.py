@@ -10,6 +10,7 @@ from groundplan.domain.base.errors import Forbidden, Invalid, Refusal, Unauthent
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.queued_tasks import DecideSlackClick
+from groundplan.domain.forecasts.ballot import Ballot
 from groundplan.domain.identity.principals import slack_claim
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.notifications.deliveries import Delivery, delivery_id
@@ -101,6 +102,8 @@ def _try_deciding(platform: Platform, user: str, choice: decisions.Choice, run: 
     except Refusal as refusal:
         found = platform.store.get(Run, run)
         votes = [(vote.by, vote.plan_digest, vote.decision) for vote in found.votes] if found else []
+        if ballot := platform.store.get(Ballot, run):
+            votes = [(vote.by, ballot.digest, vote.decision) for vote in ballot.votes]
         repeated = (name, plan, "approved" if choice == "approve" else "rejected") in votes
         return None if repeated else refusal.detail
     return None

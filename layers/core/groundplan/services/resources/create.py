@@ -28,7 +28,9 @@ from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceView
 
 
-def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults) -> SettingsEditor:
+def prepare(
+    platform: Platform, caller: Caller, new: NewResource, faults: Faults, id: str | None = None
+) -> SettingsEditor:
     """The resource as it would be, with all that is wrong with it. Nothing is written."""
     new = paths.with_ids(platform, caller, new, "parents")
     parents = _parents(platform, caller, new.parents)
@@ -39,9 +41,11 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
         raise Invalid.field("template", templates.unknown(platform, new.template))
     lineage = _placed(platform, caller, new, template, parents)
     resource = lineage.resource
+    if id and platform.store.get(Resource, id) is None:
+        resource.id = id
     names.check_name(new.name, faults)
     names.check_description(new.description, faults)
-    check_expiry(resource, new.expires_at, faults)
+    check_expiry(new.expires_at, faults)
     check_fit(template, [parent.resource for parent in parents], faults)
     editor = SettingsEditor(platform, caller, lineage, faults, [template])
     resource.settings = editor.apply(Settings(), _with_defaults(platform, lineage, new, faults))
@@ -53,14 +57,19 @@ def prepare(platform: Platform, caller: Caller, new: NewResource, faults: Faults
 
 
 @retried
-def create(platform: Platform, caller: Caller, new: NewResource) -> ResourceView:
-    """Writes its parents in the same transaction, so a parent cannot be destroyed at the same moment."""
+def create(
+    platform: Platform, caller: Caller, new: NewResource, id: str | None = None, before_parents: bool = False
+) -> ResourceView:
+    """Writes its parents in the same transaction, so a parent cannot be destroyed at the same moment.
+
+    A batch may have set an `id` aside for it, and may create it `before_parents` are provisioned.
+    """
     faults = Faults()
-    editor = prepare(platform, caller, new, faults)
+    editor = prepare(platform, caller, new, faults, id)
     lineage, resource = editor.lineage, editor.lineage.resource
     parents = [lineage.resources[id] for id in resource.parents]
     faults.raise_any()
-    require_provisioned(parents)
+    require_provisioned([each for each in parents if each.is_going_away or not before_parents])
     if new.storage_path and resource.storage:
         claims.take_over_if_there(platform, caller, resource)
     choose_stack(platform, resource)
@@ -160,10 +169,8 @@ def _choose_storage(
     return [storage]
 
 
-def check_expiry(resource: Resource, moment: datetime | None, faults: Faults) -> None:
-    if moment and resource.abstract:
-        faults.add("expires_at", "An abstract resource has nothing to destroy.")
-    elif moment and not (moment > now() and moment.year < 3000):
+def check_expiry(moment: datetime | None, faults: Faults) -> None:
+    if moment and not (moment > now() and moment.year < 3000):
         faults.add("expires_at", "It must lie in the future, and before the year 3000.")
 
 

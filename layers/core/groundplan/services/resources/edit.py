@@ -51,6 +51,7 @@ def edit(
     if change.parents not in (None, resource.parents):
         faults.add("parents", "An edit does not change them. Use a move (groundplan move).")
     before = resource.model_dump(mode="json", include=_IMMEDIATE)
+    cascade = resource.expiry.batch
     _change_at_once(platform, caller, lineage, change, faults)
 
     editor = SettingsEditor(platform, caller, lineage, faults, secrets=secrets, relocate=change.relocate)
@@ -70,6 +71,9 @@ def edit(
             naming.take_name(platform, template, resource)
             transaction.rely_on(template)
         store(platform, transaction, caller, resource, settings, immediate)
+        if cascade and "expires_at" in immediate:
+            # The cascade that the old expiry started sees the change, and cancels itself.
+            transaction.afterwards(lambda: platform.workflow.signal(cascade))
     return views.view(platform, caller, lineage)
 
 
@@ -94,7 +98,7 @@ def _change_at_once(
         resource.protected = change.protected
     if "expires_at" in change.model_fields_set and change.expires_at != resource.expires_at:
         lineage.require(caller, "admin", "change when it expires")
-        create.check_expiry(resource, change.expires_at, faults)
+        create.check_expiry(change.expires_at, faults)
         if not faults.errors:
             resource.expire_at(change.expires_at, caller.name)
 

@@ -24,12 +24,14 @@ def role_needed(referrer: Resource, source: Resource, sensitive: bool) -> Role |
 
 
 def outputs_of(source: Lineage) -> dict[str, bool]:
-    """Whether each is sensitive. Until the source is provisioned, those that its version declares."""
+    """Whether each is sensitive. Until a version has been applied, those that it declares count too."""
     resource = source.resource
-    if resource.state == "provisioned":
-        return {name: value.secret for name, value in resource.outputs.items()}
+    present = {name: value.secret for name, value in resource.outputs.items()}
+    is_provisioned = resource.state == "provisioned"
+    if is_provisioned and (resource.used is None or resource.used.version == resource.proposed.version):
+        return present
     declared = source.version(resource.proposed.version).module.outputs
-    return {name: output.sensitive for name, output in declared.items()}
+    return {name: output.sensitive for name, output in declared.items()} | (present if is_provisioned else {})
 
 
 @dataclass

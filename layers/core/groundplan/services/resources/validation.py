@@ -1,6 +1,7 @@
 """The one validation of values, for creating, editing, restoring and starting a run."""
 
 from groundplan.domain.base.errors import Faults, FieldError, Invalid
+from groundplan.domain.base.unknowns import has_unknown
 from groundplan.domain.hcl import canonical, check_value
 from groundplan.domain.resources import secret_references
 from groundplan.domain.resources.inheritance import Resolution, asked_reference, resolve
@@ -27,6 +28,8 @@ def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faul
         except Invalid as no_such_part:
             faults.add(f"references.{name}", no_such_part.detail + _whence(lineage, item))
             continue
+        if is_unknown(platform, item):
+            continue
         if value is None and not variable.nullable and variable.has_limits:
             # OpenTofu puts the module's default in place of the null.
             value = version.module.variables[name].default
@@ -41,6 +44,11 @@ def check(platform: Platform, lineage: Lineage, settings: Settings, faults: Faul
         if variable.unique and value is not None:
             settings.unique[name] = platform.keyring.sign("unique", canonical(variable.type, value))
     return resolution
+
+
+def is_unknown(platform: Platform, item: Input) -> bool:
+    """In a forecast. Such a value is checked when its resource's run starts."""
+    return item.value.foreseen and has_unknown(platform.keyring.open(item.value))
 
 
 def obstacles(platform: Platform, lineage: Lineage, settings: Settings, frozen: bool = True) -> Faults:
@@ -103,7 +111,7 @@ def thawed(
     )
     # A secret reference is compared when a plan has read it.
     both = (*resource.used.inputs.items(), *resolution.inputs.items())
-    unread = {name for name, item in both if item.is_unread}
+    unread = {name for name, item in both if item.is_unread or is_unknown(platform, item)}
     changes = {
         name: (text(old, resource.used.inputs, name), text(new, resolution.inputs, name))
         for name in frozen

@@ -4,6 +4,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.values import Value
+from groundplan.domain.blueprints.instance import Instance
 from groundplan.domain.events.event import FieldChange, differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
@@ -22,6 +23,7 @@ from groundplan.services.resources import validation
 from groundplan.wire.resources import (
     Comparison,
     InputView,
+    InstanceView,
     OutputView,
     ResourceView,
     SettingsView,
@@ -33,6 +35,11 @@ def settings_view(settings: Settings) -> SettingsView:
     variables = {name: value.plain for name, value in settings.variables.items()}
     workspace = None if settings.workspace == DEFAULT_WORKSPACE else settings.workspace
     return SettingsView(**{**dict(settings), "variables": variables, "workspace": workspace})
+
+
+def instance_view(instance: Instance) -> InstanceView:
+    variables = {name: value.plain for name, value in instance.variables.items()}
+    return InstanceView(**{**dict(instance), "variables": variables})
 
 
 def value_changes(before: dict[str, Value], after: dict[str, Value], prefix: str) -> dict[str, FieldChange]:
@@ -152,6 +159,7 @@ def view(platform: Platform, caller: Caller, lineage: Lineage) -> ResourceView:
         "failed_run": resource.failed_run,
         "approval_required": lineage.approval(caller.organization).required,
         "path": lineage.path,
+        "blueprint": resource.blueprint and instance_view(resource.blueprint),
         "moving": resource.moving,
         "missing_parents": lineage.missing_parents,
         "stale": bool(reasons),

@@ -7,12 +7,16 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.events.types import EventType
 from groundplan.domain.resources.lineage import Lineage
+from groundplan.domain.resources.resource import Resource
+from groundplan.domain.runs.approval_rules import ApprovalRules
 from groundplan.domain.runs.plans import Plan, Reached
+from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.integrations import role_advice
+from groundplan.services.platform import Platform
 from groundplan.services.policies import policies
 from groundplan.services.resources import staleness
-from groundplan.services.runs import snapshots, tasks
+from groundplan.services.runs import forecast_approval, snapshots, tasks
 from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import Planned, Report
 
@@ -28,21 +32,12 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
     reached: list[Reached] = []
     if run.phase == "create" and run.action != "check_drift":
         reached = list(staleness.reached(platform, resource, planned.changed_outputs))
-    run.plan = plan = Plan(
-        **dict(planned), task=report.task, reaches=reached[: limits.PAGE], reach_count=len(reached)
-    )
-    plan.warnings = [*run.secret_warnings, *plan.warnings]
-    version = tasks.version_of(platform, run, resource)
-    if version and version.lifecycle_warning and run.phase == "create" and run.action != "check_drift":
-        plan.warnings.insert(0, version.lifecycle_warning)
+    run.plan = plan = plan_of(platform, run, resource, report.task, planned)
+    plan.reaches = reached[: limits.PAGE]
+    plan.reach_count = len(reached)
     if not run.speculative:
         for orphan in resource.orphans:
             orphan.importable &= orphan.address not in planned.dropped_imports
-    plan.unaccounted = [
-        orphan.address
-        for orphan in resource.orphans
-        if not orphan.awaits_import or orphan.address in planned.dropped_imports
-    ][: limits.PAGE]
     if run.action == "check_drift":
         _record_drift(change, planned)
     if run.read_only:
@@ -56,6 +51,21 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
         _seek_approval(change, lineage)
 
 
+def plan_of(platform: Platform, run: Run, resource: Resource, task: str, planned: Planned) -> Plan:
+    """What the runner found, with the warnings that only the platform can give."""
+    plan = Plan(**dict(planned), task=task)
+    plan.warnings = [*run.secret_warnings, *plan.warnings]
+    version = tasks.version_of(platform, run, resource)
+    if version and version.lifecycle_warning and run.phase == "create" and run.action != "check_drift":
+        plan.warnings.insert(0, version.lifecycle_warning)
+    plan.unaccounted = [
+        orphan.address
+        for orphan in resource.orphans
+        if not orphan.awaits_import or orphan.address in planned.dropped_imports
+    ][: limits.PAGE]
+    return plan
+
+
 def _record_drift(change: RunChange, planned: Planned) -> None:
     resource = change.resource
     before = resource.drifted
@@ -66,19 +76,29 @@ def _record_drift(change: RunChange, planned: Planned) -> None:
         change.emit(type, {"drifted": FieldChange(before=before, after=resource.drifted)})
 
 
-def _seek_approval(change: RunChange, lineage: Lineage) -> None:
-    platform, run = change.platform, change.run
-    rules = lineage.approval(access.organization(platform))
-    snapshots.complete_old_run(platform, lineage, run)
+def note_approval_reason(platform: Platform, lineage: Lineage, run: Run, rules: ApprovalRules) -> None:
     last = lineage.resource.used or run.snapshots.get("destroy")
     if last and run.find_plan().policies:
         in_scope = {policy.name: policy.rego for policy in policies.in_force(platform, lineage.resource)}
         run.guard_policies(in_scope, name_is_known=last.name is not None)
     if lineage.resource.used_is_guess and (rules.required or not run.find_plan().summary.changes_nothing):
         run.approval_reason = "A state was restored, and what it was applied with is not known."
+
+
+def _seek_approval(change: RunChange, lineage: Lineage) -> None:
+    platform, run = change.platform, change.run
+    organization = access.organization(platform)
+    rules = lineage.approval(organization)
+    snapshots.complete_old_run(platform, lineage, run)
+    note_approval_reason(platform, lineage, run, rules)
+    if run.forecast:
+        forecast_approval.count(change, lineage, organization)
     if not run.needs_approval(rules):
         run.skip_approval()
         change.save()
+        return
+    if run.approvals and run.has_quorum:
+        change.move("applying")
         return
     # A job takes tens of seconds to start on AWS, so this one stays a little for a quick approval.
     linger = platform.deployment.linger

@@ -95,17 +95,21 @@ def changes(
     platform: Platform, caller: Caller, run_id: str, digest: str | None, limit: int, cursor: str | None
 ) -> Items[Change]:
     run, lineage = access.run(platform, caller, run_id)
-    plan = run.find_plan(digest)
+    page = changes_of(platform, run.find_plan(digest), limit, cursor)
+    return page.show(known_secrets.in_history(platform, lineage, run).hide)
+
+
+def changes_of(platform: Platform, plan: Plan, limit: int, cursor: str | None) -> Page[Change]:
     task, _, position = from_cursor(cursor).partition(" ")
     if cursor and (task != plan.task or not (position.isascii() and position.isdigit())):
         raise bad_cursor()
     start, ends = int(position or 0), list(accumulate(plan.pages))
     number = bisect_right(ends, start)
     if number == len(ends):
-        return Items(items=[], next=None)
+        return Page([], [], None)
     found = task_artifacts.changes_page(platform, plan, number)[start - ends[number] :][:limit]
     if not found:
         expired_plans.require_kept(platform, plan)
     positions = [f"{plan.task} {start + index + 1}" for index in range(len(found))]
     following = to_cursor(positions[-1]) if found and start + len(found) < ends[-1] else None
-    return Page(found, positions, following).show(known_secrets.in_history(platform, lineage, run).hide)
+    return Page(found, positions, following)

@@ -12,6 +12,7 @@ from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Unreadable
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.events.event import AUDIT, PREFIX, Event
+from groundplan.domain.forecasts.forecast import FORECASTS, Forecast
 from groundplan.domain.graph.applied_objects import Apply
 from groundplan.domain.operations import SWEEP, Pulse
 from groundplan.domain.resources.resource import Resource
@@ -32,11 +33,13 @@ def erase_expired(platform: Platform, deadline: Deadline) -> None:
     span = Span(low=reached and f"{reached} ", high=sortable(now() - timedelta(days=days)))
     page = unreadable.skipped(platform).page(Event, AUDIT, _EVENTS_AT_ONCE, None, span)
     for event, position in deadline.limit(zip(page.items, page.positions, strict=True)):
-        if run_id := _run_ended_by(event):
-            try:
+        try:
+            if run_id := _run_ended_by(event):
                 _erase(platform, platform.store.must(Run, run_id), days)
-            except Unreadable as failure:
-                unreadable.set_aside(platform, failure)
+            elif event.type == f"{PREFIX}batch.ended":
+                _erase_forecasts(platform, event.facts.batch or "", days)
+        except Unreadable as failure:
+            unreadable.set_aside(platform, failure)
         reached = position
     if page.items:
         _remember(platform, reached)
@@ -58,6 +61,15 @@ def _erase(platform: Platform, run: Run, days: float) -> None:
         applied_objects.held(platform, apply)
     for plan in filter(None, (run.plan, *run.earlier_plans)):
         expired_plans.expire(platform, plan, f"This plan's changes have {why} Its summary and graph remain.")
+
+
+def _erase_forecasts(platform: Platform, batch: str, days: float) -> None:
+    why = f"expired, {days:g} days after its batch ended (the deployment's setting plan_and_log_days)."
+    for forecast in platform.store.each(Forecast, FORECASTS.of(batch)):
+        if forecast.job:
+            logs.expire(platform, [forecast.job], f"This log has {why}\n")
+        if forecast.plan:
+            expired_plans.expire(platform, forecast.plan, f"This forecast's changes have {why}")
 
 
 @retried

@@ -36,7 +36,7 @@ _PROMPT_SECONDS = 2
 # How long a storage or an identity service may fail to answer before the run gives up.
 _PATIENCE = timedelta(seconds=30)
 _NO_TASK = "Groundplan failed to prepare the runner's task. The cause is in its log. Start the run again."
-_PLAN_WRITES = re.compile(r"changes/\d{1,6}|plan\.json|planned-objects")
+_PLAN_WRITES = re.compile(r"changes/\d{1,6}|plan\.json|planned-objects|outline")
 _DEBUG_LOG_CHUNK = re.compile(rf"{DEBUG_LOG}/log/\d{{8}}")
 _PROVIDER = re.compile(r"providers/[0-9a-f]{64}")
 
@@ -76,12 +76,8 @@ def assignment(platform: Platform, job: Job) -> Assignment:
     except Contention:
         raise
     except Exception as failure:
-        lasting = isinstance(failure, Refusal) and not isinstance(failure, Unavailable)
-        if not lasting and now() - job.seen_at < _PATIENCE:
+        if (cause := lasting_cause(job, failure)) is None:
             raise
-        if not isinstance(failure, Refusal):
-            _log.exception("No task could be made for %s", run.id)
-        cause = failure.detail if isinstance(failure, Refusal) else _NO_TASK
     # The failed attempt may have changed the records in memory, so they are read again. Ending the run is
     # safe, since a runner that is still asking for its task has not begun it.
     job = platform.store.must(Job, job.id)
@@ -89,6 +85,17 @@ def assignment(platform: Platform, job: Job) -> Assignment:
     with platform.store.transaction() as transaction:
         RunChange(platform, transaction, run, lineage.resource, job=job).end("error", cause)
     return Assignment()
+
+
+def lasting_cause(job: Job, failure: Exception) -> str | None:
+    """Why no task can be made. None if the failure may pass, so that the runner should ask again."""
+    lasting = isinstance(failure, Refusal) and not isinstance(failure, Unavailable)
+    if not lasting and now() - job.seen_at < _PATIENCE:
+        return None
+    if isinstance(failure, Refusal):
+        return failure.detail
+    _log.exception("No task could be made for %s", job.subject)
+    return _NO_TASK
 
 
 def _gives_way(change: RunChange) -> bool:
@@ -194,14 +201,21 @@ def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) 
     run = platform.store.must(Run, job.subject)
     if not run.task_open or run.tasks[-1] != task:
         return None
+    return artifact_of(platform, run, None, task, name, writing)
+
+
+def artifact_of(
+    platform: Platform, run: Run, resource: Resource | None, task: str, name: str, writing: bool
+) -> str | None:
+    """For the run's open task. The resource is read only if it is needed and not given."""
     if _PROVIDER.fullmatch(name):
         # Any run may replace an entry, since no run trusts one. The bucket lets `bundles/` expire.
         return f"bundles/{name}"
     if (name, writing) == ("source", False):
-        version = tasks.version_of(platform, run, platform.store.must(Resource, run.resource))
+        version = tasks.version_of(platform, run, resource or platform.store.must(Resource, run.resource))
         return task_artifacts.task_key(version.job, "source") if version else None
     if (name, writing) == ("state", False) and run.plans_on_copy:
-        return task_artifacts.state_copy_key(run.id)
+        return task_artifacts.state_copy_key(run)
     if writing and run.snapshot.run_options.log_level and _DEBUG_LOG_CHUNK.fullmatch(name):
         return task_artifacts.task_key(task, name)
     if run.status == "planning" and writing:
@@ -229,12 +243,18 @@ def cloud_credentials(platform: Platform, job: Job, request: CredentialsRequest)
     run = platform.store.must(Run, job.subject)
     if run.job != job.id or not run.task_open:
         raise Forbidden("The job has no task in hand.")
+    return credentials_of(platform, run, None, request)
+
+
+def credentials_of(
+    platform: Platform, run: Run, resource: Resource | None, request: CredentialsRequest
+) -> ProcessCredentials:
     if request.purpose == "provider":
         if request.integration not in (None, *run.snapshot.integration_names):
             raise Forbidden("The run does not use that integration.")
         names = [request.integration] if request.integration else run.snapshot.integrations
         return credentials.provider_credentials(platform, names, not run.is_touching, run.id)
-    storage, path = platform.store.must(Resource, run.resource).state_place
+    storage, path = (resource or platform.store.must(Resource, run.resource)).state_place
     return backends.backend_credentials(
         platform, storage, path, run.snapshot.workspace, run.is_touching, run.id
     )

@@ -91,6 +91,10 @@ def why_outdated(platform: Platform, lineage: Lineage, run: Run) -> str | None:
         return None
     if why := moves.why_void(lineage, run.snapshot.revisions):
         return why
+    if run.expired:
+        root, moment = run.expired
+        if root not in lineage.resource.ancestors or lineage.resources[root].expires_at != moment:
+            return "the expiry that started it was changed"
     found = list(edited_integrations(lineage, run.snapshot))
     if run.phase == "create":
         today = snapshot_of(lineage, lineage.resource.proposed)

@@ -4,6 +4,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.masking import SECRET_ID
 from groundplan.domain.base.model import Json
+from groundplan.domain.base.unknowns import has_unknown
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources import locks
@@ -16,6 +17,7 @@ from groundplan.services.integrations import credentials
 from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
 from groundplan.services.policies import policies
+from groundplan.services.runs import forecast_approval
 from groundplan.services.storages import backends
 from groundplan.services.templates import engines
 from groundplan.wire.jobs import ApplyTask, Backend, Engine, PlanTask
@@ -82,6 +84,13 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         policies=[] if run.action == "check_drift" else policies.in_force(platform, resource),
         policy_context=policies.context(run, resource),
         orphans=[] if run.action == "check_drift" else _orphans_to_import(platform, resource),
+        outline_key=forecast_approval.hash_key(platform, run) if run.forecast else None,
+        is_forecast=run.is_foreseen,
+        unknown={
+            name: version.variables[name].type
+            for name, item in snapshot.inputs.items()
+            if item.value.foreseen and has_unknown(variables[name])
+        },
     )
 
 

@@ -48,7 +48,7 @@ def _prepare_to_read(platform: Platform, run: Run, resource: Resource, state: Co
     cleared = _with_room_for_orphans(resource, state)
     if state is None or is_moving or cleared or resource.rescued_task:
         data = cleared or (state.data if state else b"")
-        platform.artifacts.write(task_artifacts.state_copy_key(run.id), data)
+        platform.artifacts.write(task_artifacts.state_copy_key(run), data)
         run.plans_on_copy = True
 
 

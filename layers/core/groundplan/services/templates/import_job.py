@@ -5,6 +5,7 @@ from groundplan.domain.events.event import FieldChange
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
 from groundplan.domain.templates.template import EngineSpec, Version
+from groundplan.services import uploads
 from groundplan.services.integrations import credentials
 from groundplan.services.jobs import queue, task_artifacts
 from groundplan.services.platform import Platform
@@ -103,7 +104,7 @@ def _record_import(platform: Platform, version: Version, imported: Imported) -> 
 def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) -> str | None:
     version = _version(platform, job)
     if version and version.source.upload and (name, writing) == ("upload", False):
-        return versions.upload_key(version.creator, version.source.upload)
+        return uploads.key_of(version.creator, version.source.upload)
     return task_artifacts.task_key(job.id, name) if (name, writing) == ("source", True) else None
 
 

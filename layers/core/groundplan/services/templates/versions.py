@@ -3,7 +3,6 @@
 from groundplan.adapters.store import NEWEST_FIRST, Transaction, retried
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid, NotFound, TooLarge, did_you_mean
-from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
@@ -13,19 +12,18 @@ from groundplan.domain.resources.listings import BY_VERSION
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.sources import check_registry, check_source
 from groundplan.domain.templates.template import (
-    PUBLISHED_BY,
     VERSIONS,
     Template,
     Version,
     version_id,
 )
-from groundplan.services import access
+from groundplan.services import access, uploads
 from groundplan.services.integrations import selection
 from groundplan.services.jobs import logs, queue, task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.templates import default_version, engines, templates, variable_rules
 from groundplan.wire.common import LogPage
-from groundplan.wire.templates import NewVersion, Upload, VersionChange, VersionSummary, VersionView
+from groundplan.wire.templates import NewVersion, VersionChange, VersionSummary, VersionView
 
 
 def summary(version: Version) -> VersionSummary:
@@ -88,17 +86,6 @@ def readme(platform: Platform, version: Version) -> str | None:
 
 def _with_readme(platform: Platform, version: Version) -> VersionView:
     return view(version).model_copy(update={"readme": readme(platform, version)})
-
-
-def upload_key(principal: str, upload: str) -> str:
-    return f"uploads/{principal}/{upload}"
-
-
-def new_upload(platform: Platform, caller: Caller) -> Upload:
-    if not any(platform.store.ids(PUBLISHED_BY.of(subject), 1) for subject in caller.subjects):
-        caller.require("admin", "upload a version's code")
-    id = new_id("upl")
-    return Upload(id=id, url=platform.artifacts.put_url(upload_key(caller.name, id)))
 
 
 @retried
@@ -175,7 +162,7 @@ def _check_source(platform: Platform, caller: Caller, new: NewVersion, faults: F
     )
     if source.upload is not None:
         plain = source.upload.isidentifier() and source.upload.isascii()
-        size = platform.artifacts.size(upload_key(caller.name, source.upload)) if plain else None
+        size = platform.artifacts.size(uploads.key_of(caller.name, source.upload)) if plain else None
         if size is None:
             faults.add(
                 "source.upload", "You have uploaded nothing under this id. PUT the archive to its url first."

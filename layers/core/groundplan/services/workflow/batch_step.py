@@ -19,13 +19,17 @@ from groundplan.domain.batches import (
     UNDER_WAY,
     Batch,
     BatchStatus,
+    Forecasting,
     Member,
 )
-from groundplan.domain.events.event import FieldChange, Outcome
+from groundplan.domain.events.event import FieldChange
 from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
-from groundplan.services.batches import queue, select_members, sync_member
+from groundplan.services.batches import ending, queue, select_members, sync_member
+from groundplan.services.batches.files import gather
+from groundplan.services.batches.forecasts import schedule, votes
 from groundplan.services.platform import Platform
 from groundplan.services.runs import decisions
 
@@ -54,7 +58,7 @@ def give_up(platform: Platform, batch_id: str, cause: str) -> None:
     """Its runs go on by themselves, and a resume catches up with them."""
     if not (batch := platform.store.must(Batch, batch_id)).ended:
         batch.error = cause
-        _end(platform, batch, "stopped")
+        ending.end(platform, batch, "stopped", gives_up=True)
 
 
 @retried
@@ -69,13 +73,41 @@ def _move(platform: Platform, batch_id: str) -> Next:
         queue.release(platform, batch, changed[0])
     elif batch.status == "cancelling":
         return _wind_down(platform, batch)
+    elif _is_reprieved(platform, batch):
+        batch.cancel(SYSTEM)
+        platform.store.save(batch, batch.event("batch.cancel_requested", SYSTEM))
+    elif batch.gathering and batch.file:
+        gather.gather(platform, batch, batch.gathering)
     elif batch.gathering:
         select_members.gather(platform, batch, batch.gathering)
     elif batch.reopening:
         select_members.reopen(platform, batch, batch.reopening)
+    elif batch.forecast and not (batch.file and batch.file.is_faulty):
+        return _follow_forecast(platform, batch, batch.forecast)
     else:
         return _advance(platform, batch)
     return "again"
+
+
+def _is_reprieved(platform: Platform, batch: Batch) -> bool:
+    """An expiry started it, and has been extended or removed since."""
+    if not (batch.expired_at and batch.root):
+        return False
+    return platform.store.must(Resource, batch.root).expires_at != batch.expired_at
+
+
+def _follow_forecast(platform: Platform, batch: Batch, progress: Forecasting) -> Next:
+    if progress.digest is None:
+        return schedule.advance(platform, batch, progress)
+    if batch.is_undecided and votes.keep_time(platform, batch, progress):
+        return "again"
+    if progress.stage == "waiting":
+        return "wait"
+    # A role, a setting or an edit can end a member's wait too. The sweep notices that, when all else rests.
+    is_resting = not (batch.count("in_progress") or platform.store.ids(QUEUED.of(batch.id), 1))
+    if batch.is_held and (progress.recount or is_resting) and votes.release_held(platform, batch, progress):
+        return "again"
+    return _advance(platform, batch)
 
 
 def _advance(platform: Platform, batch: Batch) -> Next:
@@ -83,7 +115,7 @@ def _advance(platform: Platform, batch: Batch) -> Next:
     if queued and (batch.kind != "upgrade" or queued[0].rank <= batch.wave):
         queue.take(platform, batch, queued)
         return "again"
-    if batch.count(*OPEN):
+    if batch.count(*OPEN) or batch.is_held:
         if not batch.count("in_progress") and batch.status != "approval_pending":
             batch.move_to("approval_pending")
             platform.store.save(batch)
@@ -97,14 +129,23 @@ def _advance(platform: Platform, batch: Batch) -> Next:
 
 
 def _wind_down(platform: Platform, batch: Batch) -> Next:
+    if batch.forecast and schedule.abandon(platform, batch):
+        return "again"
     if not batch.count(*OPEN):
         return _end(platform, batch, "cancelled")
     assert batch.cancelled_by
     caller = access.acting_as(platform, batch.cancelled_by)
     stop = time.monotonic() + _SECONDS / 2
     members = platform.store.first(Member, UNDER_WAY.of(batch.id), MOST_OPEN)
-    for run in platform.store.many(Run, (member.run for member in members if member.run)).values():
+    runs = platform.store.many(Run, (member.run for member in members if member.run))
+    for member in members:
+        run = runs[member.run or ""]
         if time.monotonic() > stop:
+            return "again"
+        if run.batch != batch.id:
+            member.behind = False
+            batch.move(member, "cancelled", "Its run goes on, since this batch did not start it.")
+            platform.store.save(batch, member)
             return "again"
         if not (run.ended or run.cancel_requested_by):
             # A run that the canceller may not cancel is left to end by itself.
@@ -114,9 +155,5 @@ def _wind_down(platform: Platform, batch: Batch) -> Next:
 
 
 def _end(platform: Platform, batch: Batch, status: BatchStatus) -> Next:
-    changes = {"status": FieldChange(before=batch.status, after=status)}
-    changes |= {f"counts.{name}": FieldChange(after=count) for name, count in batch.counts.items() if count}
-    batch.move_to(status)
-    outcome: Outcome = "failure" if status == "stopped" else "success"
-    platform.store.save(batch, batch.event("batch.ended", SYSTEM, changes, outcome, error=batch.error))
+    ending.end(platform, batch, status)
     return "end"

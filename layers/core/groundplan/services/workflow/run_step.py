@@ -30,8 +30,7 @@ def step(platform: Platform, run_id: str) -> Literal["plan", "approval", "apply"
     if run.status == "approval_pending" and run.approvals:
         # A voter's groups lapse with time, and no event announces that.
         votes.settle(platform, run, access.load(platform, run.resource), access.organization(platform))
-    if run.batch:
-        sync_member.notice(platform, run.batch, run)
+    sync_member.notice(platform, run)
     if run.ended:
         _clean(platform, run)
         return "end"

@@ -20,9 +20,7 @@ def link(rows: list[Row], faults: Faults) -> None:
             reference.resource = index.title_of(reference.resource, row, faults)
         first = described.setdefault((resource.template, resource.name, frozenset(resource.parents)), row)
         if first is not row:
-            faults.add(
-                f"line {row.line}", f"{_short_title(row)} is described twice, also on line {first.line}."
-            )
+            faults.add(row.place, f"{_short_title(row)} is described twice, also on {first.place}.")
 
 
 def _short_title(row: Row) -> str:
@@ -51,7 +49,7 @@ class _Index:
         matches = self._others(text, row)
         if len(matches) > 1:
             choices = ", ".join(f'"{each.title}"' for each in matches[:_CHOICES_SHOWN])
-            faults.add(f"line {row.line}", f'Several are named "{text}". Write one of {choices}.')
+            faults.add(row.place, f'Several are named "{text}". Write one of {choices}.')
         if not matches and text.startswith("/") and len(text) <= limits.PATH:
             endings = (text[at:] for at, character in enumerate(text) if character == "/")
             likely = [each for end in endings for each in self._by_ending.get(end, []) if each is not row]

@@ -1,24 +1,45 @@
-"""One entry of a manifest, and the requests that it becomes."""
+"""One entry of a manifest, and the request that it becomes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from groundplan.wire.manifests import Adoption, AppliedRow, ManifestRow
+from groundplan.wire.manifests import FileEntry, RowToApply
 from groundplan.wire.resources import NewResource
 
 
 @dataclass
 class Row:
-    line: int
+    # Its position among the entries, and the entry as it was given.
+    index: int
+    entry: FileEntry
     # Its parents and references that are in the manifest too are named by their titles.
     resource: NewResource
-    # Variables from a spreadsheet's cells, whose types and exact names only their version knows.
-    cells: dict[str, str]
     # Unique in the manifest: `template/name`, or its path if another row has that template and name.
     title: str
     repeats_name: bool = False
     # By title, the paths that only seem to lead to another row. The server decides where they do lead.
     unsure_paths: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, index: int, entry: FileEntry) -> "Row":
+        fields = entry.model_dump(include=set(NewResource.model_fields), exclude_unset=True)
+        return cls(index, entry, NewResource.model_validate(fields), f"{entry.template}/{entry.name}")
+
+    @property
+    def line(self) -> int | None:
+        return self.entry.line
+
+    @property
+    def cells(self) -> dict[str, str]:
+        return self.entry.cells
+
+    @property
+    def place(self) -> str:
+        return f"line {self.line}" if self.line else f"resources[{self.index}]"
+
+    def place_of(self, field: str) -> str:
+        """One of its fields, as a fault names it."""
+        return f"{self.place}{', ' if self.line else '.'}{field}"
 
     @property
     def needs(self) -> list[str]:
@@ -26,33 +47,19 @@ class Row:
         sources = (reference.resource for reference in (self.resource.references or {}).values())
         return list(dict.fromkeys([*self.resource.parents, *sources]))
 
-    def passed_down(self, earlier: Mapping[str, Adoption | AppliedRow]) -> list[str]:
-        """The configs that its parents' rows will pass down."""
-        parents = (earlier[title] for title in self.resource.parents if title in earlier)
-        return [name for parent in parents for name in parent.passes_down]
+    def request(self, known_as: Callable[[str], str]) -> RowToApply:
+        return RowToApply(
+            resource=renamed(self.resource, known_as),
+            cells=self.cells,
+            repeats_name=self.repeats_name,
+            revision=self.entry.revision,
+        )
 
-    def request(self, earlier: Mapping[str, Adoption | AppliedRow]) -> ManifestRow:
-        """Names the earlier rows by their ids, since a name alone may be another team's as well."""
 
-        def known_as(title: str) -> str:
-            id = earlier[title].resource if title in earlier else None
-            return self.unsure_paths.get(title, id) if id else title
-
-        resource = self.resource.model_copy(deep=True)
-        resource.parents = [known_as(title) for title in resource.parents]
-        for reference in (resource.references or {}).values():
-            reference.resource = known_as(reference.resource)
-        request = ManifestRow(resource=resource, cells=self.cells)
-        if self.repeats_name:
-            request.repeats_name = True
-        return request
-
-    def preview(self, earlier: Mapping[str, Adoption]) -> ManifestRow:
-        """The request for an adoption's preview, with what the earlier rows' previews found."""
-        needed = {title: earlier[title] for title in self.needs if title in earlier}
-        request = self.request(earlier)
-        request.preview = True
-        request.upcoming = [title for title, each in needed.items() if not each.resource]
-        request.blocked = [title for title, each in needed.items() if each.status in ("error", "deferred")]
-        request.passed_down = self.passed_down(earlier)
-        return request
+def renamed(resource: NewResource, known_as: Callable[[str], str]) -> NewResource:
+    """A copy with other names for its parents and the resources that it refers to."""
+    resource = resource.model_copy(deep=True)
+    resource.parents = [known_as(each) for each in resource.parents]
+    for reference in (resource.references or {}).values():
+        reference.resource = known_as(reference.resource)
+    return resource

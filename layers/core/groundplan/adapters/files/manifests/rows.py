@@ -13,10 +13,11 @@ from groundplan.adapters.files.manifests.yaml_rows import SECRETS, is_list_of_en
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid, TooLarge
 from groundplan.domain.base.model import Json
+from groundplan.wire.manifests import FileEntry
 from groundplan.wire.resources import NewResource
 
 FILE_BYTES = 8 * limits.MB
-_MOST_ROWS = 5000
+_NAMED = 20
 _LOOKS_LIKE_YAML = re.compile(r"""^\s*(?:["']?resources["']?\s*:|- |-$|[\[{])""", re.M)
 _LOOKS_LIKE_COLUMNS = re.compile(r"[\w .]+[,;\t|]")
 
@@ -26,25 +27,34 @@ def read_manifest(text: str, name: str = "", environment: Mapping[str, str] | No
     suffix, text, faults = name.lower().rpartition(".")[2], text.lstrip("\ufeff"), Faults()
     is_yaml = suffix in ("yaml", "yml", "json") or (suffix not in ("csv", "tsv") and _is_yaml(text))
     found = list(yaml_rows(text, FILE_BYTES, environment, faults) if is_yaml else csv_rows(text, faults))
-    if len(found) > _MOST_ROWS:
-        raise TooLarge(f"The manifest has {len(found):,} resources, and may have {_MOST_ROWS:,}. Split it.")
-    rows = [
-        Row(line, resource, cells, f"{resource.template}/{resource.name}")
-        for line, fields, cells in found
-        if (resource := _resource(line, fields, faults))
-    ]
-    link(rows, faults)
-    _check_states(rows, faults)
+    if len(found) > limits.ENTRIES:
+        raise TooLarge(
+            f"The manifest has {len(found):,} resources, and may have {limits.ENTRIES:,}. Split it."
+        )
+    entries = [entry for line, fields, cells in found if (entry := entry_of(line, fields, cells, faults))]
+    rows = in_order(entries, faults)
     faults.raise_any()
     if not rows:
         raise Invalid("The manifest describes no resource.")
+    return rows
+
+
+def in_order(entries: list[FileEntry], faults: Faults) -> list[Row]:
+    """Each after those that it needs. With a cycle, which is a fault, they stay as they are."""
+    rows = [Row.of(index, entry) for index, entry in enumerate(entries)]
+    link(rows, faults)
+    _check_states(rows, faults)
     by_title = {row.title: row for row in rows}
     try:
         order = TopologicalSorter({row.title: row.needs for row in rows}).static_order()
         return [by_title[title] for title in order if title in by_title]
     except CycleError as error:
-        named = ", ".join(f"{title} (line {by_title[title].line})" for title in error.args[1][1:])
-        raise Invalid(f"These are their own ancestors, or refer to each other in a cycle: {named}.") from None
+        cycle = [by_title[title] for title in error.args[1][1:]]
+        named = ", ".join(f"{row.title} ({row.place})" for row in cycle[:_NAMED])
+        faults.add(
+            cycle[0].place, f"These are their own ancestors, or refer to each other in a cycle: {named}."
+        )
+        return rows
 
 
 def _is_yaml(text: str) -> bool:
@@ -56,9 +66,10 @@ def _is_yaml(text: str) -> bool:
     return True
 
 
-def _resource(line: int, fields: dict[str, Json], faults: Faults) -> NewResource | None:
+def entry_of(line: int, fields: dict[str, Json], cells: dict[str, str], faults: Faults) -> FileEntry | None:
     try:
-        return NewResource.model_validate(fields)
+        NewResource.model_validate(fields)
+        return FileEntry.model_validate({**fields, "line": line} | ({"cells": cells} if cells else {}))
     except ValidationError as error:
         for each in error.errors():
             hint = faults.hint(str(each["loc"][0]), [*NewResource.model_fields, SECRETS])
@@ -75,4 +86,4 @@ def _check_states(rows: list[Row], faults: Faults) -> None:
         resource = row.resource
         state = resource.storage or "default", resource.storage_path or "", resource.workspace or "default"
         if resource.storage_path and states.setdefault(state, row) is not row:
-            faults.add(f"line {row.line}", f"It has the same state file as line {states[state].line}.")
+            faults.add(row.place, f"It has the same state file as {states[state].place}.")

@@ -10,7 +10,7 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError
 
 SECRETS = "secrets_from_env"
-_NOT_TEXT = ("variables", "dependency_configs", "protected", "inherited_by_children")
+_NOT_TEXT = ("variables", "dependency_configs", "protected", "inherited_by_children", "path", "run_options")
 
 
 def yaml_rows(
@@ -23,13 +23,19 @@ def yaml_rows(
     listed = content.get("resources") if isinstance(content, dict) and len(content) == 1 else content
     if not isinstance(listed, list):
         raise Invalid("The file must hold `resources:` and nothing else, with a list of resources under it.")
-    for line, item in zip(_lines(text), listed, strict=False):
+    for line, item in zip(entry_lines(text), listed, strict=False):
         if not isinstance(item, dict):
             faults.add(f"line {line}", "It must be a mapping with a name and a template.")
             continue
-        fields = {key: value for key, value in _as_text(item).items() if value is not None}
-        _add_secrets(line, fields, environment, faults)
-        yield line, fields, {}
+        yield line, fields_of(line, item, environment, faults), {}
+
+
+def fields_of(
+    line: int, item: dict[str, Json], environment: Mapping[str, str] | None, faults: Faults
+) -> dict[str, Json]:
+    fields = {key: value for key, value in _as_text(item).items() if value is not None}
+    _add_secrets(line, fields, environment, faults)
+    return fields
 
 
 def is_list_of_entries(text: str, most_bytes: int) -> bool:
@@ -41,9 +47,10 @@ def is_list_of_entries(text: str, most_bytes: int) -> bool:
     return isinstance(listed, list) and any(isinstance(item, dict) and "name" in item for item in listed)
 
 
-def _lines(text: str) -> list[int]:
-    node = next(each for each in yaml.compose_all(text, yaml.BaseLoader) if each.value)
-    listed = node.value[0][1] if isinstance(node, yaml.MappingNode) else node
+def entry_lines(text: str) -> list[int]:
+    listed = next(each for each in yaml.compose_all(text, yaml.BaseLoader) if each.value)
+    if isinstance(listed, yaml.MappingNode):
+        listed = next((value for key, value in listed.value if key.value == "resources"), listed)
     if not isinstance(listed, yaml.SequenceNode):
         raise Invalid("Write the list of resources directly under `resources:`.")
     return [item.start_mark.line + 1 for item in listed.value]

@@ -6,7 +6,7 @@ OpenTofu has accepted the files, so they are only scanned. python-hcl2 would add
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from pathlib import Path
 
 from groundplan.adapters.files.modules.files import configuration_files
@@ -29,6 +29,7 @@ _CODE = re.compile(
 _INTERPOLATION = r"\$\$\{|%%\{|(?P<open>[$%]\{)"
 _QUOTED = re.compile(rf'\\.|{_INTERPOLATION}|(?P<end>")', re.DOTALL)
 _JSON_TEXT = re.compile(_INTERPOLATION)
+_VARIABLE = re.compile(rf'var(?:\.(?P<name>{_NAME})|\["(?P<key>{_NAME})"\])')
 _LABELS = {"resource": 2, "data": 2, "ephemeral": 2, "module": 1, "output": 1, "provider": 1, "locals": 0}
 # In JSON, these hold traversals without `${}`.
 _BARE = {"depends_on", "provider", "providers", "replace_triggered_by"}
@@ -46,8 +47,38 @@ def read_references(folder: Path) -> References:
     return dict(found)
 
 
-def _tokens(text: str, outermost: re.Pattern[str]) -> Iterator[tuple[str, str, int]]:
-    """Each token's kind and text, and how many brackets and quotes are open around it."""
+def replace_variables(text: str, expressions: Mapping[str, str], in_json: bool = False) -> str:
+    """Puts an expression for each use of these variables, in HCL or in one string of HCL's JSON."""
+    parts, at = [], 0
+    for kind, word, _, end in _tokens(text, _JSON_TEXT if in_json else _CODE):
+        used = _VARIABLE.match(word) if kind == "traversal" else None
+        if used and (name := used["name"] or used["key"]) in expressions:
+            start = end - len(word)
+            parts += [text[at:start], expressions[name]]
+            at = start + used.end()
+    return "".join(parts) + text[at:]
+
+
+def without_variables(text: str, names: Container[str]) -> str:
+    """HCL without the blocks that declare these variables. Every other line keeps its number."""
+    parts, at = [], 0
+    header: list[str] = []
+    start = 0
+    for kind, word, depth, end in _tokens(text, _CODE):
+        if depth == 0 and kind in ("traversal", "text"):
+            if not header:
+                start = end - len(word)
+            header.append(word)
+        elif depth == 1 and kind == "close":
+            if len(header) == 2 and header[0] == "variable" and header[1] in names:
+                parts += [text[at:start], "\n" * text.count("\n", start, end)]
+                at = end
+            header = []
+    return "".join(parts) + text[at:]
+
+
+def _tokens(text: str, outermost: re.Pattern[str]) -> Iterator[tuple[str, str, int, int]]:
+    """Each token's kind and text, how many brackets and quotes are open around it, and where it ends."""
     modes = [outermost]
     at = 0
     while token := modes[-1].search(text, at):
@@ -64,9 +95,9 @@ def _tokens(text: str, outermost: re.Pattern[str]) -> Iterator[tuple[str, str, i
         elif kind in ("close", "end") and depth:
             modes.pop()
         if kind == "end":
-            yield "text", text[start : token.start()], depth - 1
+            yield "text", text[start : token.start()], depth - 1, at
         else:
-            yield kind, token[0], depth
+            yield kind, token[0], depth, at
 
 
 def _hcl_blocks(text: str) -> Iterator[tuple[Header, dict[str, list[str]]]]:
@@ -74,7 +105,7 @@ def _hcl_blocks(text: str) -> Iterator[tuple[Header, dict[str, list[str]]]]:
     arguments: dict[str, list[str]] = {}
     # The argument or nested block that this line of the block's body belongs to.
     current: str | None = None
-    for kind, word, depth in _tokens(text, _CODE):
+    for kind, word, depth, _ in _tokens(text, _CODE):
         if depth == 0:
             if kind in ("traversal", "text"):
                 header.append(word)
@@ -123,7 +154,7 @@ def _members(node: Json) -> list[tuple[str, Json]]:
 def _json_traversals(name: str, value: Json) -> Iterator[str]:
     if isinstance(value, str):
         tokens = _tokens(value, _CODE if name in _BARE else _JSON_TEXT)
-        yield from (word for kind, word, _ in tokens if kind == "traversal")
+        yield from (word for kind, word, *_ in tokens if kind == "traversal")
     elif isinstance(value, list):
         for item in value:
             yield from _json_traversals(name, item)

@@ -2,11 +2,13 @@
 
 import logging
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 from groundplan.adapters.store import Span, Transaction, retried
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.batches import FAILED, MEMBERS, Batch, Member
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
@@ -15,9 +17,11 @@ from groundplan.domain.resources.listings import EXPIRING
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services import access, unreadable
+from groundplan.services.batches import start as batches
 from groundplan.services.platform import Platform
 from groundplan.services.runs import start
 from groundplan.services.transitions import RunChange
+from groundplan.wire.batches import NewBatch
 from groundplan.wire.runs import NewRun
 
 _MOST_AT_ONCE = 100
@@ -57,37 +61,70 @@ def _attend(platform: Platform, id: str) -> None:
             return
         # What has been in the way for long is looked at less often.
         resource.expiry_due_at = now() + min((now() - end) / 4, _LONGEST_PAUSE)
-        earlier = platform.store.must(Run, resource.expiry.run) if resource.expiry.run else None
-        if earlier is None or _may_ask_again(resource, earlier):
+        earlier = _earlier_attempt(platform, resource)
+        if earlier is None or _may_ask_again(end, earlier):
             _destroy(platform, transaction, lineage, when)
-        elif _was_declined(earlier):
+        elif earlier.succeeded:
+            resource.expire_at(None)
+            changes = {"expires_at": FieldChange(before=when)}
+            transaction.put(resource_event(resource, "resource.updated", SYSTEM, changes))
+        elif earlier.was_declined:
             resource.expiry_due_at = None
+
+
+class _Attempt(NamedTuple):
+    """The destroy that an expiry has started: a run, or for an abstract resource a cascade."""
+
+    ended_at: datetime | None
+    was_declined: bool
+    succeeded: bool = False
+
+
+def _earlier_attempt(platform: Platform, resource: Resource) -> _Attempt | None:
+    if resource.expiry.run:
+        run = platform.store.must(Run, resource.expiry.run)
+        return _Attempt(run.steps[-1].at if run.ended else None, _was_declined(run))
+    if resource.expiry.batch is None:
+        return None
+    batch = platform.store.must(Batch, resource.expiry.batch)
+    if not batch.ended:
+        return _Attempt(None, was_declined=False)
+    members = platform.store.each(Member, MEMBERS.of(batch.id)) if batch.count(*FAILED) else ()
+    runs = platform.store.many(Run, (each.run for each in members if each.run and each.status in FAILED))
+    was_declined = batch.status == "cancelled" or any(map(_was_declined, runs.values()))
+    return _Attempt(batch.updated_at, was_declined, succeeded=batch.status == "done")
 
 
 def _was_declined(run: Run) -> bool:
     return run.status == "rejected" or (run.ended and run.cancel_requested_by is not None)
 
 
-def _may_ask_again(resource: Resource, run: Run) -> bool:
+def _may_ask_again(expired_at: datetime, attempt: _Attempt) -> bool:
     """After a destroy that failed, or that nobody decided on. The pause doubles each time."""
-    if not run.ended or _was_declined(run) or resource.expires_at is None:
+    if attempt.ended_at is None or attempt.was_declined or attempt.succeeded:
         return False
-    ended = run.steps[-1].at
-    return now() - ended >= min(ended - resource.expires_at, _LONGEST_BETWEEN_RUNS)
+    return now() - attempt.ended_at >= min(attempt.ended_at - expired_at, _LONGEST_BETWEEN_RUNS)
 
 
 def _destroy(platform: Platform, transaction: Transaction, lineage: Lineage, when: str) -> None:
     resource = lineage.resource
-    if resource.run is None and not resource.holds_infrastructure:
+    if resource.run is None and not (
+        resource.holds_infrastructure or (resource.abstract and resource.child_count)
+    ):
         resource.expire_at(None)
         changes = {"expires_at": FieldChange(before=when)}
         reason = "There was nothing to destroy."
         transaction.put(resource_event(resource, "resource.expired", SYSTEM, changes, reason=reason))
         return
     moment = datetime.fromisoformat(when).astimezone(UTC)
-    new = NewRun(action="destroy", reason=f"It expired at {moment:%Y-%m-%d %H:%M} UTC. Extend it to keep it.")
+    reason = f"It expired at {moment:%Y-%m-%d %H:%M} UTC. Extend it to keep it."
+    if resource.abstract:
+        reason = f"{resource.title} expired at {moment:%Y-%m-%d %H:%M} UTC. Extend that to keep this."
     try:
-        run = start.begin(platform, transaction, access.acting_as(platform, SYSTEM), lineage, new)
+        if resource.abstract:
+            _start_cascade(platform, transaction, resource, reason)
+        else:
+            _start_run(platform, transaction, lineage, reason)
     except (Conflict, Invalid) as refusal:
         if refusal.code not in ("run_in_progress", resource.expiry.obstacle):
             resource.expiry.obstacle = refusal.code
@@ -95,10 +132,25 @@ def _destroy(platform: Platform, transaction: Transaction, lineage: Lineage, whe
             error = refusal.shared_detail
             transaction.put(resource_event(resource, type, SYSTEM, outcome="refused", error=error))
         return
+    resource.expiry.obstacle = None
+
+
+def _start_run(platform: Platform, transaction: Transaction, lineage: Lineage, reason: str) -> None:
+    resource, new = lineage.resource, NewRun(action="destroy", reason=reason)
+    run = start.begin(platform, transaction, access.acting_as(platform, SYSTEM), lineage, new)
     # Otherwise an admin could get round the second pair of eyes by setting an early expiry.
     run.requesters = sorted({SYSTEM, resource.expiry.author or SYSTEM})
     resource.expiry.run = run.id
-    resource.expiry.obstacle = None
     change = RunChange(platform, transaction, run, resource)
     change.emit("resource.expired")
     change.save()
+
+
+def _start_cascade(platform: Platform, transaction: Transaction, resource: Resource, reason: str) -> None:
+    new = NewBatch(action="destroy", root=resource.id, reason=reason)
+    batch = batches.planned(platform, access.acting_as(platform, SYSTEM), new)
+    batch.expired_at = resource.expires_at
+    batch.expiry_author = resource.expiry.author
+    batches.begin(platform, transaction, batch)
+    resource.expiry.batch = batch.id
+    transaction.put(resource_event(resource, "resource.expired", SYSTEM, batch=batch.id))

@@ -1,0 +1,1 @@
+"""Blueprints: versioned files of resources, with typed variables."""

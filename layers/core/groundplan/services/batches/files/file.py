@@ -1,0 +1,77 @@
+"""The entries that a request stands for, and where they wait until the batch has made members of them."""
+
+from dataclasses import dataclass, field
+
+from groundplan.adapters.files.manifests import Row, in_order
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Conflict, Faults, Invalid
+from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.values import Sealed
+from groundplan.domain.batches import Batch, FileOptions
+from groundplan.domain.identity.principals import Caller
+from groundplan.services import promotions
+from groundplan.services.blueprints import instances
+from groundplan.services.jobs import task_artifacts
+from groundplan.services.platform import Platform
+from groundplan.wire.batches import NewBatch
+from groundplan.wire.manifests import FileEntry
+
+
+@dataclass
+class File:
+    # In the order in which they can be saved.
+    rows: list[Row]
+    # By a row's index, the id that its resource gets if it is new.
+    ids: list[str]
+    # The faults that show without looking at any resource.
+    faults: Faults = field(default_factory=Faults)
+
+    @classmethod
+    def of(cls, entries: list[FileEntry], ids: list[str] | None = None) -> "File":
+        faults = Faults()
+        return cls(in_order(entries, faults), ids or [new_id("res") for _ in entries], faults)
+
+
+def read(platform: Platform, caller: Caller, batch: Batch, new: NewBatch) -> File:
+    """Also gives the batch its title and its options."""
+    batch.file = FileOptions(**new.model_dump(include={"run", "take_draft", "approve_tags"}))
+    if batch.action == "adopt":
+        caller.require("admin", "adopt states")
+    if new.blueprint:
+        batch.file.instance, entries, batch.file.instance_root = instances.read_order(
+            platform, caller, new.blueprint
+        )
+        batch.title = f"{new.blueprint.instance} from the blueprint {new.blueprint.name}"
+    elif new.promotion:
+        batch.title, entries = promotions.entries_for(platform, caller, new.promotion)
+    else:
+        entries = new.resources or []
+        batch.title = f"a file of {len(entries):,} resource{'s' if len(entries) > 1 else ''}"
+    if batch.forecast and len(entries) > limits.FORECAST_MEMBERS:
+        raise Invalid.field(
+            "resources",
+            f"A forecast holds at most {limits.FORECAST_MEMBERS} entries, and this has {len(entries):,}. "
+            "Split the file, or apply it without a forecast.",
+        )
+    file = File.of(entries)
+    file.faults.raise_any()
+    return file
+
+
+def _key(batch: Batch) -> str:
+    return f"{task_artifacts.bundles_prefix(batch.id)}file"
+
+
+def keep(platform: Platform, batch: Batch, file: File) -> None:
+    """Sealed, since the entries hold their secrets in clear."""
+    rows = sorted(file.rows, key=lambda row: row.index)
+    entries = [row.entry.model_dump(mode="json", exclude_unset=True) for row in rows]
+    sealed = platform.keyring.seal({"entries": entries, "ids": file.ids})
+    platform.artifacts.write(_key(batch), sealed.model_dump_json().encode())
+
+
+def load(platform: Platform, batch: Batch) -> File:
+    if (stored := platform.artifacts.read(_key(batch))) is None:
+        raise Conflict("The file is no longer kept. Apply it again.")
+    content = platform.keyring.unseal(Sealed.model_validate_json(stored))
+    return File.of([FileEntry.model_validate(each) for each in content["entries"]], content["ids"])

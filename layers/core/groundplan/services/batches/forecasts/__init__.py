@@ -1,0 +1,1 @@
+"""Forecasting a batch's members, and deciding on the whole."""

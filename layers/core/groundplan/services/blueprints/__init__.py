@@ -1,0 +1,1 @@
+"""Publishing blueprints, and turning an order into a file of resources."""
