@@ -225,3 +225,15 @@ def test_a_preview_goes_page_by_page_and_writes_nothing(shop):
         )
     ]
     assert shop.admin.all("audit") == before
+
+
+def test_a_path_leads_through_a_resource_that_an_earlier_entry_changes(shop):
+    ids = shop.built()
+    entries = [
+        entry("dev", "environment", shop.team, description="changed"),
+        entry("worker", "service", "/retail/dev/dev-net"),
+    ]
+
+    change = Change(shop.developer, resources=entries, run=False)
+
+    assert shop.admin.read(change.members()["worker"]["resource"])["parents"] == [ids["dev-net"]]

@@ -335,11 +335,13 @@ OTHERS = {
         /admin/templates/_new /admin/integrations/_new /admin/storages/_new /admin/policies/_new
         /admin/people/_new /admin/subscriptions/_new /admin/tokens /admin/templates/<name>/import
         /admin/uploads /admin/adopt /admin/slack /catalogue/<name>/new
-        /batches/cascade /batches/upgrade /batches/check""",
+        /batches/cascade /batches/upgrade /batches/check /admin/blueprints/_new""",
+    "start a forecast, which shows every change before it is applied": """
+        /blueprints/<name>/order /resources/<id>/promote""",
     "remove a whole thing": f"""
         /admin/templates/<name>/delete {VERSION}/delete /admin/integrations/<name>/delete
         /admin/storages/<name>/delete /admin/policies/<name>/delete /admin/subscriptions/<id>/delete
-        /admin/slack/disconnect /resources/<id>/delete /resources/<id>/release""",
+        /admin/blueprints /admin/slack/disconnect /resources/<id>/delete /resources/<id>/release""",
     "change no setting": """
         /admin/text /admin/signing-key/rotate /admin/templates/<name>/watch/check
         /admin/integrations/<name>/check /resources/<id>/reveal /resources/<id>/dry-run

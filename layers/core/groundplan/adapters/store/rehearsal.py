@@ -13,7 +13,7 @@ R = TypeVar("R", bound=Record)
 
 
 class RehearsalStore(Store):
-    """Records of the class `changing` can be written, and are then found by their ids, though in no list.
+    """Records of the class `changing` can be written. They stay in the lists that they are in, and join none.
 
     Other records are read once, and writing them has no effect. Nothing is done after a commit.
     """
@@ -27,7 +27,11 @@ class RehearsalStore(Store):
     def imagine(self, record: Record) -> None:
         """From now on it is read as if it had been stored."""
         kept = record.model_copy(deep=True)
-        kept._stored = Stored(lock=1, claims=frozenset(items.claim_key(each.name) for each in kept.claims()))
+        kept._stored = Stored(
+            lock=1,
+            entries=record._stored.entries if record._stored else frozenset(),
+            claims=frozenset(items.claim_key(each.name) for each in kept.claims()),
+        )
         self._known[record.KIND, record.id] = kept
 
     def write(self, records: list[Record]) -> None:
