@@ -6,7 +6,7 @@ PYTEST = $(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 # Set-up compiles nothing, so with this set each of the many processes would compile moto anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: bench drill setup demo test test-fast test-long lint format
+.PHONY: bench chains drill setup demo test test-fast test-long lint format
 
 setup: .venv/.ready
 
@@ -36,6 +36,10 @@ test-long: setup
 
 bench: setup
 	PYTHONPATH=tests:benchmarks $(BIN)/python -m bench $(ARGS)
+
+chains: setup
+	$(BIN)/python tests/fetch_tools.py
+	PYTHONPATH=tests:benchmarks $(BIN)/python -m chains $(ARGS)
 
 drill: setup
 	$(BIN)/python tests/fetch_tools.py

@@ -18,6 +18,8 @@ class Sighting:
 class Evidence:
     # By id, as the API shows them at the end, each with its `lock`, `runs`, `revisions` and `events`.
     resources: dict = field(default_factory=dict)
+    # By id, the batches that were started, as the API shows them at the end.
+    batches: dict = field(default_factory=dict)
     # The last sequence number that each resource has given out.
     sequences: dict = field(default_factory=dict)
     # (kind, resource, what) of each write that got a successful reply.
@@ -38,6 +40,9 @@ class Evidence:
 def stuck(evidence):
     yield from evidence.gave_up
     yield from (f"{each} is still held" for each in evidence.held)
+    for id, batch in evidence.batches.items():
+        if batch["status"] not in ("done", "stopped", "cancelled"):
+            yield f"{id} is still {batch['status']}"
     for id, resource in evidence.resources.items():
         if (resource["state"], resource["run"], resource["lock"]) != ("destroyed", None, None):
             yield f"{id} is {resource['state']}; run: {resource['run']}; lock: {resource['lock']}"
@@ -47,7 +52,12 @@ def stuck(evidence):
 
 
 def lost_writes(evidence):
-    kept = set()
+    kept = {
+        (f"forecast {each['decision']}", id, batch["forecast"]["digest"])
+        for id, batch in evidence.batches.items()
+        if batch["forecast"]
+        for each in batch["forecast"]["decisions"]
+    }
     for id, resource in evidence.resources.items():
         kept.add(("resource", id, resource["name"]))
         kept.update(("edit", id, revision["description"]) for revision in resource["revisions"])

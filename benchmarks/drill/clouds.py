@@ -3,12 +3,14 @@
 import hashlib
 
 # Every plan replaces it, so each apply leaves one line that names its plan. It also makes time for a kill.
+# A plan that holds its own time never fits a forecast, so a life of forecasts numbers its attempts instead.
 _TALLY = """
 variable "name" {}
 variable "folder" {}
 variable "generation" { default = 0 }
+variable "attempt" { default = "" }
 resource "terraform_data" "tally" {
-  triggers_replace = "${var.name} ${var.generation} ${plantimestamp()}"
+  triggers_replace = "${var.name} ${var.generation} ${coalesce(var.attempt, plantimestamp())}"
   input            = %s
   provisioner "local-exec" {
     command = "echo '${self.triggers_replace}' >> '${var.folder}/tally'; sleep 0.2"

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from drill.checks import Evidence, gaps_in_events
 from drill.clouds import Files, Networks
+from drill.forecast_life import ForecastLife
 from drill.life import Life
 from drill.storm import GaveUp, Storm, patiently
 from support.api import Api
@@ -19,8 +20,16 @@ from support.platform import LocalPlatform
 PEOPLE = 4
 # Fewer than the people, so that jobs queue.
 RUNNERS = 3
-# What happens to the first run of each resource, in turn, so that even a short drill has every kind of kill.
-FIRST_FATES = ("kill the apply", "kill the provider", "kill tofu", None, None, None)
+# Each resource's life and its first run's fate, in turn, so that even a short drill has every kind of kill.
+FIRST_LIVES = (
+    (Life, "kill the apply"),
+    (Life, "kill the provider"),
+    (ForecastLife, "kill tofu"),
+    (ForecastLife, "kill the plan"),
+    (Life, None),
+    (Life, None),
+    (ForecastLife, None),
+)
 
 
 def drill(folder, runs, networks, platform_kills, seed, say=print):
@@ -49,19 +58,20 @@ def drill(folder, runs, networks, platform_kills, seed, say=print):
             if count % 20 == 0:
                 say(f"{count} runs started")
 
-        def live(kind, name, updates, first_fate):
+        def live(kind, name, updates, first_fate, life=Life):
             try:
-                Life(storm, evidence, *kind, name, folder, seed, on_run).live(updates, first_fate)
+                life(storm, evidence, *kind, name, folder, seed, on_run).live(updates, first_fate)
             except GaveUp as why:
                 evidence.gave_up.append(str(why))
                 enough.set()
 
         def person(index):
             for number in range(networks if index == 0 else 0):
-                live(vpcs, f"network-{number:03d}", 0 if number % 2 else 1, FIRST_FATES[number % 3])
+                live(vpcs, f"network-{number:03d}", 0 if number % 2 else 1, FIRST_LIVES[number % 3][1])
             while not enough.is_set():
                 number = next(numbers)
-                live(files, f"files-{number:03d}", number % 3, FIRST_FATES[number % len(FIRST_FATES)])
+                life, fate = FIRST_LIVES[number % len(FIRST_LIVES)]
+                live(files, f"files-{number:03d}", number % 3, fate, life)
 
         evidence.planted = [plant_event(platform, how)[0] for how in ("newer", "damaged")]
         storm.begin()
@@ -92,6 +102,7 @@ def _gather(storm, evidence, folder):
                 "events": api.all("audit", resource=id),
             }
             evidence.sequences[id] = record(platform, "resource", id)["sequence"]
+        evidence.batches = {id: api.get(f"batches/{id}") for id in evidence.batches}
         evidence.dead_letters = [each["about"] for each in api.all("dead-letters")]
         return not (evidence.held or any(gaps_in_events(evidence)))
 
@@ -107,6 +118,10 @@ def figures(evidence, struck):
         "resources": len(evidence.resources),
         "runs": len(runs),
         "runs with the AWS provider": sum(name.startswith("network") for name, _ in runs),
+        "forecasts": len(evidence.batches),
+        "runs approved by their forecast": sum(
+            any(each["forecast_digest"] for each in run["decisions"]) for _, run in runs
+        ),
         **{f"runs {status}": n for status, n in sorted(Counter(run["status"] for _, run in runs).items())},
         "acknowledged writes": len(evidence.acknowledged),
         "events": sum(evidence.sequences.values()),

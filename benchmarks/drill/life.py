@@ -78,11 +78,15 @@ class Life:
                 return
         raise GaveUp(f"{self._id} failed to {action} {ATTEMPTS} times: {run['error']}")
 
-    def _run(self, action, fate, delay):
+    def _start(self, action, fate, delay):
         reply = self._storm.send("POST", f"{self._path}/runs", {"action": action})
         run = reply.json() if reply.is_success else self._storm.get(f"{self._path}/runs", limit=1)["items"][0]
         if run["id"] == self._last_run:
             raise GaveUp(f"{self._id} refused to {action}: {reply.text}")
+        return run
+
+    def _run(self, action, fate, delay):
+        run = self._start(action, fate, delay)
         self._last_run = run["id"]
         self._acknowledged("run", run["id"])
         self._on_run()

@@ -82,11 +82,12 @@ class Storm:
             self.platform.start()
             inject(self.platform, *FAULTS, seed=self._seed + self.struck["platform killed"])
 
-    def send(self, method, path, body=None, **query):
+    def send(self, method, path, body=None, key=None, **query):
         """The first answer that is no outage. A write may have taken effect in an earlier attempt."""
 
         def attempt():
             headers = {"Authorization": f"Bearer {self.platform.token}"}
+            headers |= {"Idempotency-Key": key} if key else {}
             url = f"{self.platform.url}/v1/{path}"
             reply = self._http.request(method, url, json=body, headers=headers, params=query or None)
             return reply.status_code < 500 and reply

@@ -15,6 +15,7 @@ from groundplan.domain.identity.roles import ROLES
 from groundplan_functions.portal import routing
 from support.api import ECHO, Api, unique
 from support.browser import Visitor
+from support.forecasts import Change
 from support.platform import LocalPlatform, eventually
 
 SCOPES = ("organization", "environment", "resource", "elsewhere")
@@ -56,6 +57,8 @@ T, V, POD = "templates/{template}", "templates/{template}/versions/1", R + "/clu
 TAKEN = {"name": "{name}", "template": "{template}", "parents": ["{environment}"]}
 GRANT = {"group": "readers", "role": "read"}
 CASCADE = {"action": "destroy", "root": "{resource}"}
+MEMBER = "batches/{forecast}/members/{resource}"
+BLUEPRINT = {"name": "{blueprint}", "version": "1", "definition": "resources:\n- name: a\n  template: {top}"}
 UPLOADED = {"version": "1", "source": {"upload": "none"}}
 
 # operation: [(method and path, body, who may, the status that they get)]
@@ -104,7 +107,10 @@ TABLE = {
     "delete_template": [(f"DELETE {T}", None, ORG_ADMIN, 409)],
     "check_watch": [(f"POST {T}/watch/check", None, ORG_ADMIN, 409)],
     "count_resources": [(f"GET {T}/usage", None, member, 200)],
-    "create_upload": [("POST uploads", None, ORG_ADMIN, 201)],
+    "create_upload": [
+        ("POST uploads", None, ORG_ADMIN, 201),
+        ("POST uploads", {"purpose": "batch"}, member, 201),
+    ],
     "create_version": [(f"POST {T}/versions", UPLOADED, ORG_ADMIN, 409)],
     "list_versions": [(f"GET {T}/versions", None, member, 200)],
     "read_version": [(f"GET {V}", None, member, 200)],
@@ -224,11 +230,27 @@ TABLE = {
     "reject_run": [(f"POST {RUN}/reject", None, OWNER, 409)],
     "cancel_run": [(f"POST {RUN}/cancel", None, WRITE, 409)],
     "approve_plans": [("POST approvals", {"plans": [{"run": "{run}", "plan_digest": "x"}]}, anyone, 200)],
-    "start_batch": [("POST batches", CASCADE, ADMIN, 409)],
+    "start_batch": [
+        ("POST batches", CASCADE, ADMIN, 409),
+        ("POST batches", {**CASCADE, "forecast": True}, ADMIN, 409),
+    ],
     "preview_batch": [("POST batches/preview", {**CASCADE, "action": "update"}, WRITE, 200)],
     "list_batches": [("GET batches?limit=1", None, anyone, 200)],
     "read_batch": [("GET batches/{batch}", None, READ, 200)],
     "list_members": [("GET batches/{batch}/members", None, READ, 200)],
+    "read_member": [(f"GET {MEMBER}", None, READ, 200)],
+    "read_member_forecast": [(f"GET {MEMBER}/forecast", None, READ, 200)],
+    "read_member_forecast_logs": [(f"GET {MEMBER}/logs", None, READ, 200)],
+    # Who may approve a forecast that waits is tested in forecasts/test_approving.py and in the walks.
+    "approve_batch": [("POST batches/{forecast}/approve", {"forecast_digest": "x"}, READ, 409)],
+    "reject_batch": [("POST batches/{forecast}/reject", None, READ, 409)],
+    "compare_subtrees": [("GET promotions?source={environment}&target={elsewhere}", None, ORG_READ, 200)],
+    "publish_blueprint": [("POST blueprints", BLUEPRINT, ORG_ADMIN, 409)],
+    "list_blueprints": [("GET blueprints", None, member, 200)],
+    "read_blueprint": [("GET blueprints/{blueprint}", None, member, 200)],
+    "read_blueprint_version": [("GET blueprints/{blueprint}/versions/1", None, member, 200)],
+    "delete_blueprint_version": [("DELETE blueprints/{blueprint}/versions/1", None, ORG_ADMIN, 204)],
+    "list_blueprint_instances": [("GET blueprints/{blueprint}/instances", None, member, 200)],
     "cancel_batch": [("POST batches/{batch}/cancel", None, WRITE, 409)],
     "resume_batch": [("POST batches/{batch}/resume", None, WRITE, 409)],
     "adopt": [("POST adoptions", {"resource": TAKEN, "preview": True}, ORG_ADMIN, 200)],
@@ -276,7 +298,11 @@ class Estate:
         run = api.run(resource)
         batch = api.post("batches", {"action": "update", "root": resource["id"]})
         eventually(lambda: api.get(f"batches/{batch['id']}")["status"] == "done", "the cascade")
+        api.edit(resource, variables={"size": 2})
+        forecast = Change(api, "update", root=resource["id"], dry_run=True)
         self.names = {
+            "forecast": forecast.id,
+            "blueprint": unique(),
             "top": top,
             "template": template,
             "environment": environment["id"],
@@ -302,6 +328,7 @@ class Estate:
         api, names = self.api, self.names
         api.edit(names["resource"], variables={"size": 2})
         api.send("POST", "policies", {"name": names["policy"], "rego": REGO, "scope": names["resource"]})
+        api.send("POST", "blueprints", {name: text.format(**names) for name, text in BLUEPRINT.items()})
         names["token"] = api.post("tokens", {"principal": names["other"]})["id"]
         names["grant"] = api.post("grants", {**GRANT, "scope": names["resource"]})["id"]
         if api.send("GET", f"subscriptions/{names.get('subscription')}").status_code != 200:
@@ -382,6 +409,8 @@ NAMED_BY = {
     "resources": "resource",
     "runs": "run",
     "batches": "batch",
+    "members": "resource",
+    "blueprints": "blueprint",
     "catalogue": "template",
     "templates": "template",
     "policies": "policy",

@@ -1,4 +1,5 @@
 from support.api import unique
+from support.forecasts import Change
 from support.plain_forms import MARKUP
 
 
@@ -10,29 +11,29 @@ def test_a_file_is_previewed_then_applied_and_changes_nothing_the_second_time(ap
   - {{name: lost, template: "{MARKUP}"}}
 """
 
-    def send(sheet, button, text):
-        """Also does what the page's script does while rows are left."""
-        sheet = sheet.press(button, manifest=text)
-        while "Look again" in sheet.buttons:
-            sheet = sheet.press("Look again", manifest=text)
-        return sheet
+    def apply(preview, text):
+        """Gives the statuses of the batch's members, when they have all been approved."""
+        change = Change.at(api, preview.press("Apply", manifest=text).path)
+        if change.read()["status"] == "approval_pending":
+            change.approve(api)
+        change.rest("done")
+        return change.statuses()
 
-    preview = send(portal("/admin/apply"), "Preview", manifest)
+    preview = portal("/admin/apply").press("Preview", manifest=manifest)
     assert "To create: 2 · Refused: 1" in preview.text
-    assert "nothing was written" in send(preview, "Apply", manifest + "# edited").text
-    assert api.all("resources", q=top) == []
+    assert "line 4" in preview.press("Apply", manifest=manifest).errors["manifest"]
+    manifest = manifest[: manifest.index("  - {name: lost")]
+    preview = preview.press("Apply", manifest=manifest)
+    assert "nothing was written" in preview.text and api.all("resources", q=top) == []
 
-    applied = send(preview, "Apply", manifest)
-    assert "Created: 2 · Refused: 1" in applied.text
-    api.finish(applied.links["See the run"].removeprefix("/runs/"))
-    again = send(applied, "Go on", manifest)
-    assert "Refused: 1 · Unchanged: 2" in again.text and "See the run" not in again.links
+    assert apply(preview, manifest)[name] == "done"
+    assert "Unchanged: 2" in portal("/admin/apply").press("Preview", manifest=manifest).text
 
     smaller = manifest.replace(", text: b", "")
-    preview = send(again, "Preview", smaller)
+    preview = portal("/admin/apply").press("Preview", manifest=smaller)
     assert "To change text" in preview.text and api.all("resources", q=name)[0]["draft"] is None
-    assert "See the run" in send(preview, "Apply", smaller).links
-    assert api.all("resources", q=name)[0]["draft"]["variables"] == {"size": 2}
+    assert apply(preview, smaller)[name] == "done"
+    assert api.all("resources", q=name)[0]["variables"] == {"size": 2}
 
 
 def test_a_file_names_its_secrets_since_the_portal_has_no_environment(api, portal, echo):
@@ -42,7 +43,9 @@ def test_a_file_names_its_secrets_since_the_portal_has_no_environment(api, porta
     assert "name it in" in refused.text
 
     manifest = entry + f"  variables: {{text: {secret}}}\n  sensitive_variables: [text]"
-    portal("/admin/apply").press("Preview", manifest=manifest).press("Apply", manifest=manifest)
+    batch = portal("/admin/apply").press("Preview", manifest=manifest).press("Apply", manifest=manifest)
+    Change.at(api, batch.path)
+    assert secret not in portal(batch.path).html
     [resource] = api.all("resources", q=name)
     assert resource["variables"] == {"text": None}
     assert secret not in portal(f"/resources/{resource['id']}/edit").html

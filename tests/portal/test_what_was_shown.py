@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.api import unique
+from support.forecasts import Change
 from support.plain_forms import MARKUP, portal_of
 from support.platform import eventually
 
@@ -75,9 +76,10 @@ def test_a_repair_and_a_file_take_a_colleagues_draft_only_when_asked(api, portal
     assert f"a draft by {colleague.name}" in preview.links and "Refused: 1" in preview.text
     colleague.edit(resource, variables={"size": 3})
     unseen = preview.press("Apply", manifest=file, take_draft="true")
-    assert "Refused: 1" in unseen.text and api.read(resource)["draft"]["variables"] == {"size": 3}
+    assert unseen.errors["manifest"] and api.read(resource)["draft"]["variables"] == {"size": 3}
     taken = unseen.press("Preview", manifest=file).press("Apply", manifest=file)
-    assert "See the run" in taken.links and api.read(resource)["draft"]["labels"] == ["a"]
+    Change.at(api, taken.path)
+    assert api.read(resource)["draft"]["labels"] == ["a"]
 
 
 def test_no_button_says_plan_where_it_applies_at_once(api, portal, tree, team, resource):

@@ -76,9 +76,22 @@ def nothing_is_stuck(walk, runs, locks):
     for shown in runs.values():
         require(shown["status"] == "approval_pending", f"A run is {shown['status']}, and no job works on it.")
     for id in walk.model.batches.keys() - walk.history.ended_batches:
-        status = walk.admin.get(f"batches/{id}")["status"]
+        batch = walk.admin.get(f"batches/{id}")
+        status = batch["status"]
         require(status not in ("running", "cancelling"), f"A batch is {status}, and no job works on it.")
-        require(status != "approval_pending" or runs, "A batch waits for an approval, and no plan does.")
+        require(
+            status != "approval_pending" or runs or awaits_votes(batch),
+            "A batch waits for an approval, and no plan does.",
+        )
+
+
+def awaits_votes(batch):
+    forecast = batch["forecast"]
+    return (
+        batch["status"] == "approval_pending"
+        and forecast
+        and (forecast["waiting"] or not forecast["released"])
+    )
 
 
 def every_change_has_its_event(walk):

@@ -6,7 +6,7 @@ The log only says that a run moved. Whether it was entitled to, and what it must
 from collections import Counter
 from datetime import datetime
 
-from promises.model import Run, module_inputs, objects_from
+from promises.model import Run, differing, module_inputs, objects_from
 from support import toy
 
 ENDED = ("done", "error", "rejected", "cancelled")
@@ -62,10 +62,25 @@ class History:
             self.ended_batches.add(data["batch"])
         elif type == "batch.resumed":
             self.ended_batches.discard(data["batch"])
+        elif type == "approval.granted" and "forecast_digest" in data:
+            self._take_forecast_vote(data)
         elif type == "run.applied":
             self._applied(self._model.runs[data["run"]])
         elif type == "run.status_changed":
             self._moved(data, data["changes"]["status"]["after"])
+
+    def _take_forecast_vote(self, data):
+        model, voter = self._model, data["actor"]
+        run = model.runs[data["run"]]
+        if run.status == "approval_pending":
+            return
+        shown = model.forecast_votes.get((data["batch"], run.resource.id, voter))
+        assert shown is not None, f"{voter} did not approve the forecast of {run.resource.name} as its owner."
+        assert model.may_vote(voter, run), f"{voter} could not approve the run of {run.resource.name}."
+        assert model.rules(run.resource)["by_forecast"], "Approval by forecast is forbidden here."
+        _require_shown(run, {each["address"]: each for each in shown})
+        run.votes.append(voter)
+        self._walk.reached["a forecast's approval counted"] += 1
 
     def _moved(self, data, status):
         model = self._model
@@ -82,6 +97,8 @@ class History:
             self._planning(run)
         elif status == "approval_pending":
             run.digest = data["plan_digest"]
+            if self._walk.admin.get(f"runs/{run.id}")["beyond_forecast"]:
+                self._walk.reached["a plan went beyond its forecast"] += 1
             missing = run.authors - run.requesters
             assert not missing, f"{sorted(missing)} could approve their own change to {run.resource.name}."
         elif status == "applying":
@@ -128,7 +145,7 @@ class History:
         verdicts = {toy.verdict(rego, labels, summary) for rego in run.policies}
         assert "deny" not in verdicts, "A policy denies this plan."
         run.was_current = model.is_current(run)
-        if run.status == "approval_pending":
+        if run.status == "approval_pending" or run.votes:
             assert len(run.votes) >= rules["approvers"], f"Only the votes of {run.votes} count."
             self._walk.reached["a plan was approved"] += 1
             return
@@ -190,3 +207,26 @@ class History:
             return () if run.destroys else self._model.authors(run.resource, _INPUTS_OF[name])
 
         self._model.set_outputs(run.resource, outputs, authors_of)
+
+
+def _require_shown(run, changes):
+    """Every object that the run destroys, and every value that it changes, was in the forecast."""
+    before = run.resource.objects
+    if before is None:
+        return
+    if run.destroys:
+        assert all(changes[address]["action"] == "destroy" for address in before), changes
+        return
+    for address, values in objects_from(run.values).items():
+        for name in differing(before.get(address, {}), values):
+            assert address in changes, f"{address} changes, and was not in the forecast."
+            attributes = [
+                each
+                for each in changes[address]["attributes"]
+                if name in each["path"] or "." not in each["path"]
+            ]
+            if isinstance(values[name], str):
+                assert any(
+                    each["unknown"] or each["sensitive"] or values[name] in str(each["after"])
+                    for each in attributes
+                ), f"{address} gets {values[name]} as its {name}, and the forecast showed {attributes}."

@@ -141,9 +141,13 @@ class Model:
         self.batches: dict[str, str] = {}
         # The version that each of them aims at, if it is an upgrade.
         self.upgrades: dict[str, str] = {}
+        # By batch, resource and voter, the changes that an owner was shown when they approved a forecast.
+        self.forecast_votes: dict[tuple[str, str, str], list[dict]] = {}
         # Both by scope.
         self.grants: dict[str, dict[str, str]] = {ORGANIZATION: {"admin": "owner"}}
-        self.approval = {ORGANIZATION: {"required": True, "approvers": 1, "allow_self": False}}
+        self.approval = {
+            ORGANIZATION: {"required": True, "approvers": 1, "allow_self": False, "by_forecast": True}
+        }
         # The scope and the Rego, by name.
         self.policies: dict[str, tuple[str, str]] = {}
         self.integration_edits: list[Edit] = []

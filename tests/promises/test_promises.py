@@ -25,6 +25,8 @@ MOST_REAL_LINES = 1000
 CHOICES = st.tuples(*[st.booleans()] * 16).map(lambda bits: sum(bit << n for n, bit in enumerate(bits)))
 # Walks that never meet these would pass without having shown anything.
 SITUATIONS = (
+    "a forecast's approval counted",
+    "a plan went beyond its forecast",
     "a move voided a plan",
     "a plan was approved",
     "a vote lapsed",

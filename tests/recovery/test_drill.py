@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from drill.checks import findings
-from drill.course import drill
+from drill.course import drill, figures
 
 pytestmark = pytest.mark.long
 
@@ -22,8 +22,9 @@ def test_the_short_drill_finds_nothing(outcome):
     evidence, struck = outcome
     assert not any(findings(evidence).values()), findings(evidence)
     assert {"platform killed", "runner killed while applying"} <= struck.keys()
-    assert {"tofu killed alone", "provider killed alone"} <= struck.keys()
+    assert {"tofu killed alone", "provider killed alone", "runner killed while forecasting"} <= struck.keys()
     assert {"throttle", "lost_reply", "duplicate_step"} <= struck.keys()
+    assert figures(evidence, struck)["runs approved by their forecast"]
     assert evidence.tally and any(seen.in_cloud for seen in evidence.sightings)
 
 
@@ -36,6 +37,8 @@ def first(evidence):
     [
         ("stuck resources", lambda e: first(e)["runs"][0].update(status="applying")),
         ("stuck resources", lambda e: first(e).update(lock={"id": "left"})),
+        ("stuck resources", lambda e: next(iter(e.batches.values())).update(status="running")),
+        ("lost writes", lambda e: e.batches.clear()),
         ("lost writes", lambda e: first(e)["runs"].pop()),
         ("plans applied twice", lambda e: e.tally.append(e.tally[0])),
         ("gaps in events", lambda e: first(e)["events"].pop(3)),

@@ -91,7 +91,16 @@ def plant_event(platform, how, **fields):
 
 def runner_pid(platform, run):
     """None unless the platform has a runner at work for that run."""
-    job = record(platform, "run", run["id"])["job"]
+    return _pid_of(platform, record(platform, "run", run["id"])["job"])
+
+
+def forecast_runner_pid(platform, batch, resource):
+    with suppress(KeyError):
+        return _pid_of(platform, record(platform, "forecast", f"{batch}.{resource}")["job"])
+    return None
+
+
+def _pid_of(platform, job):
     with suppress(FileNotFoundError):
         return int((platform.data / "jobs" / f"{job}.pid").read_text())
     return None

@@ -23,8 +23,19 @@ class Change:
     def __init__(self, api, action="apply", **body):
         self.api = api
         self.id = api.post("batches", {"action": action, **body}, 202)["id"]
-        self.path = f"batches/{self.id}"
         self.rest()
+
+    @classmethod
+    def at(cls, api, address):
+        """One that was started in another way. `address` ends with its id."""
+        change = cls.__new__(cls)
+        change.api, change.id = api, address.rpartition("/")[2]
+        change.rest()
+        return change
+
+    @property
+    def path(self):
+        return f"batches/{self.id}"
 
     def read(self, api=None):
         return (api or self.api).get(self.path)

@@ -1,11 +1,22 @@
 """What can happen in a walk. CONTRIBUTING.md says how to add an operation."""
 
-from promises.operations import batches, moves, references, resources, rights, runs, settings, states
+from promises.operations import (
+    batches,
+    forecasts,
+    moves,
+    references,
+    resources,
+    rights,
+    runs,
+    settings,
+    states,
+)
 from promises.operations.registry import OPERATIONS
 
 __all__ = [
     "OPERATIONS",
     "batches",
+    "forecasts",
     "moves",
     "references",
     "resources",

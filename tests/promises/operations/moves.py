@@ -66,6 +66,7 @@ def _is_looser(after, before):
         after["required"] < before["required"]
         or after["approvers"] < before["approvers"]
         or after["allow_self"] > before["allow_self"]
+        or after["by_forecast"] > before["by_forecast"]
     )
 
 

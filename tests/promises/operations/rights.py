@@ -54,7 +54,8 @@ def change_approval_rules(walk):
         change = {"required": True, "allow_self": False}
     else:
         other_quorum = {"approvers": 3 - rules["approvers"]}
-        change = walk.pick([{"required": False}, {"allow_self": True}, *[other_quorum] * 4])
+        other_way = {"by_forecast": not rules["by_forecast"]}
+        change = walk.pick([{"required": False}, {"allow_self": True}, other_way, *[other_quorum] * 4])
     path = f"resources/{resource.id}/settings" if resource else "settings"
     walk.request("admin", "PATCH", path, {"approval": change}, may=True, event="settings.updated")
     model.approval.setdefault(resource.id if resource else ORGANIZATION, {}).update(change)

@@ -11,7 +11,7 @@ from groundplan.domain.base.unknowns import UNKNOWN
 from groundplan.domain.forecasts.outline import OUTLINE, outline_of
 from groundplan.domain.graph.objects import ManagedObject, Orphan, terraform_id
 from groundplan.domain.jobs import Job
-from groundplan.domain.runs.plans import Change, PolicyResult, Summary
+from groundplan.domain.runs.plans import AttributeChange, Change, PolicyResult, Summary
 from groundplan.wire import jobs
 from support import toy
 from support.memory import tofu
@@ -122,7 +122,15 @@ class SimulatedJob:
         actions, outputs = saved["actions"], saved["changed_outputs"]
         counts = {**Counter(actions.values()), "import": len(saved["imports"]), "outputs": len(outputs)}
         summary = Summary.model_validate(counts)
-        changes = [Change(address=each, type="terraform_data", action=actions[each]) for each in actions]
+        changes = [
+            Change(
+                address=each,
+                type="terraform_data",
+                action=actions[each],
+                attributes=_attributes(saved["wanted"].get(each, {})),
+            )
+            for each in actions
+        ]
         changes += [Change(address=f"output.{name}", kind="output", action="change") for name in outputs]
         objects = [_managed(address, actions.get(address)) for address in saved["wanted"] | actions]
         document = [{"address": each, "change": {"actions": _STEPS[actions[each]]}} for each in actions]
@@ -176,6 +184,16 @@ class SimulatedJob:
         self._call("heartbeat", jobs.Heartbeat(task=self.task.id, created=[Orphan(address=address, id=id)]))
         if self._dies:
             raise tofu.Killed
+
+
+def _attributes(values):
+    return [
+        AttributeChange(path=f"input.{name}", unknown=True)
+        if value == UNKNOWN
+        else AttributeChange(path=f"input.{name}", after=value)
+        for name, value in values.items()
+        if name not in ("password", "tags")
+    ] + [AttributeChange(path="input.password", sensitive=True)] * ("password" in values)
 
 
 def _outputs(values):
