@@ -36,6 +36,7 @@ def test_the_demo_builds_its_estate_after_one_was_killed_and_its_advice_works(of
     assert "+ aws_vpc.this" in demo.stdout and "+ aws_s3_bucket.files" in demo.stdout
     assert "Requested by developer, approved by admin" in demo.stdout
     assert re.search(r"subnet-\w+ +10\.0\.0\.0/20 +CostCenter=4711", demo.stdout)
+    assert re.search(r"sg-\w+ +staging-checkout-worker +in vpc-", demo.stdout)
     assert processes_on(home) == []
 
     data = re.search(r" up --data (\S+)", demo.stdout)[1]

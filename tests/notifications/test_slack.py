@@ -11,6 +11,7 @@ from groundplan.services.notifications import slack_app
 from groundplan.services.platform import Platform
 from groundplan.wire.notifications import SlackCredentials
 from support.api import fields, unique
+from support.forecasts import Change, entry
 from support.platform import eventually
 from support.slack import SIGNING_SECRET, TOKEN, buttons, shown, texts
 
@@ -145,3 +146,19 @@ def test_on_aws_the_token_goes_to_no_other_address_than_slacks(slack):
     owner = Caller(Principal(id="p"), Organization(grants={"principal:p": "owner"}))
     with pytest.raises(Invalid, match="Only a local platform"):
         slack_app.connect(on_aws, owner, SlackCredentials(**slack.credentials))
+
+
+def test_a_forecast_is_one_message_whose_click_approves_every_member(api, slack, module, team, owner):
+    approver = owner(team, slack=True)
+    change = Change(
+        api, resources=[entry(name, module, team) for name in ("<!channel>", unique())], forecast=True
+    )
+    message = first(slack, approver.slack)
+    assert "2 resources" in shown(message) and "<!channel>" not in json.dumps(message)
+
+    assert slack.send(slack.click(message, "approve", approver.slack)) == 200
+
+    says(message, f"Approved by {approver.name} in Slack")
+    change.rest("done")
+    assert [decisions(api, change.run(name)) for name in change.members()] == [[(approver.name, "slack")]] * 2
+    assert len(slack.sent_to(approver.slack)) == 1 and not buttons(message)

@@ -21,7 +21,7 @@ def test_a_file_is_previewed_then_applied_and_changes_nothing_the_second_time(ap
 
     preview = portal("/admin/apply").press("Preview", manifest=manifest)
     assert "To create: 2 · Refused: 1" in preview.text
-    assert "line 4" in preview.press("Apply", manifest=manifest).errors["manifest"]
+    assert "Line 4" in preview.press("Apply", manifest=manifest).errors["manifest"]
     manifest = manifest[: manifest.index("  - {name: lost")]
     preview = preview.press("Apply", manifest=manifest)
     assert "nothing was written" in preview.text and api.all("resources", q=top) == []

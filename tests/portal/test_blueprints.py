@@ -26,7 +26,7 @@ def blueprint(portal, tree):
     name = unique()
     form = portal("/admin/blueprints/_new")
     faulty = form.press("Publish", name=name, version="1", definition=DEFINITION % (MARKUP, tree[0], "none"))
-    assert "line 7" in faulty.errors["definition"]
+    assert "Line 7" in faulty.errors["definition"]
     assert faulty.press("Publish", definition=DEFINITION % (MARKUP, *tree)).status == 200
     return name
 

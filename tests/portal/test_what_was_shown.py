@@ -78,8 +78,8 @@ def test_a_repair_and_a_file_take_a_colleagues_draft_only_when_asked(api, portal
     unseen = preview.press("Apply", manifest=file, take_draft="true")
     assert unseen.errors["manifest"] and api.read(resource)["draft"]["variables"] == {"size": 3}
     taken = unseen.press("Preview", manifest=file).press("Apply", manifest=file)
-    Change.at(api, taken.path)
-    assert api.read(resource)["draft"]["labels"] == ["a"]
+    Change.at(api, taken.path).rest("done")
+    assert api.read(resource)["labels"] == ["a"]
 
 
 def test_no_button_says_plan_where_it_applies_at_once(api, portal, tree, team, resource):

@@ -53,6 +53,24 @@ def look_in_the_cloud(stage: Stage) -> None:
     output.say(("✓ ", "green"), "The bucket blocks public access.")
 
 
+def find_the_order(stage: Stage) -> None:
+    stage.tell("This is what boto3 finds of the order in the simulated AWS:")
+    network = stage.client.resources.find("checkout")
+    vpc = network.outputs["vpc_id"].value
+    session = _session(network.inputs["region"].value)
+    ec2 = session.client("ec2", endpoint_url=stage.platform.cloud_url, config=Config(proxies={}))
+    [found] = ec2.describe_vpcs(VpcIds=[vpc])["Vpcs"]
+    inside = ec2.describe_security_groups(Filters=[{"Name": "vpc-id", "Values": [vpc]}])["SecurityGroups"]
+    groups = {each["GroupName"]: each["GroupId"] for each in inside if each["GroupName"] != "default"}
+    rows = [[id, name, f"in {vpc}"] for name, id in sorted(groups.items())]
+    output.say()
+    output.table(["object", "name", "network"], [[vpc, "checkout", found["CidrBlock"]], *rows], indent="  ")
+    if groups.keys() != {"staging-checkout-web", "staging-checkout-worker"}:
+        raise Refusal("The simulated AWS does not hold what was ordered.")
+    output.say()
+    output.say(("✓ ", "green"), "One approval built the VPC and both applications in it.")
+
+
 def _tags(listed: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     return dict(sorted((tag["Key"], tag["Value"]) for tag in listed if tag["Key"] not in ("Name", "Tier")))
 

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable
 
-from groundplan_cli.demo.proof import look_in_the_cloud
+from groundplan_cli.demo.proof import find_the_order, look_in_the_cloud
 from groundplan_cli.demo.stage import Stage
 from groundplan_cli.exits import ExitCode
 
@@ -73,6 +73,29 @@ def change_the_top(stage: Stage) -> None:
     stage.run("tree")
 
 
+def order_a_blueprint(stage: Stage) -> None:
+    stage.tell("A blueprint describes several resources: here a VPC, and two applications that use it.")
+    stage.run("blueprint publish product 1.0.0 ../blueprints/product.yaml")
+    stage.tell(
+        "The developer orders one. All three are planned before any exists. "
+        "This is the forecast, in which the VPC's id is still unknown."
+    )
+    stage.run(
+        "blueprint order product checkout --parent staging --brief", by="developer", expect=ExitCode.WAITING
+    )
+
+
+def approve_once(stage: Stage) -> None:
+    stage.tell(
+        "One approval covers all three. Each is planned again at its turn, "
+        "and would ask again if that plan did more than the forecast showed."
+    )
+    batch = next(stage.client.batches.waiting())
+    assert batch.forecast
+    stage.run(f"batch approve {batch.id} --digest {shlex.quote(batch.forecast.digest)}")
+    find_the_order(stage)
+
+
 SCENES: list[tuple[str, Callable[[Stage], None]]] = [
     ("Publish templates", publish),
     ("Lay out an account and an environment", lay_out),
@@ -82,6 +105,8 @@ SCENES: list[tuple[str, Callable[[Stage], None]]] = [
     ("Approve it", approve),
     ("Look in the cloud", look_in_the_cloud),
     ("Change something at the top", change_the_top),
+    ("Order a whole product", order_a_blueprint),
+    ("Approve it once", approve_once),
 ]
 
 # Each of these works on the platform that the scenes leave behind.
@@ -91,6 +116,7 @@ NEXT = [
     ("dry-run main", "what the new tag would change"),
     ("update main", "apply it, after you approve the plan"),
     ("edit shop --var port=9090", "stage a change in a draft"),
+    ("blueprint show product", "what a blueprint asks for, and what it makes"),
     ("audit shop", "who did what"),
     ("template show vpc 1.0.0", "what a template asks for"),
 ]
