@@ -47,7 +47,7 @@ class ForecastLife(Life):
         resource = self._storm.get(self._path)
         settings = resource["draft"] or resource
         variables = settings["variables"] | {"attempt": str(self._attempts)}
-        entry = {"name": self._name, "template": self._template, "description": settings["description"]}
+        entry = {"name": self._name, "template": self._template, "description": resource["description"]}
         return {"action": "apply", "resources": [entry | {"variables": variables}]}
 
     def _wait_for_batch(self, *statuses):

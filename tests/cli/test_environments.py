@@ -25,7 +25,7 @@ def test_a_blueprint_is_ordered_approved_once_and_promoted(gp, api, echo, tmp_pa
     batch = gp.json(f"blueprint order {name} {dev} --var size=3", code=3)
     assert batch["id"] in gp("batch list --waiting").out
     assert "known after apply" in gp(f"batch forecast {batch['id']} {dev}-app").out
-    assert "not the digest" in gp(f"batch approve {batch['id']} --digest other", code=1).err
+    assert "not the digest" in gp(f"batch approve {batch['id']} --digest other", code=7).err
     gp(f"batch approve {batch['id']} --digest {batch['forecast']['digest']}")
     gp(f"blueprint order {name} {prod} --yes")
     assert {dev, prod} <= set(gp(f"blueprint instances {name}").out.replace("/", " ").split())

@@ -34,11 +34,11 @@ def blueprint(portal, tree):
 def test_a_blueprint_is_ordered_and_its_forecast_is_approved_once(api, page, visit, blueprint):
     instance = unique()
     page.goto("/catalogue")
-    page.get_by_role("link", name=blueprint).first.click()
+    page.get_by_role("link", name=f"Details of {blueprint}").click()
     assert serious_violations(page) == []
     press(page, "Order an instance")
     page.get_by_label("Name", exact=True).fill(instance)
-    page.get_by_label("Size").fill("5")
+    page.get_by_role("textbox", name="size").fill("5")
     assert serious_violations(page) == []
     press(page, "Make the forecast")
 
