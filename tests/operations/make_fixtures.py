@@ -30,6 +30,7 @@ from groundplan_infra.backup.export import NOT_CARRIED, export
 from groundplan_infra.backup.kinds import kinds, record_of
 from groundplan_infra.backup.site import Site
 from support.api import Api
+from support.forecasts import Change
 from support.git_server import GitServer
 from support.platform import LocalPlatform, eventually
 from support.slack import Slack
@@ -49,6 +50,23 @@ output "password" {
   sensitive = true
 }
 """
+
+BLUEPRINT = """
+variables:
+  password: {sensitive: true}
+resources:
+  - {name: "${name}", template: team}
+  - {name: "${name}-app", template: app, parents: ["${name}"], variables: {password: "${var.password}"}}
+"""
+
+
+def order_an_instance(api):
+    """`team/stamped` is an instance of the blueprint `product`, which one forecast has built."""
+    api.post("blueprints", {"name": "product", "version": "1", "definition": BLUEPRINT})
+    order = {"name": "product", "instance": "stamped", "variables": {"password": "a-third-secret"}}
+    change = Change(api, blueprint=order, forecast=True)
+    change.approve(api)
+    change.rest("done")
 
 
 def build(api):
@@ -70,6 +88,7 @@ def build(api):
     eventually(lambda: api.get("policies/quiet")["status"] == "ready")
     batch = api.post("batches", {"action": "check_drift", "select": {"template": "app"}})
     eventually(lambda: api.get(f"batches/{batch['id']}")["status"] == "done")
+    order_an_instance(api)
     with Slack() as slack:
         slack.install(api)
     api.patch("settings", {"drift": {"enabled": True, "every_hours": 720}})

@@ -11,6 +11,7 @@ from groundplan_infra.backup.kinds import kinds, record_of
 from groundplan_infra.backup.site import Site
 from operations.make_fixtures import FIXTURES, PASSPHRASE, SECRET
 from support.api import Api
+from support.forecasts import Change
 from support.platform import LocalPlatform
 
 each_release = pytest.mark.parametrize("kept", sorted(FIXTURES.iterdir()), ids=lambda folder: folder.name)
@@ -38,6 +39,10 @@ def go_on_working(api, shop, orders):
     assert api.create("app", shop, status=409, variables={"password": SECRET})["code"] == "value_taken"
     summary = api.run(orders, "update")["plan"]["summary"]
     assert (summary["add"], summary["change"]) == (0, 1) and api.outputs(orders)["text"] == "drafted"
+    for blueprint in api.all("blueprints"):
+        # Its secret is not given again, so an order that changes nothing shows that it still opens.
+        again = Change(api, blueprint={"name": blueprint["name"], "instance": "stamped"}, forecast=True)
+        assert [each["entry"]["result"] for each in again.members().values()] == ["unchanged"] * 2
 
 
 @each_release
