@@ -65,6 +65,7 @@ class Gateway(Construct):
     def route(self, *, api: lambda_.IFunction, portal: lambda_.IFunction) -> None:
         to_api = HttpLambdaIntegration("Api", api)
         self.api.add_routes(path="/v1/{proxy+}", integration=to_api)
+        self.api.add_routes(path="/mcp", integration=to_api)
         self.api.add_routes(
             path=CLAIM,
             methods=[apigateway.HttpMethod.POST],

@@ -73,3 +73,37 @@ def test_a_promotion_needs_read_on_its_source_and_write_on_its_target(shop, stag
 
     shop.admin.post("grants", {"principal": person.name, "role": "read", "scope": stages[0]["staging"]})
     person.post("batches", body, 202)
+
+
+def test_a_rejected_promotion_can_be_asked_for_again(shop):
+    prod = shop.built("prod")
+    shop.admin.version("network", toy.source("2"), "2")
+    shop.built("staging")
+    promotion = {"source": "/retail/staging", "target": "/retail/prod"}
+    Change(shop.developer, promotion=promotion).reject(shop.owner)
+    assert shop.admin.read(prod["prod-net"])["version"] == "1"
+    shop.developer.post("batches", {"action": "apply", "promotion": promotion}, 202)
+
+
+def test_reader_of_one_member_does_not_learn_the_title(shop):
+    prod = shop.built("prod")
+    shop.admin.version("network", toy.source("2"), "2")
+    shop.built("project-x")
+    change = Change(shop.developer, promotion={"source": "/retail/project-x", "target": "/retail/prod"})
+    assert "project-x" not in change.read(shop.admin.person("read", prod["prod-app"]))["title"]
+
+
+def test_an_unrelated_draft_is_applied_only_when_it_is_taken_along(shop):
+    prod = shop.built("prod")
+    shop.admin.version("network", toy.source("2"), "2")
+    shop.built("staging")
+    shop.developer.edit(prod["prod-db"], variables={"size": "half-done"})
+    promotion = {"source": "/retail/staging", "target": "/retail/prod"}
+
+    assert (
+        shop.developer.post("batches", {"action": "apply", "promotion": promotion}, 409)["code"]
+        == "open_draft"
+    )
+    Change(shop.developer, promotion=promotion, take_draft=True).approve(shop.owner)
+
+    assert shop.admin.read(prod["prod-db"])["variables"] == {"size": "half-done"}

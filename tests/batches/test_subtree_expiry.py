@@ -69,3 +69,25 @@ def test_a_protected_root_keeps_its_subtree_and_says_so(shop):
 
     [blocked] = shop.admin.all("audit", type="resource.expiry_blocked")
     assert "it is protected" in blocked["details"]["error"]
+
+
+def test_expiry_says_so_when_a_descendant_blocks_it(shop):
+    ids = shop.built()
+    shop.developer.edit(ids["dev-app"], protected=True)
+    expire(shop, ids["dev"], shop.developer)
+    for _ in range(4):
+        sweep(shop)
+    assert shop.admin.all("audit", type="resource.expiry_blocked"), [
+        len(shop.admin.all("audit", type=each)) for each in ("resource.expired", "batch.started")
+    ]
+
+
+def test_protecting_an_expired_environment_stops_its_destruction(shop):
+    ids = shop.built()
+    shop.require(shop.team, required=False)
+    shop.require(ids["dev-app"], required=True)
+    expire(shop, ids["dev"], shop.developer)
+    shop.developer.edit(ids["dev"], protected=True)
+    [run] = shop.owner.all("runs")
+    assert shop.owner.approve(run, 409)["code"] == "plan_outdated"
+    assert shop.admin.read(ids["dev-net"])["state"] == "provisioned"

@@ -163,6 +163,7 @@ def test_only_the_claim_route_needs_an_aws_signature(templates):
     routes = properties(templates["plain"], "ApiGatewayV2::Route")
     assert {route["RouteKey"]: route["AuthorizationType"] for route in routes} == {
         "ANY /v1/{proxy+}": "NONE",
+        "ANY /mcp": "NONE",
         "POST /v1/runner/claim": "AWS_IAM",
         "$default": "NONE",
     }

@@ -110,8 +110,8 @@ def test_a_step_that_dies_after_saving_an_entry_neither_loses_nor_repeats_it(sho
     shop.require(shop.team, required=False)
     real, killed = save.save, set()
 
-    def dying(platform, caller, batch, member, known):
-        real(platform, caller, batch, member, known)
+    def dying(platform, batch, member, known):
+        real(platform, batch, member, known)
         if member.id not in killed:
             killed.add(member.id)
             raise KeyboardInterrupt

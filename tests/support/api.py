@@ -106,6 +106,10 @@ class Api:
             self.post("grants", {"principal": name, "role": role, "scope": id_of(scope)})
         return Api(self.platform, self.post("tokens", {"principal": name})["token"], name)
 
+    def narrowed(self, **limit):
+        """The same principal, with a narrow token."""
+        return Api(self.platform, self.post("tokens", {"principal": self.name, **limit})["token"], self.name)
+
     def upload(self, source):
         upload = self.post("uploads")
         self.http.put(

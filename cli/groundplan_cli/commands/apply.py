@@ -99,7 +99,9 @@ def _unsaved(prospect: Prospect) -> Outcome:
 
 def _outcome(member: MemberView) -> Outcome:
     assert member.entry
-    outcome = Outcome(**dict(member.entry), name=member.entry.title, resource=member.resource, run=member.run)
+    outcome = Outcome(
+        **dict(member.entry), name=member.entry.title, resource=member.resource or None, run=member.run
+    )
     if member.run:
         outcome.run_status = "planning" if member.status == "in_progress" else member.status
     elif member.status in ("waiting", "blocked", *FAILED):

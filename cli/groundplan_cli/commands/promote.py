@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
+from groundplan.domain.base.errors import Conflict
 from groundplan.wire.batches import NewBatch
 from groundplan.wire.promotions import Pair, Promotion, SideBySide
 from groundplan_cli import follow_batch, output
@@ -54,7 +55,14 @@ def promote(
     request = NewBatch(
         action="apply", promotion=promotion, dry_run=dry_run, take_draft=take_draft, reason=reason
     )
-    follow_batch.finish(client, client.batches.start(request), manner)
+    try:
+        batch = client.batches.start(request)
+    except Conflict as refusal:
+        if refusal.code != "nothing_selected":
+            raise
+        output.done({"changed": False}, refusal.detail)
+        return
+    follow_batch.finish(client, batch, manner)
 
 
 def _show(compared: SideBySide) -> None:

@@ -18,10 +18,19 @@ def create(
     principal: Principal = None,
     expires_in_days: Annotated[float | None, typer.Option(metavar="N", help="How long it works.")] = None,
     description: Annotated[str | None, typer.Option(help="What it is for.")] = None,
+    role: Annotated[
+        str | None,
+        typer.Option("--role", metavar="ROLE", help="The most that it may do. It then never approves."),
+    ] = None,
+    on: Annotated[
+        str | None,
+        typer.Option(metavar="RESOURCE", help="The only subtree that it reaches. It then never approves."),
+    ] = None,
 ) -> None:
     """Issue a token, and print it alone on standard output. It is never shown again."""
     client = Client()
-    fields = given(expires_in_days=expires_in_days, description=description)
+    scope = None if on is None else client.resources.find(on).id
+    fields = given(expires_in_days=expires_in_days, description=description, role=role, scope=scope)
     issued = client.tokens.create(NewToken(principal=principal or client.me().name, **fields))
     if not output.result(issued):
         output.note(f"Token {issued.id} for {issued.principal}. It is shown only now.")
@@ -34,7 +43,7 @@ def list_tokens(principal: Principal = None) -> None:
     found = list(Client().tokens.list(principal))
     if not output.result(found):
         output.table(
-            ["id", "principal", "created", "expires", "description"],
+            ["id", "principal", "created", "expires", "description", "limit"],
             (
                 [
                     t.id,
@@ -42,6 +51,7 @@ def list_tokens(principal: Principal = None) -> None:
                     output.moment(t.created_at),
                     output.moment(t.expires_at) or "never",
                     t.description,
+                    f"{t.role} on {t.scope}" if t.role else "",
                 ]
                 for t in found
             ),

@@ -49,8 +49,12 @@ def show_member(
     client: Client, batch: str, member: MemberView, forecast: MemberForecast, detail: Detail, titles: Titles
 ) -> None:
     output.heading(f"{member.title}  {member.path}")
+    if member.status == "waiting" and member.reason:
+        output.say(member.reason)
     if forecast.deferred:
-        output.say(("It cannot be forecast, so its own plan will need an approval:", "yellow"))
+        output.say(
+            ("It cannot be forecast. If it can run at its turn, its plan will need an approval:", "yellow")
+        )
         output.block(forecast.deferred, indent="  ")
         return
     if forecast.action == "update":

@@ -48,9 +48,13 @@ def handler(event: dict[str, Any], context: LambdaContext) -> dict[str, Any]:
     method = event["requestContext"]["http"]["method"]
     path = event["rawPath"]
     try:
-        route, app = _find(current, method, path)
-        status, body = _answer(current, route, app, context)
-        content_type = route.content_type
+        if path == "/mcp":
+            status, body = _answer_agent(current, method)
+            content_type = "application/json"
+        else:
+            route, app = _find(current, method, path)
+            status, body = _answer(current, route, app, context)
+            content_type = route.content_type
     except Exception as raised:
         error = raised.__cause__ if isinstance(raised, Unanswered) else raised
         assert isinstance(error, Exception)
@@ -98,6 +102,22 @@ def _basic_password(authorization: str) -> str:
     return pair.partition(":")[2].strip()
 
 
+def _require_token(current: Exchange) -> None:
+    if not current.token:
+        raise Unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")
+
+
+def _answer_agent(current: Exchange, method: str) -> tuple[int, str]:
+    from groundplan_functions.api.mcp import protocol
+
+    _require_token(current)
+    current.caller = access.authenticate(platform(), current.token)
+    if method != "POST":
+        current.reply_headers["Allow"] = "POST"
+        raise problems.WrongMethod("This URL takes POST.")
+    return protocol.answer(current.caller, current.headers, bodies.text_of(current.event, limits.BODY_BYTES))
+
+
 def _find(current: Exchange, method: str, path: str) -> tuple[Route, APIGatewayHttpResolver]:
     """Also signs the caller in: without a token, nobody learns which routes exist."""
     name = segment_of(path)
@@ -117,8 +137,8 @@ def _find(current: Exchange, method: str, path: str) -> tuple[Route, APIGatewayH
         current.token = current.token or _basic_password(current.headers.get("authorization", ""))
         if not current.token:
             raise Unauthenticated("Send a token as the password of Basic authentication, with any user name.")
-    if audience in ("principal", "ci") and not current.token:
-        raise Unauthenticated("Send a token, as `Authorization: Bearer TOKEN`.")
+    if audience in ("principal", "ci"):
+        _require_token(current)
     if audience in ("principal", "tofu"):
         current.caller = access.authenticate(platform(), current.token)
     if app and route:
@@ -150,7 +170,7 @@ def _answer(
     key = current.headers.get("idempotency-key")
     if not (key and current.caller and route.method == "POST"):
         return resolve()
-    replay = idempotency.begin(platform(), current.caller.name, event["rawPath"], key, text)
+    replay = idempotency.begin(platform(), current.caller, event["rawPath"], key, text)
     if replay.status is not None:
         current.reply_headers["Idempotent-Replayed"] = "true"
         return replay.status, replay.body or ""

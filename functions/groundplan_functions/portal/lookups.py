@@ -1,10 +1,8 @@
 """What several pages look up."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
-from typing import Protocol, TypeVar
 
-from groundplan.domain.base import limits
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
@@ -17,26 +15,8 @@ from groundplan.services.templates import versions
 from groundplan.wire.resources import ResourceView
 from groundplan.wire.runs import RunView
 from groundplan.wire.templates import VersionSummary
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal.web import Request
-
-T = TypeVar("T")
-
-
-class Paged(Protocol[T]):
-    items: list[T]
-    next: str | None
-
-
-def several_pages(read: Callable[[int, str | None], Paged[T]], most: int = 5) -> tuple[list[T], bool]:
-    """The items of the first pages of a list, and whether it goes on."""
-    items: list[T] = []
-    cursor = None
-    for _ in range(most):
-        page = read(limits.PAGE, cursor)
-        items += page.items
-        if (cursor := page.next) is None:
-            break
-    return items, cursor is not None
 
 
 def resource(request: Request, id: str) -> tuple[ResourceView, Lineage]:

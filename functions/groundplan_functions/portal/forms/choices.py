@@ -14,7 +14,7 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import lists
 from groundplan.services.templates import versions
 from groundplan.wire.resources import ResourceFilter
-from groundplan_functions.portal import lookups
+from groundplan_functions.paging import several_pages
 
 Choices = list[tuple[str, str]]
 
@@ -24,7 +24,7 @@ _TEMPLATES = 500
 
 def lineages(caller: Caller, role: Role = "read") -> list[Lineage]:
     """The oldest resources, among which are the tops of the hierarchy."""
-    found, _ = lookups.several_pages(partial(lists.select, platform(), caller, ResourceFilter()), most=3)
+    found, _ = several_pages(partial(lists.select, platform(), caller, ResourceFilter()), most=3)
     return sorted((each for each in found if each.allows(caller, role)), key=lambda each: each.path)
 
 
@@ -59,7 +59,7 @@ def template_scopes() -> Choices:
 
 
 def ready_versions(caller: Caller, template: str, archived: bool = False) -> Choices:
-    found, _ = lookups.several_pages(partial(versions.page, platform(), caller, template), most=2)
+    found, _ = several_pages(partial(versions.page, platform(), caller, template), most=2)
     return [
         (each.version, each.version if each.lifecycle == "active" else f"{each.version} ({each.lifecycle})")
         for each in found
@@ -68,5 +68,5 @@ def ready_versions(caller: Caller, template: str, archived: bool = False) -> Cho
 
 
 def integrations_of(caller: Caller, *kinds: str) -> Choices:
-    found, _ = lookups.several_pages(partial(integration_queries.page, platform(), caller))
+    found, _ = several_pages(partial(integration_queries.page, platform(), caller))
     return [(each.name, each.name) for each in found if each.kind in kinds]

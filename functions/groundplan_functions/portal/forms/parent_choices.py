@@ -8,7 +8,7 @@ from groundplan.services import access, paths
 from groundplan.services.platform import platform
 from groundplan.services.resources import lists
 from groundplan.wire.resources import ResourceFilter
-from groundplan_functions.portal.lookups import several_pages
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal.web import Request
 
 

@@ -5,7 +5,7 @@ from urllib.parse import quote, unquote
 
 from groundplan.domain.base.errors import Invalid, Refusal, Unauthenticated
 from groundplan.services import access
-from groundplan.services.identity import principals, sessions
+from groundplan.services.identity import sessions, tokens
 from groundplan.services.platform import platform
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -73,7 +73,7 @@ def callback(request: Request) -> Reply:
 @pages.post("/auth/sign-out", "signed_in")
 def sign_out(request: Request) -> Reply:
     assert request.caller.token is not None
-    principals.revoke_token(platform(), request.caller, request.caller.token.id)
+    tokens.revoke(platform(), request.caller, request.caller.token.id)
     reply = redirect("/auth/sign-in", "You are signed out.")
     if url := _provider_sign_out():
         # The pages' `form-action` policy would stop a redirect from this form to another site.

@@ -12,8 +12,8 @@ from groundplan.services.platform import platform
 from groundplan.services.resources import views
 from groundplan.wire.batches import NewBatch
 from groundplan.wire.blueprints import BlueprintOrder
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal.forms import parent_choices, resource_form, submission
-from groundplan_functions.portal.lookups import several_pages
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply

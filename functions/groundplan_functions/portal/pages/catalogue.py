@@ -14,10 +14,12 @@ from groundplan.services.resources import create as resource_create
 from groundplan.services.resources import lists
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.storages import storages
+from groundplan.services.suggestions import has_words
 from groundplan.services.templates import templates, versions
 from groundplan.wire.resources import NewResource, ResourceFilter
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal.forms import parent_choices, resource_form, submission
-from groundplan_functions.portal.lookups import offered_versions, several_pages
+from groundplan_functions.portal.lookups import offered_versions
 from groundplan_functions.portal.readme import readme_html
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -36,22 +38,14 @@ def _template(request: Request, name: str) -> Template:
 @pages.get("/catalogue")
 def catalogue(request: Request) -> Reply:
     every = several_pages(partial(templates.page, platform(), request.caller), most=20)[0]
-    words = request.query["q"].lower().split()
-    found = [
-        each
-        for each in every
-        if all(word in " ".join([each.name, each.description, *each.labels]).lower() for word in words)
-    ]
+    query = request.query["q"]
+    found = [each for each in every if has_words(query, each.name, each.description, *each.labels)]
     offered = several_pages(partial(blueprints.page, platform(), request.caller), most=20)[0]
     return render(
         request,
         "catalogue/catalogue.html",
         templates=found,
-        blueprints=[
-            each
-            for each in offered
-            if all(word in f"{each.name} {each.description}".lower() for word in words)
-        ],
+        blueprints=[each for each in offered if has_words(query, each.name, each.description)],
         is_empty=not every,
     )
 

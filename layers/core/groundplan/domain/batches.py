@@ -14,6 +14,8 @@ from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.blueprints.instance import Instance
 from groundplan.domain.events.event import Event, FieldChange, Outcome, event
 from groundplan.domain.events.types import EventType
+from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.token_limit import TokenLimit
 from groundplan.domain.manifests import AdoptionVerdict, EntryFacts, PendingEntry
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Summary
@@ -126,11 +128,18 @@ class FileOptions(Model):
     run: bool = True
     take_draft: bool = False
     approve_tags: bool = False
+    # Of the token that sent it.
+    senders_limit: TokenLimit | None = None
     # An entry has a fault, so none is saved.
     is_faulty: bool = False
     # If the entries come from a blueprint: what its root will remember, and the key of that member.
     instance: Instance | None = None
     instance_root: str | None = None
+    # Of the entries that get a stored secret of the instance, which the sender is not entitled to see.
+    guarded_lines: list[int] = []
+    # The batches of the instance's orders before and after this one.
+    earlier_order: str | None = None
+    later_order: str | None = None
 
 
 ForecastStage = Literal["saving", "planning", "waiting", "released", "closed"]
@@ -156,6 +165,8 @@ class Forecasting(Model):
     # How many members wait for votes although it is their turn, and whether to count theirs again.
     held: int = 0
     recount: bool = False
+    # The batch has been cancelled, which takes the votes back.
+    is_withdrawn: bool = False
 
 
 class Batch(Record):
@@ -174,6 +185,8 @@ class Batch(Record):
     # Both are set by a resume, which reorders `requesters`.
     started_by: str | None = None
     resumed_by: str | None = None
+    # Of the token with which it was last started or resumed.
+    limit: TokenLimit | None = None
     reason: str | None = None
     wave_sizes: list[int] = []
     concurrency: int
@@ -192,6 +205,7 @@ class Batch(Record):
     gathering: Pass | None = Field(default_factory=Pass)
     reopening: Pass | None = None
     cancelled_by: str | None = None
+    cancellers_limit: TokenLimit | None = None
     created_at: datetime = Field(default_factory=now)
     updated_at: datetime = Field(default_factory=now)
 
@@ -203,6 +217,9 @@ class Batch(Record):
     def requester(self) -> str:
         """Whose runs it starts now."""
         return self.requesters[-1]
+
+    def is_requested_by(self, caller: Caller) -> bool:
+        return caller.name in self.requesters and caller.covers(self.limit)
 
     @property
     def starter(self) -> str:
@@ -228,7 +245,7 @@ class Batch(Record):
     @property
     def may_resume(self) -> bool:
         """If not, it ended before it had all that it needs to go on, and that has been erased."""
-        if self.file and (self.file.is_faulty or (self.ended and self.gathering)):
+        if self.file and (self.file.is_faulty or self.file.later_order or (self.ended and self.gathering)):
             return False
         return self.forecast is None or self.forecast.stage == "released"
 
@@ -276,11 +293,16 @@ class Batch(Record):
         self.updated_at = now()
 
     def reopen(self, member: "Member") -> None:
+        member.was_declined |= member.status in ("rejected", "cancelled")
         self.move(member, "waiting")
         member.run = member.plan_digest = member.summary = member.group = member.drifted = None
         member.verdict = None
         member.beyond_forecast = []
         member.was_resumed = True
+
+    def forget_instances_secrets(self) -> None:
+        if self.file and self.file.instance:
+            self.file.instance.variables = {}
 
     def move_to(self, status: BatchStatus) -> None:
         self.status = BATCH_TRANSITIONS.check(self.status, status)
@@ -289,6 +311,8 @@ class Batch(Record):
     def cancel(self, by: str) -> None:
         self.move_to("cancelling")
         self.cancelled_by = by
+        if self.forecast:
+            self.forecast.is_withdrawn = True
 
     def resume(self, by: str, everything: bool) -> None:
         """With `everything`, the members that have succeeded are run again too."""
@@ -364,6 +388,8 @@ class Member(Record):
     # Its turn has come, and its forecast lacks votes.
     held: bool = False
     was_resumed: bool = False
+    # It had been rejected or cancelled before that.
+    was_declined: bool = False
     # Its plan did more than its forecast, so the same is assumed of those that read its outputs.
     left_forecast: bool = False
     beyond_forecast: list[str] = []

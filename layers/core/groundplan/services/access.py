@@ -12,7 +12,8 @@ from groundplan.domain.base.errors import Forbidden, NotFound, Unauthenticated
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.records import Record
 from groundplan.domain.identity.principals import Caller, Organization, Principal, Token, TokenKind
-from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Role, principal_subject
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Role, granted, principal_subject
+from groundplan.domain.identity.token_limit import TokenLimit
 from groundplan.domain.integrations.integration import Integration
 from groundplan.domain.resources import ancestry
 from groundplan.domain.resources.lineage import Lineage, no_such_resource
@@ -24,7 +25,11 @@ from groundplan.services.platform import Platform
 
 
 def mint_token(
-    principal: Principal, creator: str, expires_at: datetime | None, kind: TokenKind = "api"
+    principal: Principal,
+    creator: str,
+    expires_at: datetime | None,
+    kind: TokenKind = "api",
+    limit: TokenLimit | None = None,
 ) -> tuple[Token, str]:
     """The text names its token and principal, so that one request to the table reads both."""
     id = new_id("tok")
@@ -38,6 +43,7 @@ def mint_token(
         kind=kind,
         creator=creator,
         expires_at=expires_at,
+        limit=limit,
     )
     return token, text
 
@@ -61,7 +67,7 @@ def authenticate(platform: Platform, text: str) -> Caller:
         raise refusal
     if not hmac.compare_digest(token.hash, _hash(text)):
         raise refusal
-    return Caller(principal, organization, token)
+    return Caller(principal, organization, token, token.limit)
 
 
 def _hash(text: str) -> str:
@@ -73,18 +79,19 @@ def organization(platform: Platform) -> Organization:
     return platform.store.must(Organization, ORGANIZATION)
 
 
-def acting_as(platform: Platform, name: str) -> Caller:
+def acting_as(platform: Platform, name: str, limit: TokenLimit | None = None) -> Caller:
     """A principal as it stands now, for work that goes on after its request. A disabled one has no role."""
     if name == SYSTEM:
         grants = {principal_subject(SYSTEM): "admin"}
         return Caller(Principal(id=SYSTEM), organization(platform).model_copy(update={"grants": grants}))
-    return Caller(platform.store.must(Principal, name), organization(platform))
+    return Caller(platform.store.must(Principal, name), organization(platform), limit=limit)
 
 
 def require_member(platform: Platform, caller: Caller) -> None:
     """Catalogues are open to whoever holds a role anywhere."""
     listings = (listing.of(subject) for subject in caller.subjects for listing in (GRANTED, PUBLISHED_BY))
-    if caller.role is None and not any(platform.store.ids(listing, 1) for listing in listings):
+    role = granted(caller.organization.grants, caller.subjects)
+    if role is None and not any(platform.store.ids(listing, 1) for listing in listings):
         raise Forbidden("You have no role yet. Ask an owner to grant you one.")
 
 

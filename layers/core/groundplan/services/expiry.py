@@ -10,7 +10,6 @@ from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.batches import FAILED, MEMBERS, Batch, Member
 from groundplan.domain.events.event import FieldChange, resource_event
-from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.listings import EXPIRING
@@ -62,6 +61,8 @@ def _attend(platform: Platform, id: str) -> None:
         # What has been in the way for long is looked at less often.
         resource.expiry_due_at = now() + min((now() - end) / 4, _LONGEST_PAUSE)
         earlier = _earlier_attempt(platform, resource)
+        if earlier and earlier.obstacle and not resource.protected:
+            _announce_obstacle(transaction, resource, "descendant", earlier.obstacle)
         if earlier is None or _may_ask_again(end, earlier):
             _destroy(platform, transaction, lineage, when)
         elif earlier.succeeded:
@@ -78,6 +79,8 @@ class _Attempt(NamedTuple):
     ended_at: datetime | None
     was_declined: bool
     succeeded: bool = False
+    # Why a run of the cascade could not start.
+    obstacle: str | None = None
 
 
 def _earlier_attempt(platform: Platform, resource: Resource) -> _Attempt | None:
@@ -89,14 +92,15 @@ def _earlier_attempt(platform: Platform, resource: Resource) -> _Attempt | None:
     batch = platform.store.must(Batch, resource.expiry.batch)
     if not batch.ended:
         return _Attempt(None, was_declined=False)
-    members = platform.store.each(Member, MEMBERS.of(batch.id)) if batch.count(*FAILED) else ()
+    members = list(platform.store.each(Member, MEMBERS.of(batch.id))) if batch.status != "done" else []
     runs = platform.store.many(Run, (each.run for each in members if each.run and each.status in FAILED))
-    was_declined = batch.status == "cancelled" or any(map(_was_declined, runs.values()))
-    return _Attempt(batch.updated_at, was_declined, succeeded=batch.status == "done")
+    was_declined = batch.cancelled_by not in (None, SYSTEM) or any(map(_was_declined, runs.values()))
+    obstacle = next((each.reason for each in members if each.status == "refused"), None)
+    return _Attempt(batch.updated_at, was_declined, batch.status == "done", obstacle)
 
 
 def _was_declined(run: Run) -> bool:
-    return run.status == "rejected" or (run.ended and run.cancel_requested_by is not None)
+    return run.status == "rejected" or (run.ended and run.cancel_requested_by not in (None, SYSTEM))
 
 
 def _may_ask_again(expired_at: datetime, attempt: _Attempt) -> bool:
@@ -126,13 +130,20 @@ def _destroy(platform: Platform, transaction: Transaction, lineage: Lineage, whe
         else:
             _start_run(platform, transaction, lineage, reason)
     except (Conflict, Invalid) as refusal:
-        if refusal.code not in ("run_in_progress", resource.expiry.obstacle):
-            resource.expiry.obstacle = refusal.code
-            type: EventType = "resource.expiry_blocked"
-            error = refusal.shared_detail
-            transaction.put(resource_event(resource, type, SYSTEM, outcome="refused", error=error))
+        if refusal.code != "run_in_progress":
+            _announce_obstacle(transaction, resource, refusal.code, refusal.shared_detail)
         return
-    resource.expiry.obstacle = None
+    # Only the new cascade can show whether a descendant is still in the way.
+    if resource.expiry.obstacle != "descendant":
+        resource.expiry.obstacle = None
+
+
+def _announce_obstacle(transaction: Transaction, resource: Resource, code: str, error: str) -> None:
+    if resource.expiry.obstacle != code:
+        resource.expiry.obstacle = code
+        transaction.put(
+            resource_event(resource, "resource.expiry_blocked", SYSTEM, outcome="refused", error=error)
+        )
 
 
 def _start_run(platform: Platform, transaction: Transaction, lineage: Lineage, reason: str) -> None:

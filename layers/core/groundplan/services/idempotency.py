@@ -8,6 +8,7 @@ from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.ids import digest, now
 from groundplan.domain.base.records import Record
+from groundplan.domain.identity.principals import Caller
 from groundplan.services.platform import Platform
 
 _KEPT = timedelta(hours=24)
@@ -30,14 +31,18 @@ class Replay(Record):
 
 
 @retried
-def begin(platform: Platform, principal: str, route: str, key: str, body: str) -> Replay:
+def begin(platform: Platform, caller: Caller, route: str, key: str, body: str) -> Replay:
     """Claims the key, so that of all requests with it at most one takes effect.
 
     A result with a status holds the earlier reply. If not, the caller must `complete` or `abandon` it.
     """
     if len(key) > _LONGEST_KEY:
         raise Invalid.field("Idempotency-Key", f"Use at most {_LONGEST_KEY} characters.")
-    replay = Replay(id=digest([principal, route, key]), request=platform.keyring.sign("request", body))
+    # A narrow token must not be given the reply that a wider one got.
+    limit = [caller.limit.model_dump()] if caller.limit else []
+    replay = Replay(
+        id=digest([caller.name, route, key, *limit]), request=platform.keyring.sign("request", body)
+    )
     earlier = platform.store.get(Replay, replay.id)
     if earlier is None or earlier.discard_after() < now():
         replay._stored = earlier._stored if earlier else None

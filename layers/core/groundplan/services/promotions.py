@@ -12,7 +12,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import Settings
 from groundplan.services import access, known_secrets, paths
 from groundplan.services.platform import Platform
-from groundplan.services.resources import unfinished_moves
+from groundplan.services.resources import unfinished_moves, views
 from groundplan.wire.manifests import FileEntry
 from groundplan.wire.promotions import Pair, PairedResource, PairedValue, Promotion, SideBySide
 
@@ -93,13 +93,13 @@ def _pair(source: Lineage | None, target: Lineage | None) -> Pair:
     return Pair(
         template=next(each.resource.template for each in (source, target) if each),
         source=source and shown(source, source.resource.settings),
-        target=target and shown(target, target.resource.proposed),
+        target=target and shown(target, target.resource.settings),
         values=list(_values(source, target)) if source and target else [],
     )
 
 
 def _values(source: Lineage, target: Lineage) -> Iterator[PairedValue]:
-    sides = source.resource.settings, target.resource.proposed
+    sides = source.resource.settings, target.resource.settings
     marked = known_secrets.marked_sensitive(source) | known_secrets.marked_sensitive(target)
     for name in sorted(sides[0].variables.keys() | sides[1].variables.keys()):
         values = [side.variables.get(name) for side in sides]
@@ -112,7 +112,9 @@ def _values(source: Lineage, target: Lineage) -> Iterator[PairedValue]:
             yield PairedValue(name=name, source=ours, target=theirs, obstacle=obstacle)
 
 
-def entries_for(platform: Platform, caller: Caller, promotion: Promotion) -> tuple[str, list[FileEntry]]:
+def entries_for(
+    platform: Platform, caller: Caller, promotion: Promotion, take_draft: bool
+) -> tuple[str, list[FileEntry]]:
     """A title, and an entry for each resource of the target that changes or depends on one that does."""
     matches = _matches(platform, caller, promotion.source, promotion.target)
     faults, unused = Faults(), set(promotion.variables)
@@ -120,7 +122,7 @@ def entries_for(platform: Platform, caller: Caller, promotion: Promotion) -> tup
     for source, target in matches:
         if source and target and not target.resource.abstract:
             entry = _promoted(source, target, promotion, unused, faults)
-            if entry != _as_it_is(target.resource):
+            if entry != _entry(target.resource, target.resource.settings):
                 changed[target.resource.id] = entry
     for name in sorted(unused):
         faults.add("promotion.variables", f'No pair of resources has a value of its own for "{name[:200]}".')
@@ -129,11 +131,31 @@ def entries_for(platform: Platform, caller: Caller, promotion: Promotion) -> tup
         raise Conflict("The target has those versions and values already.", code="nothing_selected")
     targets = [target.resource for _, target in matches if target]
     while following := [each for each in targets if each.id not in changed and _depends_on(each, changed)]:
-        changed |= {each.id: _as_it_is(each) for each in following}
-    top = matches[0]
-    assert top[0] and top[1]
-    title = f"the promotion of {top[0].resource.name} to {top[1].resource.name}"
-    return title, [changed[each.id] for each in targets if each.id in changed]
+        changed |= {each.id: _entry(each, each.settings) for each in following}
+    for each in (each for each in targets if each.id in changed and each.draft):
+        changed[each.id] = _over_draft(each, changed[each.id], take_draft)
+    # Its approvers may have no role on the source, so that is not named.
+    return f"the promotion to {targets[0].name}", [changed[each.id] for each in targets if each.id in changed]
+
+
+def _over_draft(resource: Resource, entry: FileEntry, take_draft: bool) -> FileEntry:
+    """A draft is neither lost nor applied unasked. That of a rejected promotion holds nothing else."""
+    applied, drafted = (_entry(resource, each) for each in (resource.settings, resource.proposed))
+    before, after = applied.variables or {}, entry.variables or {}
+    promoted = {name for name in before | after if before.get(name) != after.get(name)}
+    carried = {*(f"variables.{name}" for name in promoted), *["version"] * (entry.version != applied.version)}
+    if not take_draft and (
+        others := views.settings_changes(resource.settings, resource.proposed).keys() - carried
+    ):
+        raise Conflict(
+            f"{resource.title} has a draft that changes {', '.join(sorted(others)[:5])}. "
+            "Apply or discard it first, or take it along with `take_draft`.",
+            code="open_draft",
+        )
+    drafted.version = entry.version if "version" in carried else drafted.version
+    kept = {name: value for name, value in (drafted.variables or {}).items() if name not in promoted}
+    drafted.variables = kept | {name: after[name] for name in promoted if name in after}
+    return drafted
 
 
 def _depends_on(resource: Resource, changed: dict[str, FileEntry]) -> bool:
@@ -141,8 +163,7 @@ def _depends_on(resource: Resource, changed: dict[str, FileEntry]) -> bool:
     return is_live and not changed.keys().isdisjoint([*resource.ancestors, *resource.referred_ids])
 
 
-def _as_it_is(resource: Resource) -> FileEntry:
-    settings = resource.proposed
+def _entry(resource: Resource, settings: Settings) -> FileEntry:
     return FileEntry(
         **settings.model_dump(include={"version", *_KEPT}),
         **resource.model_dump(include={"name", "template", "parents", "revision"}),
@@ -154,10 +175,10 @@ def _promoted(
     source: Lineage, target: Lineage, promotion: Promotion, unused: set[str], faults: Faults
 ) -> FileEntry:
     resource, settings = target.resource, source.resource.settings
-    entry = _as_it_is(resource)
+    entry = _entry(resource, resource.settings)
     variables = entry.variables or {}
     differing = {each.name: each for each in _values(source, target)}
-    for name in settings.variables.keys() | resource.proposed.variables.keys():
+    for name in settings.variables.keys() | resource.settings.variables.keys():
         asked = {name, f"{resource.name}.{name}", f"{resource.id}.{name}"}.intersection(promotion.variables)
         unused -= asked
         if not (asked and name in differing):

@@ -19,7 +19,9 @@ def key_of(principal: str, upload: str) -> str:
 def create(platform: Platform, caller: Caller, new: NewUpload) -> Upload:
     if new.purpose == "batch":
         access.require_member(platform, caller)
-    elif not any(platform.store.ids(PUBLISHED_BY.of(subject), 1) for subject in caller.subjects):
+    elif caller.capped("write") != "write" or not any(
+        platform.store.ids(PUBLISHED_BY.of(subject), 1) for subject in caller.subjects
+    ):
         caller.require("admin", "upload a version's code")
     id = new_id("upl")
     return Upload(id=id, url=platform.artifacts.put_url(key_of(caller.name, id)))

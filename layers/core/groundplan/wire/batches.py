@@ -106,7 +106,7 @@ class BatchView(Model):
 class MemberView(Model):
     key: str = ""
     name: str = ""
-    resource: str | None = Field(description="Null for an entry whose resource has not been created.")
+    resource: str | None = Field(description="Empty until it has been created, or null in a dry run.")
     title: str
     path: str = ""
     wave: int | None

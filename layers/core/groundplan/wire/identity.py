@@ -57,6 +57,13 @@ class NewToken(Body):
     principal: PrincipalName
     expires_in_days: float | None = Field(default=None, gt=0, le=3650)
     description: str = Field(default="", max_length=200)
+    role: Role | None = Field(default=None, description="The most that it may do. `owner` counts as `admin`.")
+    scope: str | None = Field(
+        default=None,
+        min_length=1,
+        max_length=limits.PATH,
+        description="The id or path of the only subtree that it reaches.",
+    )
 
 
 class TokenExchange(Body):
@@ -77,6 +84,8 @@ class TokenView(Model):
     creator: str
     created_at: datetime
     expires_at: datetime | None
+    role: Role | None = Field(default=None, description="With `scope`, the limit of a narrow token.")
+    scope: str | None = None
 
 
 class IssuedToken(TokenView):

@@ -1,9 +1,10 @@
 """API tokens. A new one is shown in the reply that makes it, and never again."""
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.services.identity import principals
+from groundplan.services.identity import tokens
 from groundplan.services.platform import platform
 from groundplan.wire.identity import IssuedToken, NewToken
+from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import filled, or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -21,8 +22,19 @@ def _holder(request: Request) -> str:
 @pages.get("/admin/tokens")
 def listing(request: Request, refusal: Refusal | None = None, issued: IssuedToken | None = None) -> Reply:
     holder = _holder(request)
-    page = principals.tokens(platform(), request.caller, holder, _PAGE, request.query["cursor"] or None)
-    return render(request, "admin/tokens.html", refusal, page=page, holder=holder, issued=issued)
+    page = tokens.page(platform(), request.caller, holder, _PAGE, request.query["cursor"] or None)
+    names = choices.scope_names(request.caller, [each.scope for each in page.items if each.scope])
+    scopes = choices.resources(request.caller)
+    return render(
+        request,
+        "admin/tokens.html",
+        refusal,
+        page=page,
+        holder=holder,
+        issued=issued,
+        scopes=scopes,
+        names=names,
+    )
 
 
 @pages.post("/admin/tokens")
@@ -30,9 +42,9 @@ def listing(request: Request, refusal: Refusal | None = None, issued: IssuedToke
 def change(request: Request) -> Reply:
     sent = request.form
     if sent["revoke"]:
-        principals.revoke_token(platform(), request.caller, sent["revoke"])
+        tokens.revoke(platform(), request.caller, sent["revoke"])
         return redirect(address(request.path, principal=request.query["principal"]), "The token is revoked.")
     new = NewToken.model_validate(
-        {"principal": _holder(request), **filled(sent, "description", "expires_in_days")}
+        {"principal": _holder(request), **filled(sent, "description", "expires_in_days", "role", "scope")}
     )
-    return listing(request, issued=principals.issue_token(platform(), request.caller, new))
+    return listing(request, issued=tokens.issue(platform(), request.caller, new))

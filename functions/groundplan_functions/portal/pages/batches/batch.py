@@ -18,6 +18,7 @@ from groundplan.services.platform import platform
 from groundplan.services.runs import queries as runs
 from groundplan.wire.batches import Approvals, ListedPlan, MemberView, Resumption, grouped
 from groundplan.wire.forecasts import ForecastApproval
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal import lookups, wording
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import or_back_to, text
@@ -72,10 +73,11 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
 
 def _planned(caller: Caller, batch: str) -> list[MemberView]:
     """The members that need a run. Those that lose objects come first, and the others in their order."""
-    every, _ = lookups.several_pages(partial(members.page, platform(), caller, batch, False), most=10)
+    every, _ = several_pages(partial(members.page, platform(), caller, batch, False), most=10)
     planned = [each for each in every if each.forecast and (each.forecast.action or each.forecast.deferred)]
     return sorted(
-        planned, key=lambda each: not (each.forecast and (each.forecast.destroyed or each.forecast.replaced))
+        planned,
+        key=lambda each: (not each.forecast.destroyed, not each.forecast.replaced) if each.forecast else (),
     )
 
 

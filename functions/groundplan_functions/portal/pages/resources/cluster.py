@@ -8,6 +8,7 @@ from groundplan.domain.base.errors import Conflict, Invalid, NotFound, Unavailab
 from groundplan.services.kubernetes import cluster_access, commands, logs, queries
 from groundplan.services.platform import platform
 from groundplan.wire.kubernetes import TAIL_LINES, Command
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -24,13 +25,13 @@ def overview(request: Request, id: str) -> Reply:
     try:
         with cluster_access.entered(platform(), cluster_access.reach_of(platform(), lineage)) as visit:
             about = queries.cluster(visit, request.caller)
-            names = [each.name for each in lookups.several_pages(partial(queries.namespaces, visit))[0]]
+            names = [each.name for each in several_pages(partial(queries.namespaces, visit))[0]]
             usual = "default" if "default" in names or not names else names[0]
             namespace = request.query["namespace"] or usual
             lists: dict[str, Any] = {
-                "workloads": lookups.several_pages(partial(queries.workloads, visit, namespace), 3),
-                "pods": lookups.several_pages(partial(queries.pods, visit, namespace), 3),
-                "services": lookups.several_pages(partial(queries.services, visit, namespace), 3),
+                "workloads": several_pages(partial(queries.workloads, visit, namespace), 3),
+                "pods": several_pages(partial(queries.pods, visit, namespace), 3),
+                "services": several_pages(partial(queries.services, visit, namespace), 3),
             }
     except (Conflict, NotFound, Unavailable) as refusal:
         return render(request, "cluster/refused.html", refusal, resource=resource)

@@ -9,6 +9,7 @@ from groundplan.services.moves import preview, proposal
 from groundplan.services.platform import platform
 from groundplan.services.resources import lists
 from groundplan.wire.resources import ResourceFilter
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms import edits
 from groundplan_functions.portal.forms.choices import Choices
@@ -23,7 +24,7 @@ pages = Pages()
 def _choices(request: Request, lineage: Lineage, template: str) -> Choices:
     """The current parent first, since the list of the others may be cut short."""
     caller, wanted = request.caller, ResourceFilter(template=template, state="provisioned")
-    found = lookups.several_pages(partial(lists.select, platform(), caller, wanted))[0]
+    found = several_pages(partial(lists.select, platform(), caller, wanted))[0]
     current = {
         id: f"{lineage.of(lineage.resources[id]).path} (now)"
         for id in lineage.resource.parents

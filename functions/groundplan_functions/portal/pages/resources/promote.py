@@ -10,6 +10,7 @@ from groundplan.services.resources import lists
 from groundplan.wire.batches import NewBatch
 from groundplan.wire.promotions import Promotion
 from groundplan.wire.resources import ResourceFilter
+from groundplan_functions.paging import several_pages
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms.plain import chosen, filled, or_back_to
 from groundplan_functions.portal.rendering import render
@@ -23,7 +24,7 @@ pages = Pages()
 def form(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     resource, _ = lookups.resource(request, id)
     alike = ResourceFilter(template=resource.template)
-    found, _ = lookups.several_pages(partial(lists.select, platform(), request.caller, alike))
+    found, _ = several_pages(partial(lists.select, platform(), request.caller, alike))
     compared = None
     try:
         if source := request.query["source"]:

@@ -19,3 +19,5 @@ class Instance(Model):
     instance: str
     # Only those that were given, so that the defaults follow the version.
     variables: dict[str, Value] = {}
+    # The batch of its last order, whatever became of that. No earlier one may go on.
+    last_order: str | None = None

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from datetime import datetime
 from typing import Literal
 
@@ -60,6 +61,11 @@ class Facts(Model):
     reason: str | None = None
     comment: str | None = None
     error: str | None = None
+    channel: str | None = Field(default=None, description="`mcp` if an agent's call caused it directly.")
+
+
+# Set while an agent's call is answered.
+current_channel: ContextVar[str | None] = ContextVar("current_channel", default=None)
 
 
 class Event(Record):
@@ -104,7 +110,12 @@ def event(
     if facts.get("error"):
         facts["error"] = facts["error"][:4000]
     return Event(
-        type=PREFIX + type, actor=actor, subject=subject, changes=kept, outcome=outcome, facts=Facts(**facts)
+        type=PREFIX + type,
+        actor=actor,
+        subject=subject,
+        changes=kept,
+        outcome=outcome,
+        facts=Facts(**facts, channel=current_channel.get()),
     )
 
 

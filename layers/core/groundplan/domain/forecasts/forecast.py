@@ -50,6 +50,8 @@ class Forecast(Record):
     reads: list[str] = []
     # One of those is deferred, or reads one that is.
     reads_deferred: bool = False
+    # In words, which resources it would make stale that are no members.
+    leaves_stale: str | None = None
     requesters: list[str] = []
     changes: list[Difference] = []
     # The fingerprint of the settings that the resource had staged at the time.

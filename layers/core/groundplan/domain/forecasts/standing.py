@@ -54,13 +54,18 @@ class Standing:
             return Conflict(
                 "The forecast expired before it was approved. Start anew.", code="approval_expired"
             )
-        if not batch.is_undecided or (self.is_released and not self.waiting):
+        is_settled = self.is_released and not (self.waiting if action == "approve" else self._undecided())
+        if not batch.is_undecided or is_settled:
             return Conflict("The forecast no longer waits for a decision.", code="not_awaiting_approval")
-        if action == "approve" and not self.waiting and caller.name in batch.requesters:
+        if action == "approve" and not self.waiting and batch.is_requested_by(caller):
             # No member takes votes, so this only starts runs that the requester could have started anyway.
             return None
         tallies = self.waiting if action == "approve" and self.waiting else self._undecided()
         refusals = [tally.obstacle(caller, action) for tally in tallies]
+        if action == "approve" and not self.waiting and any(refusals):
+            return Forbidden(
+                "It needs no approval, so only its requester or an owner of all of it can start it."
+            )
         if None in refusals:
             return None
         lacks_role = Forbidden(

@@ -1,6 +1,6 @@
 """The organization, its principals and their tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -21,6 +21,7 @@ from groundplan.domain.identity.roles import (
     includes,
     principal_subject,
 )
+from groundplan.domain.identity.token_limit import TokenLimit
 from groundplan.domain.resources.drift import DriftSchedule
 from groundplan.domain.runs.approval_rules import ApprovalRules
 
@@ -121,6 +122,7 @@ class Token(Record):
     creator: str
     created_at: datetime = Field(default_factory=now)
     expires_at: datetime | None = None
+    limit: TokenLimit | None = None
 
     def lives_for(self, principal: Principal) -> bool:
         expired = self.expires_at is not None and self.expires_at <= now()
@@ -142,6 +144,8 @@ class Caller:
     principal: Principal
     organization: Organization
     token: Token | None = None
+    # That of their token, or of the token that started the work which is now done in their name.
+    limit: TokenLimit | None = None
 
     @property
     def name(self) -> str:
@@ -154,11 +158,29 @@ class Caller:
     @cached_property
     def role(self) -> Role | None:
         """The role on the whole organization."""
-        return granted(self.organization.grants, self.subjects)
+        return self.capped(granted(self.organization.grants, self.subjects))
+
+    def capped(self, held: Role | None, within: Container[str] = ()) -> Role | None:
+        return self.limit.cap(held, within) if self.limit else held
+
+    @property
+    def subtree(self) -> str | None:
+        """The id of the resource to whose subtree they are limited."""
+        return self.limit.scope if self.limit and self.limit.scope != ORGANIZATION else None
+
+    def covers(self, limit: TokenLimit | None) -> bool:
+        """Whether something of their own that was made under this limit is within their reach."""
+        return self.limit is None or self.limit.covers(limit)
+
+    def advice(self, needed: Role, within: Container[str] = ()) -> str:
+        """What to do about a role that they lack."""
+        if includes(self.capped("owner", within), needed):
+            return "Ask one of its owners."
+        return "This token is a narrow one, and cannot do that."
 
     def has(self, role: Role) -> bool:
         return includes(self.role, role)
 
     def require(self, role: Role, to: str) -> None:
         if not self.has(role):
-            raise Forbidden(f"You need the role {role} on the organization to {to}. Ask one of its owners.")
+            raise Forbidden(f"You need the role {role} on the organization to {to}. {self.advice(role)}")

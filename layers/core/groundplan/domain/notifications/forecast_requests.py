@@ -81,8 +81,8 @@ def _policies(tallies: list[Tally]) -> Iterator[str]:
 def _warnings(tallies: list[Tally]) -> Iterator[str]:
     for each in tallies:
         forecast = each.forecast
-        if forecast.approval_reason:
-            yield f"{_title(each)}: {forecast.approval_reason}"
+        for warning in filter(None, (forecast.approval_reason, forecast.leaves_stale)):
+            yield f"{_title(each)}: {warning}"
         if count := len(forecast.plan.warnings) if forecast.plan else 0:
             # A warning may quote a value.
             yield f"{_title(each)}: {count} warning{'s' if count > 1 else ''}, which the portal shows"

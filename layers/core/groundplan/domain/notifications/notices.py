@@ -59,6 +59,9 @@ def of_event(event: Event) -> Notice:
     if what.endswith("status changed") and (status := event.changes.get("status")):
         what = f"{facts.action} run is {status.after}" if facts.action else f"status is {status.after}"
     changes = [_line(name, change) for name, change in event.changes.items()]
+    if what == "resource expiring":
+        what, changes = f"expires at {event.changes['expires_at'].after}", []
+        what += ". Its infrastructure, or for an abstract resource all below it, is then destroyed"
     sections = []
     if facts.error:
         sections.append(Section.of("Error", [facts.error], alarming=True))

@@ -50,7 +50,8 @@ def notice(run: Run, event: Event, lineage: Lineage) -> Notice:
     )
 
 
-def of_batch(batch: Batch, event: Event) -> Notice:
+def of_batch(batch: Batch, event: Event, decisions: list[str]) -> Notice:
+    """`decisions` are those on its forecast."""
     counts = {
         name.removeprefix("counts."): each.after for name, each in event.changes.items() if name != "status"
     }
@@ -58,6 +59,7 @@ def of_batch(batch: Batch, event: Event) -> Notice:
     return Notice(
         headline=plain(f"Your {what} has ended as {event.changes['status'].after}"),
         summary=", ".join(f"{count} {status}" for status, count in counts.items()),
+        sections=[Section.of("Decisions", decisions)] if decisions else [],
         facts=facts_of({"Action": batch.action, "Version": event.facts.version}),
         path=f"/batches/{batch.id}",
         why="You get this because you started or resumed the batch.",

@@ -10,6 +10,7 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.base.values import Sealed
 from groundplan.domain.events.event import Event
+from groundplan.domain.identity.token_limit import TokenLimit
 from groundplan.domain.notifications.deliveries import Medium
 
 SUBSCRIPTIONS = Listing("subscriptions")
@@ -25,6 +26,8 @@ class Subscription(Record):
 
     principal: str
     epoch: int
+    # Of the token that made it.
+    limit: TokenLimit | None = None
     channel: Medium
     target: str
     scope: str

@@ -97,7 +97,12 @@ class Lineage:
         return of(self.resource)
 
     def role(self, caller: Caller) -> Role | None:
-        return self.role_of(caller.subjects, caller.organization)
+        return caller.capped(self.role_of(caller.subjects, caller.organization), self.within)
+
+    @property
+    def within(self) -> list[str]:
+        """The ids of the resources whose subtrees it is in."""
+        return [self.resource.id, *self.resource.ancestors]
 
     def role_of(self, subjects: list[str], organization: Organization) -> Role | None:
         def step(resource: Resource, above: list[Role | None]) -> Role | None:
@@ -119,7 +124,7 @@ class Lineage:
         if not includes(held, role):
             raise Forbidden(
                 f"You need the role {role} on {self.title} to {to}, and you have {held}. "
-                "Ask one of its owners."
+                + caller.advice(role, self.within)
             ).denying(self.resource.id)
 
     def approval(self, organization: Organization) -> ApprovalRules:

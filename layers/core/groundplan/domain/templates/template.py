@@ -55,7 +55,7 @@ class Template(Record):
     created_at: datetime = Field(default_factory=now)
 
     def may_be_published_by(self, caller: Caller) -> bool:
-        return caller.has("admin") or includes(granted(self.grants, caller.subjects), "write")
+        return caller.has("admin") or includes(caller.capped(granted(self.grants, caller.subjects)), "write")
 
     def entries(self) -> Iterator[Entry]:
         yield Entry(TEMPLATES)

@@ -17,6 +17,7 @@ def cancel(platform: Platform, caller: Caller, batch_id: str) -> BatchView:
     if refusal := queries.obstacle(batch, caller, role, "cancel"):
         raise refusal
     batch.cancel(caller.name)
+    batch.cancellers_limit = caller.limit
     with platform.store.transaction() as transaction:
         transaction.put(batch, batch.event("batch.cancel_requested", caller.name))
         transaction.afterwards(lambda: platform.workflow.signal(batch.id))
@@ -35,6 +36,7 @@ def resume(platform: Platform, caller: Caller, batch_id: str, resumption: Resump
         _aim_at(platform, batch, resumption.version or "")
         everything = True
     batch.resume(caller.name, everything)
+    batch.limit = caller.limit
     with platform.store.transaction() as transaction:
         transaction.put(
             batch, batch.event("batch.resumed", caller.name, differences(before, _audited(batch)))

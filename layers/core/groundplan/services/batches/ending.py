@@ -1,9 +1,9 @@
 """The end of a batch."""
 
-from groundplan.domain.batches import Batch, BatchStatus, Member, member_id
+from groundplan.domain.batches import Batch, BatchStatus
 from groundplan.domain.events.event import Event, FieldChange, Outcome
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.services.blueprints import instances
+from groundplan.services.batches.files import orders
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 
@@ -26,13 +26,7 @@ def end(
             transaction.afterwards(erase_secrets)
         else:
             erase_secrets()
-        if batch.file and batch.file.instance and batch.file.instance_root:
-            if status == "done" and not batch.dry_run:
-                root = platform.store.must(Member, member_id(batch.id, batch.file.instance_root))
-                instances.remember(platform, transaction, batch.requester, root.resource, batch.file.instance)
-            if status == "done" or not batch.may_resume:
-                # Its secrets are needed no more.
-                batch.file.instance.variables = {}
+        orders.end(platform, transaction, batch)
         transaction.put(
             batch, *events, batch.event("batch.ended", SYSTEM, changes, outcome, error=batch.error)
         )

@@ -77,7 +77,8 @@ def _view(batch: Batch, member: Member, lineage: Lineage | None, caller: Caller)
     computed = {
         "key": member.key,
         "name": member.name,
-        "resource": resource and resource.id,
+        # The first release's client refuses a null here.
+        "resource": resource.id if resource else None if batch.dry_run else "",
         "protected": resource is not None and resource.protected,
         "status": status,
         "path": lineage.path if lineage else member.future_path or "",
@@ -99,7 +100,7 @@ def _adoption(member: Member, view: MemberView) -> Adoption:
         verdict=member.verdict,
         summary=member.summary,
         objects=member.entry.objects if member.entry else None,
-        resource=view.resource,
+        resource=view.resource or None,
         run=member.run,
         detail=None if status == "adopted" else member.reason,
     )

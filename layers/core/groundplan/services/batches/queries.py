@@ -40,7 +40,7 @@ def role_over(platform: Platform, caller: Caller, batch: Batch) -> Role | None:
 
 def _is_own(batch: Batch, caller: Caller) -> bool:
     """A selection may span subtrees, so its requester need have no role on the whole."""
-    return batch.kind != "cascade" and caller.name in batch.requesters
+    return batch.kind != "cascade" and batch.is_requested_by(caller)
 
 
 def load(platform: Platform, caller: Caller, batch_id: str) -> tuple[Batch, Role | None]:
@@ -71,14 +71,14 @@ def readable(platform: Platform, caller: Caller, batch: Batch, members: list[Mem
     return [
         each
         for each in members
-        if not seen.isdisjoint(places[each.id]) or (not each.exists and caller.name in batch.requesters)
+        if not seen.isdisjoint(places[each.id]) or (not each.exists and batch.is_requested_by(caller))
     ]
 
 
 def obstacle(batch: Batch, caller: Caller, role: Role | None, action: Steering) -> Refusal | None:
     needed: Role
     if batch.action == "apply" or batch.action == "adopt":
-        # Whoever resumes a file saves its entries in their own name.
+        # Whoever resumes a file starts its runs in their own name, and an order may destroy.
         needed = "write" if action == "cancel" else "admin"
     else:
         needed = actions.TRANSITIONS["cancel" if action == "cancel" else batch.action].role
@@ -91,6 +91,7 @@ def obstacle(batch: Batch, caller: Caller, role: Role | None, action: Steering) 
     if action == "resume" and not batch.may_resume:
         why = "It has a fault" if batch.file and batch.file.is_faulty else "It has not been approved"
         why = "It ended before it was checked" if batch.gathering and batch.file else why
+        why = "A later order has replaced it" if batch.file and batch.file.later_order else why
         return Conflict(
             f"{why}, so this {batch.kind} cannot be resumed. Start a new one.", code="wrong_state"
         )

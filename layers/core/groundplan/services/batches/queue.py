@@ -43,8 +43,8 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
     above = platform.store.many(Member, (member_id(batch.id, id) for each in members for id in each.follows))
     # Members of one rank can depend on each other, and each must be one object in the transaction.
     above |= {member.id: member for member in members}
-    caller = access.acting_as(platform, batch.requester)
-    if _save_entries(platform, caller, batch, members, above):
+    caller = access.acting_as(platform, batch.requester, batch.limit)
+    if _save_entries(platform, batch, members, above):
         return
     resources = platform.store.many(Resource, (member.resource for member in members if member.exists))
     lineages = access.lineages(platform, (each for each in resources.values() if not each.deleted))
@@ -63,7 +63,7 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
             elif not member.exists:
                 batch.move(member, "refused", "Its entry had a fault. Mend the file, and send it again.")
             elif reason := start_member.needless(batch, lineages[member.resource], caller, member):
-                _skip(platform, batch, member, lineages[member.resource], reason)
+                _skip(platform, batch, member, lineages[member.resource], reason, tally)
             elif tally and tally.is_waiting and batch.forecast:
                 member.held = True
                 batch.forecast.held += 1
@@ -76,16 +76,14 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
         _start(platform, caller, batch, member, lineages[member.resource])
 
 
-def _save_entries(
-    platform: Platform, caller: Caller, batch: Batch, members: list[Member], above: dict[str, Member]
-) -> bool:
+def _save_entries(platform: Platform, batch: Batch, members: list[Member], above: dict[str, Member]) -> bool:
     """Of those whose turn has come. False if there is none."""
     if batch.file is None or batch.file.is_faulty or batch.is_closed:
         return False
     due = (each for each in members if each.pending and not _blocker(platform, batch, each, above))
     saved = []
     for member in Deadline(_SAVING_SECONDS).limit(due):
-        save.save(platform, caller, batch, member, above)
+        save.save(platform, batch, member, above)
         saved.append(member)
     if saved:
         platform.store.save(batch, *saved)
@@ -108,8 +106,16 @@ def _ending(batch: Batch, member: Member, tally: Tally | None) -> tuple[MemberSt
     return "cancelled", "The forecast was not approved."
 
 
-def _skip(platform: Platform, batch: Batch, member: Member, lineage: Lineage, reason: str) -> None:
+def _skip(
+    platform: Platform, batch: Batch, member: Member, lineage: Lineage, reason: str, tally: Tally | None
+) -> None:
     was_saved = member.entry is not None and member.entry.result != "unchanged"
+    if tally and tally.forecast.may_change:
+        # Whatever has made its run needless, it was not this forecast.
+        member.left_forecast = True
+        if was_saved and tally.forecast.is_edited(lineage.resource.proposed):
+            batch.move(member, "refused", "What its entry set has been undone or changed since the forecast.")
+            return
     batch.move(member, "done" if was_saved else "skipped", reason)
     if batch.action == "adopt":
         earlier = adopt.result_of(platform, lineage.resource)

@@ -62,7 +62,7 @@ def gather(platform: Platform, batch: Batch, walk: Pass) -> None:
     if walk.exploring:
         _explore(platform, batch, walk)
         return
-    caller, limit = access.acting_as(platform, batch.requester), _PAGE - 1
+    caller, limit = access.acting_as(platform, batch.requester, batch.limit), _PAGE - 1
     while True:
         found, following = candidates(platform, caller, batch, limit, walk.cursor)
         members = [_member(batch, each, batch.size + index) for index, each in enumerate(found)]
@@ -92,7 +92,7 @@ def _explore(platform: Platform, batch: Batch, walk: Pass) -> None:
         batch.gathering = None
         platform.store.save(batch)
         return
-    caller = access.acting_as(platform, batch.requester)
+    caller = access.acting_as(platform, batch.requester, batch.limit)
     resource = platform.store.must(Resource, explored.resource)
     found, following = _outside_dependants(platform, batch, resource, _PAGE - 1, walk.cursor)
     known = platform.store.many(Member, (member_id(batch.id, each.resource.id) for each in found))

@@ -169,6 +169,7 @@ def planned(platform: Platform, caller: Caller, new: NewBatch) -> Batch:
         title="",
         versions=[new.version] if new.version else [],
         requesters=[caller.name],
+        limit=caller.limit,
         forecast=Forecasting() if new.forecast or new.dry_run or new.promotion else None,
         **new.model_dump(include={"action", "root", "select", "reason", "concurrency", "dry_run"}),
     )
@@ -214,7 +215,7 @@ def _check_options(new: NewBatch) -> None:
     if new.action == "adopt" and not new.resources:
         faults.add("resources", "It is required.")
     if not new.run and (new.forecast or new.dry_run or new.blueprint or new.promotion):
-        faults.add("run", "Only a plain file can be saved without its runs.")
+        faults.add("run", "Saving without runs does not go with a forecast, a blueprint or a promotion.")
     faults.raise_any()
 
 

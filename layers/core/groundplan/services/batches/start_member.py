@@ -129,6 +129,9 @@ def begin(
     if member:
         run.members = [member.id]
         run.forecast = member.id if batch.forecast else None
+    if batch.file:
+        run.add_requesters({batch.starter})
+        resource.run = run.as_active
     if batch.root and batch.expired_at:
         # Otherwise an admin could get round the second pair of eyes by setting an early expiry.
         run.add_requesters({batch.expiry_author or batch.requester})

@@ -64,7 +64,7 @@ def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
 
 def _approve_tags(platform: Platform, batch: Batch, run: Run) -> str | None:
     """In the requester's name, who asked for that. Gives the reason if they may not."""
-    caller = access.acting_as(platform, batch.requester)
+    caller = access.acting_as(platform, batch.requester, batch.limit)
     try:
         decisions.approve(platform, caller, run.id, run.find_plan().digest, "It changes only tags.")
     except (Conflict, Forbidden, NotFound) as refusal:

@@ -1,5 +1,7 @@
 """The catalogue of blueprints."""
 
+import re
+
 from groundplan.adapters.files.blueprints import read_definition
 from groundplan.adapters.store import Span, retried
 from groundplan.domain.base import limits
@@ -51,6 +53,7 @@ def publish(platform: Platform, caller: Caller, new: NewBlueprint) -> BlueprintV
     faults = Faults()
     definition = read_definition(new.definition, faults)
     DefinitionCheck(platform, definition, faults).run()
+    faults.errors.sort(key=lambda each: int(line[1]) if (line := re.match(r"line (\d+)", each.field)) else 0)
     faults.raise_any()
     version = BlueprintVersion(
         **dict(definition),

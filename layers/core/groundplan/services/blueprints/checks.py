@@ -166,6 +166,10 @@ class DefinitionCheck:
         if not variable.is_settable:
             self._faults.add(field, "The version hides or locks this variable, so it cannot be set.")
         elif isinstance(written, dict):
+            used = set(substitution.expressions(written[name])) - {substitution.NAME}
+            is_secret = variable.secret or name in (part.fields.get("sensitive_variables") or ())
+            if is_secret and used and used.isdisjoint(self._definition.secrets):
+                self._faults.add(field, f"It is a secret, so give {min(used)} `sensitive: true`.")
             with suppress(KeyError, Invalid):
                 for path, message in check_value(variable, substitution.substitute(written[name], defaults)):
                     self._faults.add(field + path, message)

@@ -6,7 +6,7 @@ from groundplan.adapters.files.manifests.rows import entry_of
 from groundplan.adapters.files.manifests.yaml_rows import fields_of
 from groundplan.adapters.store import Transaction, retried
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Faults, Invalid, NotFound
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, NotFound
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.values import Value
 from groundplan.domain.blueprints import substitution
@@ -29,6 +29,8 @@ class Order(NamedTuple):
     entries: list[FileEntry]
     # The id of the instance's root, if it exists.
     root: str | None
+    # Of the entries that get a stored secret which the caller is not entitled to see.
+    guarded_lines: list[int]
 
 
 def read_order(platform: Platform, caller: Caller, order: BlueprintOrder) -> Order:
@@ -59,7 +61,39 @@ def read_order(platform: Platform, caller: Caller, order: BlueprintOrder) -> Ord
     }
     _refuse_secrets_in_clear(platform, caller, entries[0].parents, root, values)
     instance = Instance(name=order.name, version=version.label, instance=order.instance, variables=values)
-    return Order(instance, entries, root.id if root else None)
+    guarded = _guarded_lines(platform, caller, order, version, root) if root else []
+    return Order(instance, entries, root.id if root else None, guarded)
+
+
+def _guarded_lines(
+    platform: Platform, caller: Caller, order: BlueprintOrder, version: BlueprintVersion, root: Resource
+) -> list[int]:
+    if root.blueprint is None or access.load(platform, root.id).allows(caller, "admin"):
+        return []
+    kept = {
+        substitution.VARIABLE + name
+        for name, value in root.blueprint.variables.items()
+        if value.secret and (order.variables or {}).get(name) is None
+    }
+    return [part.line for part in version.parts if not kept.isdisjoint(substitution.expressions(part.fields))]
+
+
+def require_no_new_holder(existing: Resource | None, secrets: list[str]) -> None:
+    """Whoever creates a resource is its admin, and can reveal what it was given."""
+    if existing is None or not set(secrets) <= existing.proposed.variables.keys():
+        raise Forbidden(
+            "This would pass a stored secret of the instance on. "
+            "Give the secret again, or ask an admin of the instance."
+        )
+
+
+def require_secrets_hidden(platform: Platform, instance: Instance, part: Resource) -> None:
+    """Publishing checks this too, but a later version of a template can make a variable sensitive."""
+    known = known_secrets.KnownSecrets(
+        platform, [each.sealed for each in part.proposed.variables.values() if each.sealed]
+    )
+    for name in (name for name, value in instance.variables.items() if known.found_in(value.plain)):
+        raise Invalid(f"{part.title} keeps the value of {name} as a secret, and the blueprint would show it.")
 
 
 def find_root(platform: Platform, caller: Caller, order: BlueprintOrder) -> Resource | None:
@@ -153,23 +187,17 @@ def require_own(existing: Resource, root: str | None) -> None:
         )
 
 
-@retried
-def mark_root(platform: Platform, caller: Caller, id: str, instance: Instance) -> None:
-    """A new instance is known at once. One that exists keeps its version until its batch is done."""
-    if platform.store.must(Resource, id).blueprint is None:
-        with platform.store.transaction() as transaction:
-            remember(platform, transaction, caller.name, id, instance)
-
-
 def remember(platform: Platform, transaction: Transaction, actor: str, id: str, instance: Instance) -> None:
     root = platform.store.must(Resource, id)
     earlier = root.blueprint
-    before = earlier.model_dump(exclude={"variables"}) if earlier else {}
-    changes = differences(before, instance.model_dump(exclude={"variables"}), "blueprint.")
+    if root.deleted or (earlier and earlier.last_order != instance.last_order):
+        return
+    before = earlier.model_dump(exclude={"variables", "last_order"}) if earlier else {}
+    changes = differences(before, instance.model_dump(exclude={"variables", "last_order"}), "blueprint.")
     changes |= views.value_changes(
         earlier.variables if earlier else {}, instance.variables, "blueprint.variables."
     )
-    if changes and not root.deleted:
+    if changes:
         root.blueprint = instance.model_copy(deep=True)
         transaction.put(root, resource_event(root, "resource.updated", actor, changes))
 

@@ -26,7 +26,11 @@ def visible(platform: Platform, caller: Caller, events: list[Event]) -> list[Eve
     return [
         event
         for event in events
-        if (event.resource in resources if event.resource else caller.role or event.actor == caller.name)
+        if (
+            event.resource in resources
+            if event.resource
+            else caller.role or (event.actor == caller.name and not caller.subtree)
+        )
     ]
 
 

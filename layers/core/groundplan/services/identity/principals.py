@@ -1,28 +1,22 @@
 """Principals and their tokens."""
 
-from datetime import timedelta
-
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, NotFound
-from groundplan.domain.base.ids import now
+from groundplan.domain.base.errors import Conflict, Invalid, NotFound
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import differences, event
 from groundplan.domain.events.types import EventType
-from groundplan.domain.identity.principals import PRINCIPALS, TOKENS, Caller, Organization, Principal, Token
-from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, granted
+from groundplan.domain.identity.principals import PRINCIPALS, Caller, Organization, Principal
+from groundplan.domain.identity.roles import SYSTEM, granted
 from groundplan.services import access
 from groundplan.services.identity import offboarding
 from groundplan.services.platform import Platform
 from groundplan.services.runs import votes
 from groundplan.wire.identity import (
-    IssuedToken,
     NewPrincipal,
-    NewToken,
     Ownerless,
     PrincipalChange,
     PrincipalView,
-    TokenView,
 )
 
 _OWNERS_ONLY = "set a principal's groups, mail address or Slack user"
@@ -131,52 +125,3 @@ def ownerless(
 ) -> Items[Ownerless]:
     caller.require("admin", "see what a principal would leave without an owner")
     return offboarding.ownerless(platform, find(platform, name), limit, cursor)
-
-
-@retried
-def issue_token(platform: Platform, caller: Caller, new: NewToken) -> IssuedToken:
-    """The token's text is returned once, and only its hash is stored."""
-    if caller.token and caller.token.kind == "ci":
-        raise Forbidden("A CI job's token cannot issue others.")
-    if new.principal != caller.name:
-        caller.require("owner", "issue a token for someone else")
-    principal = named_in(platform, "principal", new.principal)
-    if principal.disabled:
-        raise Conflict(f"{principal.id} is disabled. Enable it first.", code="principal_disabled")
-    ends = [now() + timedelta(days=new.expires_in_days)] if new.expires_in_days else []
-    # Otherwise a token that is about to expire could renew itself for ever.
-    used = caller.token
-    if new.principal == caller.name and used and used.kind != "session" and used.expires_at:
-        ends.append(used.expires_at)
-    token, text = access.mint_token(principal, caller.name, min(ends, default=None))
-    token.description = new.description
-    platform.store.save(token, event("token.issued", caller.name, f"tokens/{token.id}", name=principal.id))
-    return IssuedToken(**token.model_dump(), token=text)
-
-
-def tokens(
-    platform: Platform, caller: Caller, name: str | None, limit: int, cursor: str | None
-) -> Items[TokenView]:
-    if name not in (None, caller.name):
-        caller.require("owner", "list someone else's tokens")
-    principal = find(platform, name or caller.name)
-    found = platform.store.select(
-        Token,
-        [TOKENS.of(principal.id)],
-        limit,
-        cursor,
-        lambda tokens: {token.id: token for token in tokens if token.lives_for(principal)},
-    )
-    return found.show(lambda token: TokenView(**token.model_dump()))
-
-
-@retried
-def revoke_token(platform: Platform, caller: Caller, id: str) -> None:
-    absent = NotFound(f"There is no token {id[:100]} that you may revoke.")
-    if (token := platform.store.get(Token, id)) is None:
-        raise absent
-    if token.principal != caller.name and not caller.has("owner"):
-        raise absent.denying(ORGANIZATION)
-    with platform.store.transaction() as transaction:
-        transaction.delete(token)
-        transaction.put(event("token.revoked", caller.name, f"tokens/{id}", name=token.principal))

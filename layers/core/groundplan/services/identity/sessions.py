@@ -12,7 +12,9 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.base.records import Record
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller, Principal
+from groundplan.domain.identity.token_limit import TokenLimit
 from groundplan.services import access
+from groundplan.services.identity import tokens
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import IssuedToken
 
@@ -32,6 +34,8 @@ class SignInCode(Record):
     principal: str
     epoch: int
     expires_at: datetime
+    # Of the token or session that asked for it.
+    limit: TokenLimit | None = None
 
     def discard_after(self) -> datetime:
         return self.expires_at
@@ -41,25 +45,29 @@ def challenge_of(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-def begin_session(transaction: Transaction, principal: Principal) -> str:
-    token, text = access.mint_token(principal, principal.id, now() + SESSION, kind="session")
+def begin_session(transaction: Transaction, principal: Principal, limit: TokenLimit | None = None) -> str:
+    token, text = access.mint_token(principal, principal.id, now() + SESSION, "session", limit)
     transaction.put(token, event("token.issued", principal.id, f"tokens/{token.id}", name=principal.id))
     return text
 
 
 def _offer(platform: Platform, caller: Caller, id: str, purpose: Purpose, life: timedelta) -> None:
     who = caller.principal
-    code = SignInCode(id=id, purpose=purpose, principal=who.id, epoch=who.epoch, expires_at=now() + life)
+    code = SignInCode(
+        id=id, purpose=purpose, principal=who.id, epoch=who.epoch, expires_at=now() + life, limit=caller.limit
+    )
     platform.store.save(code)
 
 
-def _redeem(platform: Platform, transaction: Transaction, secret: str, purpose: Purpose) -> Principal | None:
+def _redeem(
+    platform: Platform, transaction: Transaction, secret: str, purpose: Purpose
+) -> tuple[Principal, TokenLimit | None] | None:
     code = platform.store.get(SignInCode, challenge_of(secret))
     if code is None or code.purpose != purpose or code.expires_at <= now():
         return None
     transaction.delete(code)
     principal = platform.store.must(Principal, code.principal)
-    return principal if principal.epoch == code.epoch else None
+    return (principal, code.limit) if principal.epoch == code.epoch else None
 
 
 def link(platform: Platform, caller: Caller) -> str:
@@ -77,11 +85,11 @@ def link(platform: Platform, caller: Caller) -> str:
 def follow_link(platform: Platform, secret: str) -> str:
     """Returns the session's token."""
     with platform.store.transaction() as transaction:
-        if (principal := _redeem(platform, transaction, secret, "browser")) is None:
+        if (redeemed := _redeem(platform, transaction, secret, "browser")) is None:
             raise Unauthenticated(
                 "This link has been used, or has expired. `groundplan portal` gives a new one."
             )
-        return begin_session(transaction, principal)
+        return begin_session(transaction, *redeemed)
 
 
 def cli_code(platform: Platform, challenge: str) -> str:
@@ -104,9 +112,10 @@ def confirm_cli(platform: Platform, caller: Caller, challenge: str, typed: str) 
 def collect_cli_token(platform: Platform, secret: str) -> IssuedToken | None:
     """None until a person has confirmed. Nothing is stored before that."""
     with platform.store.transaction() as transaction:
-        if (principal := _redeem(platform, transaction, secret, "cli")) is None:
+        if (redeemed := _redeem(platform, transaction, secret, "cli")) is None:
             return None
-        token, text = access.mint_token(principal, principal.id, now() + CLI_TOKEN)
+        principal, limit = redeemed
+        token, text = access.mint_token(principal, principal.id, now() + CLI_TOKEN, limit=limit)
         token.description = "groundplan login"
         transaction.put(token, event("token.issued", principal.id, f"tokens/{token.id}", name=principal.id))
-        return IssuedToken(**token.model_dump(), token=text)
+        return IssuedToken(**dict(tokens.view(token)), token=text)

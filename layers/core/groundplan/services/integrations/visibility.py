@@ -60,6 +60,9 @@ class Visibility:
     def _scopes_of_grants(self) -> set[str]:
         """The ancestors of the resources that the caller was granted, and the templates that they publish."""
         store = self._platform.store
+        if top := self._caller.subtree:
+            is_readable = access.readable(self._platform, self._caller, [top])
+            return set(store.must(Resource, top).ancestors if is_readable else ())
         scopes: set[str] = set()
         for subject in self._caller.subjects:
             # A person is granted each resource that they create. Grants on parents must not drown in those.

@@ -1,7 +1,9 @@
 """Bringing one resource in line with its entry in a file. Nothing is ever destroyed by it."""
 
 from groundplan.domain.base.errors import Conflict, Faults, Refusal, StaleRevision, Unavailable
+from groundplan.domain.base.ids import digest
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.events import refusals
@@ -76,10 +78,15 @@ def _edit(
     applied.changes = changes
     if given.preview:
         return _foreseen(applied, rows.outlook(given, lineage, after), given)
-    if changes and found not in (None, before.fingerprint):
+    if changes and found not in (None, fingerprint(lineage.resource)):
         raise StaleRevision(f"{lineage.title} has changed since the file was checked. Apply the file again.")
     edited = edit.edit(platform, caller, id, change, existing.revision)
     return _run(platform, caller, edited, applied, given)
+
+
+def fingerprint(resource: Resource) -> str:
+    """Of all that an entry can change."""
+    return digest([resource.proposed.fingerprint, resource.model_dump(mode="json", include=set(_DIRECT))])
 
 
 def _foreseen(applied: AppliedRow, outlook: rows.Outlook, given: RowToApply) -> AppliedRow:

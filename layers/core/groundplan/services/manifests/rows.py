@@ -38,7 +38,7 @@ class Saving(NamedTuple):
     # For a new resource: the id that is set aside, and whether its parents may be unprovisioned.
     id: str | None = None
     before_parents: bool = False
-    # The fingerprint of the settings that the row was checked against, or empty if there was no resource.
+    # The fingerprint of the resource that the row was checked against, or empty if there was no resource.
     found: str | None = None
 
 

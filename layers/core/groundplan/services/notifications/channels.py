@@ -69,7 +69,11 @@ def _personal_notice(platform: Platform, delivery: Delivery, event: Event) -> No
         batch = platform.store.must(Batch, event.facts.batch or "")
         if batch.scope and not access.readable(platform, reader, [batch.scope]):
             raise Needless(f"{reader.name} may no longer read this.")
-        return outcomes.of_batch(batch, event)
+        has_ballot = batch.forecast and batch.forecast.digest and not batch.dry_run
+        decisions = (
+            forecast_requests.request(platform, batch.id, reader).standing.decisions if has_ballot else []
+        )
+        return outcomes.of_batch(batch, event, decisions)
     lineage = access.load(platform, event.resource, history=True)
     _require_reader(platform, delivery, lineage)
     if event.facts.run:
@@ -155,7 +159,7 @@ def _forecast_request(
 ) -> tuple[Notice, Standing]:
     if request.subscription:
         subscription = platform.store.must(Subscription, request.subscription)
-        reader = access.acting_as(platform, subscription.principal)
+        reader = access.acting_as(platform, subscription.principal, subscription.limit)
         found = forecast_requests.request(platform, batch, reader, subscription.scope)
         is_allowed = reader.principal.epoch == subscription.epoch
     else:

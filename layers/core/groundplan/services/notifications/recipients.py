@@ -177,7 +177,7 @@ def listening(platform: Platform, scopes: Iterable[str | None]) -> Iterator[Subs
 
 
 def may_read(platform: Platform, subscription: Subscription, event: Event) -> bool:
-    subscriber = access.acting_as(platform, subscription.principal)
+    subscriber = access.acting_as(platform, subscription.principal, subscription.limit)
     if subscriber.principal.epoch != subscription.epoch:
         return False
     return bool(audit.visible(platform, subscriber, [event]))

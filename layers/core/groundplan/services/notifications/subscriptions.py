@@ -68,6 +68,7 @@ def create(platform: Platform, caller: Caller, new: NewSubscription) -> CreatedS
         id=new_id("sub"),
         principal=caller.name,
         epoch=caller.principal.epoch,
+        limit=caller.limit,
         channel=new.channel,
         target=target,
         scope=scope,
@@ -97,7 +98,7 @@ def find(platform: Platform, caller: Caller, id: str) -> Subscription:
     absent = NotFound(f"There is no subscription {id[:100]} of yours.")
     if (found := platform.store.get(Subscription, id)) is None:
         raise absent
-    if found.principal != caller.name and not caller.has("owner"):
+    if (found.principal != caller.name or not caller.covers(found.limit)) and not caller.has("owner"):
         raise absent.denying(ORGANIZATION)
     return found
 
@@ -108,7 +109,14 @@ def read(platform: Platform, caller: Caller, id: str) -> SubscriptionView:
 
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[SubscriptionView]:
     listing = SUBSCRIPTIONS if caller.has("owner") else SUBSCRIBED_BY.of(caller.name)
-    return platform.store.page(Subscription, listing, limit, cursor).show(_view)
+    found = platform.store.select(
+        Subscription,
+        [listing],
+        limit,
+        cursor,
+        lambda some: {each.id: each for each in some if caller.covers(each.limit)},
+    )
+    return found.show(_view)
 
 
 @retried

@@ -4,12 +4,12 @@ from datetime import datetime
 
 from groundplan.adapters.store import retried
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Faults, Invalid
+from groundplan.domain.base.errors import Faults, Forbidden, Invalid
 from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.base.records import Record
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.identity.roles import principal_subject
+from groundplan.domain.identity.roles import Role, principal_subject
 from groundplan.domain.resources import ancestry, names
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource, stack_claim
@@ -108,6 +108,9 @@ def _placed(
 ) -> Lineage:
     """The new resource in its hierarchy, without settings yet."""
     known = {id: each for parent in parents for id, each in parent.resources.items()}
+    creators_role: Role = caller.limit.role if caller.limit else "admin"
+    if creators_role != "admin" and (new.protected or new.expires_at):
+        raise Forbidden("Protection and expiry need the role admin, and this token is limited to less.")
     resource = Resource(
         **new.model_dump(include={"name", "description", "parents", "protected"}),
         id=new_id("res"),
@@ -117,7 +120,7 @@ def _placed(
         lists_all_referrers=True,
         settings=Settings(),
         editors=[caller.name],
-        grants={principal_subject(caller.name): "admin"},
+        grants={principal_subject(caller.name): creators_role},
         state="provisioned" if template.abstract else "provision",
         status="done" if template.abstract else "ready",
         creator=caller.name,

@@ -59,6 +59,13 @@ def _listings(platform: Platform, caller: Caller, wanted: ResourceFilter) -> lis
         return referrers.listings(source) if source else [listings.REFERRERS.of(wanted.references)]
     if wanted.parent and wanted.parent != NO_PARENT:
         return [listings.CHILDREN.of(wanted.parent)]
+    if caller.subtree:
+        # Its top is found among its siblings, which are then left out like all that the caller may not read.
+        parents = platform.store.must(Resource, caller.subtree).parents
+        return [
+            listings.DESCENDANTS.of(caller.subtree),
+            listings.CHILDREN.of(parents[0]) if parents else listings.ROOTS,
+        ]
     if wanted.parent and caller.role is None:
         return list(map(listings.GRANTED_ROOTS.of, caller.subjects))
     if caller.role is None and (granted := _granted(platform, caller)) is not None:

@@ -1,11 +1,12 @@
 """Lets the approval of a forecast count for a member's real plan, if that plan stays within it."""
 
+import textwrap
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
 from groundplan.domain.base.model import Json
-from groundplan.domain.batches import Member, member_id
+from groundplan.domain.batches import Batch, Member, member_id
 from groundplan.domain.forecasts import comparison
 from groundplan.domain.forecasts.ballot import Ballot, Tally
 from groundplan.domain.forecasts.comparison import Terms
@@ -56,13 +57,15 @@ def count(change: RunChange, lineage: Lineage, organization: Organization) -> No
     if reasons := list(islice(_differences(platform, lineage, run, forecast), _REASONS_KEPT)):
         # A plan that changes nothing cannot do more than was forecast, so the usual rules decide on it.
         if not run.find_plan().summary.changes_nothing:
-            run.beyond_forecast = [reason[:_REASON_CHARACTERS] for reason in reasons]
+            run.beyond_forecast = [
+                textwrap.shorten(reason, _REASON_CHARACTERS, placeholder=" …") for reason in reasons
+            ]
         return
     run.forecast_digest = ballot.digest
     voters = platform.store.many(Principal, (vote.by for vote in ballot.votes))
     forecast.requesters = sorted({*forecast.requesters, *run.requesters})
     tally = Tally(ballot, forecast, lineage, organization, voters, is_open=False)
-    if obstacle := _obstacle(tally, run):
+    if obstacle := _obstacle(platform, tally, run):
         run.beyond_forecast = [obstacle]
         return
     if not run.needs_approval(tally.rules):
@@ -80,12 +83,17 @@ def count(change: RunChange, lineage: Lineage, organization: Organization) -> No
         ]
 
 
-def _obstacle(tally: Tally, run: Run) -> str | None:
+def _obstacle(platform: Platform, tally: Tally, run: Run) -> str | None:
     """For a plan that is within its forecast."""
     if tally.rejection and not run.find_plan().summary.changes_nothing:
         return f"{tally.rejection.by} rejected its forecast."
     if not run.needs_approval(tally.rules):
         return None
+    if tally.forecast.is_denied:
+        return "A policy denied its forecast."
+    progress = platform.store.must(Batch, tally.forecast.batch).forecast
+    if platform.store.must(Member, tally.forecast.id).was_declined or (progress and progress.is_withdrawn):
+        return "It was rejected or cancelled after its forecast had been approved."
     if not tally.rules.by_forecast:
         return "Its settings forbid approval by forecast."
     return "The approval of its forecast has expired." if tally.has_expired else None

@@ -95,6 +95,8 @@ def why_outdated(platform: Platform, lineage: Lineage, run: Run) -> str | None:
         root, moment = run.expired
         if root not in lineage.resource.ancestors or lineage.resources[root].expires_at != moment:
             return "the expiry that started it was changed"
+        if lineage.resources[root].protected:
+            return f"{lineage.resources[root].title} was protected"
     found = list(edited_integrations(lineage, run.snapshot))
     if run.phase == "create":
         today = snapshot_of(lineage, lineage.resource.proposed)

@@ -90,10 +90,11 @@ def _move(platform: Platform, batch_id: str) -> Next:
 
 
 def _is_reprieved(platform: Platform, batch: Batch) -> bool:
-    """An expiry started it, and has been extended or removed since."""
+    """An expiry started it, and has been extended or removed since, or its resource protected."""
     if not (batch.expired_at and batch.root):
         return False
-    return platform.store.must(Resource, batch.root).expires_at != batch.expired_at
+    root = platform.store.must(Resource, batch.root)
+    return root.protected or root.expires_at != batch.expired_at
 
 
 def _follow_forecast(platform: Platform, batch: Batch, progress: Forecasting) -> Next:
@@ -134,7 +135,7 @@ def _wind_down(platform: Platform, batch: Batch) -> Next:
     if not batch.count(*OPEN):
         return _end(platform, batch, "cancelled")
     assert batch.cancelled_by
-    caller = access.acting_as(platform, batch.cancelled_by)
+    caller = access.acting_as(platform, batch.cancelled_by, batch.cancellers_limit)
     stop = time.monotonic() + _SECONDS / 2
     members = platform.store.first(Member, UNDER_WAY.of(batch.id), MOST_OPEN)
     runs = platform.store.many(Run, (member.run for member in members if member.run))

@@ -10,6 +10,7 @@ from groundplan.domain.manifests import EntryFacts
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
+from groundplan.services.batches.files import orders
 from groundplan.services.batches.files.file import File
 from groundplan.services.batches.rehearsal import Rehearsal
 from groundplan.services.blueprints import instances
@@ -123,6 +124,9 @@ class FileCheck:
             checked.lineage = access.load(platform, existing.id)
         if self._options.instance and existing:
             instances.require_own(existing, self._options.instance_root)
+            request.take_draft |= orders.has_left_draft(platform, self._options.earlier_order, existing)
+        if checked.row.line in self._options.guarded_lines:
+            instances.require_no_new_holder(existing, request.resource.sensitive_variables or [])
         saving = rows.Saving(id=checked.key, before_parents=True)
         if self._batch.action == "adopt":
             checked.adoption = adopt.save(platform, caller, request, resolved, saving)
@@ -139,6 +143,8 @@ class FileCheck:
     def _settle(self, checked: Checked, whole: bool) -> None:
         checked.lineage = access.load(self._platform, checked.key)
         resource = checked.lineage.resource
+        if self._options.instance:
+            instances.require_secrets_hidden(self._platform, self._options.instance, resource)
         if checked.adoption and checked.existing:
             is_same = resource.proposed.fingerprint == checked.existing.proposed.fingerprint
             checked.facts.result = "unchanged" if is_same else "changed"

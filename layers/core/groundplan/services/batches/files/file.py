@@ -9,8 +9,8 @@ from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.values import Sealed
 from groundplan.domain.batches import Batch, FileOptions
 from groundplan.domain.identity.principals import Caller
-from groundplan.services import promotions
-from groundplan.services.blueprints import instances
+from groundplan.services import access, promotions
+from groundplan.services.batches.files import orders
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.wire.batches import NewBatch
@@ -34,16 +34,15 @@ class File:
 
 def read(platform: Platform, caller: Caller, batch: Batch, new: NewBatch) -> File:
     """Also gives the batch its title and its options."""
-    batch.file = FileOptions(**new.model_dump(include={"run", "take_draft", "approve_tags"}))
+    batch.file = FileOptions(
+        **new.model_dump(include={"run", "take_draft", "approve_tags"}), senders_limit=caller.limit
+    )
     if batch.action == "adopt":
         caller.require("admin", "adopt states")
     if new.blueprint:
-        batch.file.instance, entries, batch.file.instance_root = instances.read_order(
-            platform, caller, new.blueprint
-        )
-        batch.title = f"{new.blueprint.instance} from the blueprint {new.blueprint.name}"
+        entries = orders.read(platform, caller, batch, new.blueprint)
     elif new.promotion:
-        batch.title, entries = promotions.entries_for(platform, caller, new.promotion)
+        batch.title, entries = promotions.entries_for(platform, caller, new.promotion, new.take_draft)
     else:
         entries = new.resources or []
         batch.title = f"a file of {len(entries):,} resource{'s' if len(entries) > 1 else ''}"
@@ -56,6 +55,12 @@ def read(platform: Platform, caller: Caller, batch: Batch, new: NewBatch) -> Fil
     file = File.of(entries)
     file.faults.raise_any()
     return file
+
+
+def sender(platform: Platform, batch: Batch) -> Caller:
+    """Entries are saved in their name, whoever resumes the batch, since they are the author."""
+    assert batch.file
+    return access.acting_as(platform, batch.starter, batch.file.senders_limit)
 
 
 def _key(batch: Batch) -> str:

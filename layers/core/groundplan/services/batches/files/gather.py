@@ -16,6 +16,7 @@ from groundplan.services.batches.files import file as files
 from groundplan.services.batches.files.check import Checked, FileCheck
 from groundplan.services.batches.forecasts import projections
 from groundplan.services.events import refusals
+from groundplan.services.manifests import apply
 from groundplan.services.platform import Platform
 
 _SECONDS = 15
@@ -29,7 +30,7 @@ def gather(platform: Platform, batch: Batch, walk: Pass) -> None:
         _add_gone_parts(platform, batch)
         return
     assert batch.file is not None
-    file, caller = files.load(platform, batch), access.acting_as(platform, batch.requester)
+    file, caller = files.load(platform, batch), files.sender(platform, batch)
     check = FileCheck(platform, caller, batch, file)
     for start in Deadline(_SECONDS).limit(range(int(walk.cursor or 0), len(file.rows), _AT_ONCE)):
         found = [check.check(row) for row in file.rows[start : start + _AT_ONCE]]
@@ -94,7 +95,7 @@ def _pending(platform: Platform, checked: Checked, lineage: Lineage) -> PendingE
     said = checked.row.entry.model_dump(mode="json", exclude={"line", "revision"})
     return PendingEntry(
         request=platform.keyring.seal(request),
-        found=checked.existing.proposed.fingerprint if checked.existing else "",
+        found=apply.fingerprint(checked.existing) if checked.existing else "",
         place=digest([lineage.resource.template, lineage.path]),
         content=platform.keyring.sign("entry", said),
     )
@@ -122,7 +123,8 @@ def gone_parts(platform: Platform, batch: Batch, described: Container[str], root
         return []
     parts = platform.store.each(Resource, PARTS.of(root))
     gone = (each for each in parts if each.id not in described and each.holds_infrastructure)
-    return list(access.lineages(platform, gone).values())
+    # One that has been moved out of the instance is no longer the blueprint's to destroy.
+    return [each for each in access.lineages(platform, gone).values() if root in each.within]
 
 
 def _add_gone_parts(platform: Platform, batch: Batch) -> None:
@@ -142,6 +144,7 @@ def _add_gone_parts(platform: Platform, batch: Batch) -> None:
             resource=resource.id,
             title=resource.title,
             is_gone=True,
+            reason="The blueprint no longer has it.",
             rank=rank + limits.ANCESTORS - len(resource.ancestors),
             follows=[each.id for each in parts if resource.id in (*each.ancestors, *each.referred_ids)],
         )

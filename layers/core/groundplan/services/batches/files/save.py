@@ -6,6 +6,9 @@ from groundplan.adapters.files.manifests import renamed
 from groundplan.domain.base.errors import Conflict, Refusal, Unavailable
 from groundplan.domain.batches import Batch, Member, member_id
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.resources.resource import Resource
+from groundplan.services.batches.files import file as files
+from groundplan.services.batches.files import orders
 from groundplan.services.blueprints import instances
 from groundplan.services.events import refusals
 from groundplan.services.manifests import adopt, apply, rows
@@ -13,14 +16,13 @@ from groundplan.services.platform import Platform
 from groundplan.wire.manifests import RowToApply
 
 
-def save(
-    platform: Platform, caller: Caller, batch: Batch, member: Member, known: Mapping[str, Member]
-) -> None:
+def save(platform: Platform, batch: Batch, member: Member, known: Mapping[str, Member]) -> None:
     """The caller stores the member and the batch. If that fails, the entry is found to be saved already.
 
     `known` has the members that it follows.
     """
     assert batch.file and member.pending
+    caller = files.sender(platform, batch)
     try:
         if later := member.pending.superseded_by:
             raise Conflict(f"A later file describes it in another way, so it is left to the batch {later}.")
@@ -31,6 +33,8 @@ def save(
                 raise
             # Another batch of the same file may have created it a moment ago.
             member.resource = _save(platform, caller, batch, member, known)
+        if member.key == batch.file.instance_root:
+            orders.take_over(platform, caller, batch, member.resource)
     except Unavailable:
         raise
     except Refusal as refusal:
@@ -38,14 +42,11 @@ def save(
         waits = refusal.code == "parent_not_provisioned"
         batch.move(member, "blocked" if waits else "refused", refusal.shared_detail)
         return
-    if batch.file.instance and batch.file.instance_root:
-        if member.key == batch.file.instance_root:
-            instances.mark_root(platform, caller, member.resource, batch.file.instance)
-        else:
-            root = member_id(batch.id, batch.file.instance_root)
-            instances.mark_part(
-                platform, member.resource, (known.get(root) or platform.store.must(Member, root)).resource
-            )
+    if batch.file.instance_root and member.key != batch.file.instance_root:
+        root = member_id(batch.id, batch.file.instance_root)
+        instances.mark_part(
+            platform, member.resource, (known.get(root) or platform.store.must(Member, root)).resource
+        )
     member.pending = None
     member.future_path = None
     member.anchors = []
@@ -63,6 +64,7 @@ def _save(
     request = RowToApply.model_validate(platform.keyring.unseal(member.pending.request))
     request.resource = renamed(request.resource, known_as)
     resolved = rows.resolve(platform, caller, request)
+    _require_same_resource(batch, member, resolved.existing)
     saving = rows.Saving(member.key, before_parents=batch.forecast is not None, found=member.pending.found)
     if batch.action == "adopt":
         return adopt.save(platform, caller, request, resolved, saving).resource or ""
@@ -70,3 +72,11 @@ def _save(
     if applied.result == "refused":
         raise Conflict(applied.detail or "", code="open_draft")
     return applied.resource or ""
+
+
+def _require_same_resource(batch: Batch, member: Member, found: Resource | None) -> None:
+    """An entry finds its resource by name, and names may have changed hands since the file was checked."""
+    if member.exists and (found is None or found.id != member.resource):
+        raise Conflict("It has been renamed, moved or deleted since the file was checked.")
+    if batch.file and batch.file.instance and found and found.id != member.resource:
+        instances.require_own(found, batch.file.instance_root)

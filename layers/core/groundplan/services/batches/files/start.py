@@ -22,20 +22,26 @@ _SECONDS = 12
 
 
 def require_sound(platform: Platform, caller: Caller, batch: Batch, file: File) -> list[Lineage]:
-    """Refuses with every fault, and otherwise gives the resources as they would be.
+    """Refuses with every fault, and otherwise gives the resources as they would be, those with secrets first.
 
     A file that takes too long for a request is left to the batch, which checks every file before it saves any
     of it. So is an adoption, whose other rows go on if one is refused.
     """
-    if batch.action == "adopt" or len(file.rows) > limits.FORECAST_MEMBERS:
+    is_left_to_batch = batch.action == "adopt" or len(file.rows) > limits.FORECAST_MEMBERS
+    if is_left_to_batch and not batch.reason:
         return []
-    check = FileCheck(platform, caller, batch, file)
-    found = [check.check(row) for row in Deadline(_SECONDS).limit(file.rows)]
-    if len(found) == len(file.rows):
+    # Even then, the secrets of its first entries are needed to mask the reason.
+    check, rows = FileCheck(platform, caller, batch, file), file.rows[: limits.FORECAST_MEMBERS]
+    found = [check.check(row) for row in Deadline(_SECONDS).limit(rows)]
+    if len(found) == len(file.rows) and not is_left_to_batch:
         _refuse_faults(sorted(found, key=lambda each: each.row.index))
         gone = gather.gone_parts(platform, batch, {each.key for each in found}, _root(found))
         _require_destroyable(caller, batch, len(found), gone)
-    return [each.lineage for each in found if each.lineage]
+    lineages = [each.lineage for each in found if each.lineage]
+    return sorted(
+        lineages,
+        key=lambda each: not any(value.secret for value in each.resource.proposed.variables.values()),
+    )
 
 
 def _root(found: list[Checked]) -> str:

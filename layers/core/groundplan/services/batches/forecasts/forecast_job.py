@@ -5,7 +5,7 @@ from contextlib import suppress
 from groundplan.adapters.store import Contention
 from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
 from groundplan.domain.base.unknowns import has_unknown
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches import Batch, Member, member_id
 from groundplan.domain.forecasts.forecast import TERMS, Forecast
 from groundplan.domain.jobs import Job
 from groundplan.domain.resources.lineage import Lineage
@@ -16,6 +16,7 @@ from groundplan.services.batches.forecasts.projections import Foreseen
 from groundplan.services.integrations import locations, role_advice
 from groundplan.services.jobs import queue, task_artifacts
 from groundplan.services.platform import Platform
+from groundplan.services.resources import staleness
 from groundplan.services.runs import forecast_approval, plan_result, run_job, secret_values, tasks
 from groundplan.services.state import around_runs
 from groundplan.wire.jobs import Assignment, CredentialsRequest, Planned, PlanTask, ProcessCredentials, Report
@@ -83,6 +84,8 @@ def finish(platform: Platform, job: Job, report: Report) -> None:
         lose(platform, job, role_advice.with_advice(platform, error, run.snapshot.integration_names))
         return
     _note_plan(rehearsed, forecast, run, lineage, report.planned)
+    if run.phase == "create":
+        forecast.leaves_stale = _left_stale(platform, forecast, lineage, report.planned)
     terms = forecast_approval.terms_of(platform, lineage, run)
     platform.artifacts.write(task_artifacts.task_key(job.id, TERMS), terms.model_dump_json().encode())
     afterwards = projections.applied(platform, lineage, run.requesters, report.planned.outputs)
@@ -99,6 +102,19 @@ def _note_plan(platform: Platform, forecast: Forecast, run: Run, lineage: Lineag
     forecast.plan = run.plan
     forecast.approval_reason = run.approval_reason
     forecast.needs_person = run.needs_approval(rules.model_copy(update={"required": True}))
+
+
+def _left_stale(platform: Platform, forecast: Forecast, lineage: Lineage, planned: Planned) -> str | None:
+    """Only descendants are named, since whoever reads this may have no role on a referrer."""
+    reached = list(staleness.reached(platform, lineage.resource, planned.changed_outputs))
+    members = platform.store.many(Member, (member_id(forecast.batch, each.resource) for each in reached))
+    if not (left := [each for each in reached if member_id(forecast.batch, each.resource) not in members]):
+        return None
+    named = ", ".join(f"{each.template}/{each.name}" for each in left[:10] if not each.outside)
+    count = "1 resource" if len(left) == 1 else f"{len(left)} resources"
+    return f"It makes {count} stale that this batch does not update" + (
+        f", such as {named}." if named else "."
+    )
 
 
 def lose(platform: Platform, job: Job, cause: str) -> None:

@@ -57,13 +57,12 @@ def advance(platform: Platform, batch: Batch, progress: Forecasting) -> Literal[
 def _open_forecasts(platform: Platform, batch: Batch, progress: Forecasting) -> None:
     """For the next few members. A file's entries are saved now, so that its resources hold their names."""
     page = platform.store.page(Member, MEMBERS.of(batch.id), _AT_ONCE, progress.cursor)
-    caller = access.acting_as(platform, batch.requester)
     needed = (member_id(batch.id, key) for member in page.items if member.pending for key in member.follows)
     known = platform.store.many(Member, needed) | {member.id: member for member in page.items}
     forecasts = []
     for member in page.items:
         if member.pending:
-            save.save(platform, caller, batch, member, known)
+            save.save(platform, batch, member, known)
         # A destroy is planned from what was applied, whatever happens before it.
         follows = [] if member.is_gone else member.follows
         forecast = Forecast(id=member.id, batch=batch.id, key=member.key, rank=member.rank, follows=follows)
@@ -96,7 +95,7 @@ def _first_ready(platform: Platform, forecast: Forecast) -> Forecast | None:
 
 def _begin(platform: Platform, batch: Batch, forecast: Forecast) -> None:
     member = platform.store.must(Member, forecast.id)
-    caller = access.acting_as(platform, batch.requester)
+    caller = access.acting_as(platform, batch.requester, batch.limit)
     resource = projections.saved(platform, forecast) if batch.dry_run else None
     resource = resource or platform.store.must(Resource, member.resource)
     forecast.settings = resource.proposed.fingerprint
@@ -179,7 +178,7 @@ def _finish(platform: Platform, batch: Batch, progress: Forecasting) -> None:
         ending.end(platform, batch, "done", ready)
         return
     ballot = Ballot(id=batch.id, digest=progress.digest)
-    if any(each.may_change for each in forecasts):
+    if batch.count("waiting") and any(each.may_change for each in forecasts):
         rules = [each.rules for each in votes.tallies(platform, batch, ballot=ballot).values()]
         rules = rules or [access.organization(platform).approval]
         progress.stage = "waiting"

@@ -44,6 +44,7 @@ def of_member(batch: Batch, forecast: Forecast, tally: Tally | None, caller: Cal
         else {}
     )
     shown = MemberForecast(**dict(forecast), **plan, summary=forecast.summary)
+    shown.warnings += filter(None, [forecast.leaves_stale])
     if tally:
         shown.approval = _approval(tally)
         shown.asked_again = tally.why_asked_again
