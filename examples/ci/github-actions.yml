@@ -31,6 +31,7 @@ jobs:
           # A trial gets the default version's rules, serves dry runs only, and goes away by itself.
           groundplan template import shop "$version" ./module --trial
           groundplan dry-run shop/main --version "$version" --markdown > plan.md
+          groundplan apply -f resources.yaml --dry-run --markdown >> plan.md
       - name: Comment
         if: github.event_name == 'pull_request' && !cancelled()
         env:
@@ -44,5 +45,5 @@ jobs:
           groundplan template import shop "$version" ./module
           # resources.yaml names no version for shop/main, so it keeps this one.
           groundplan edit shop/main --version "$version"
-          # 3 means that a plan waits for approval.
-          groundplan apply -f resources.yaml || test $? = 3
+          # 3 means that the forecast waits for approval.
+          groundplan apply -f resources.yaml --forecast || test $? = 3

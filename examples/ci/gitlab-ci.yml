@@ -14,7 +14,7 @@ plan:
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   script:
-    - groundplan dry-run shop/main --var-file main.tfvars --markdown > plan.md
+    - groundplan apply -f resources.yaml --dry-run --markdown > plan.md
   artifacts:
     expose_as: plan
     paths: [plan.md]
@@ -24,5 +24,5 @@ apply:
   rules:
     - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
   script:
-    # 3 means that a plan waits for approval.
-    - groundplan apply -f resources.yaml || test $? = 3
+    # 3 means that the forecast waits for approval.
+    - groundplan apply -f resources.yaml --forecast || test $? = 3

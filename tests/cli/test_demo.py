@@ -11,7 +11,7 @@ import pytest
 from groundplan.client.models import VariableRules
 from groundplan_cli.demo.scenes import NEXT
 from groundplan_cli.rules import read_rules_file
-from support.platform import eventually
+from support.platform import LocalPlatform, eventually
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "templates"
 PROGRAM = [sys.executable, "-m", "groundplan_cli"]
@@ -23,7 +23,9 @@ def processes_on(folder):
 
 
 @pytest.mark.long
-def test_the_demo_builds_its_estate_after_one_was_killed_and_its_advice_works(offline, tmp_path):
+def test_the_demo_builds_its_estate_after_a_kill_its_advice_works_and_its_dump_fills_another(
+    offline, tmp_path, monkeypatch
+):
     home = tmp_path / "home"
     with subprocess.Popen([*PROGRAM, "demo"], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as killed:
         assert any(b"Created the template account" in line for line in killed.stdout)
@@ -50,9 +52,16 @@ def test_the_demo_builds_its_estate_after_one_was_killed_and_its_advice_works(of
                 offline(command)
             assert {"dry_run", "update"} <= set(offline.json("show main")["allowed_actions"])
             assert re.search(r"vpc/main +provisioned +stale", offline("tree").out)
+            offline("dump --to", tmp_path / "dump")
         finally:
             up.send_signal(signal.SIGINT)
     assert up.returncode == 0
+
+    with LocalPlatform(tmp_path / "empty") as empty:
+        monkeypatch.setenv("GROUNDPLAN_URL", empty.url)
+        monkeypatch.setenv("GROUNDPLAN_TOKEN", empty.token)
+        offline("apply --yes -f", tmp_path / "dump")
+        assert offline("dump").out == (tmp_path / "dump/groundplan.yaml").read_text()
 
 
 @pytest.mark.parametrize("example", sorted(path.parent.name for path in EXAMPLES.glob("*/main.tf")))

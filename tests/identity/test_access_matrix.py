@@ -116,6 +116,11 @@ TABLE = {
     "read_version": [(f"GET {V}", None, member, 200)],
     "preview_rules": [(f"POST {V}/rules-preview", {}, ORG_ADMIN, 200)],
     "compare_versions": [(f"GET {V}/differences/1", None, member, 200)],
+    "read_source": [(f"GET {V}/source", None, ORG_ADMIN, 200)],
+    "apply_configuration": [
+        ("POST configuration", {"entries": [{"template": {"name": "{template}"}}]}, member, 200)
+    ],
+    "read_dump": [("GET dump", None, ORG_ADMIN, 200), ("GET dump?root={resource}", None, READ, 200)],
     "read_import_logs": [(f"GET {V}/logs", None, ORG_ADMIN, 200)],
     "change_version": [(f"PATCH {V}", {}, ORG_ADMIN, 200)],
     "delete_version": [(f"DELETE {V}", None, ORG_ADMIN, 409)],
@@ -281,7 +286,7 @@ TABLE = {
 }
 
 # These answer 200 for many rows or plans, with a refusal as the result of one.
-REFUSE_INSIDE = ("apply_resource", "approve_plans")
+REFUSE_INSIDE = ("apply_resource", "approve_plans", "apply_configuration")
 LACKS_A_RIGHT = ("You need the role", "There is no resource res_", "There is no run")
 
 

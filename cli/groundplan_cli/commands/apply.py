@@ -1,45 +1,55 @@
 """`groundplan apply`."""
 
 import os
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from groundplan.adapters.files.manifests import FILE_BYTES, Row, read_manifest
-from groundplan.adapters.files.text import read_text
+from groundplan.adapters.files.configuration import reading
+from groundplan.adapters.files.manifests import Row
 from groundplan.client import Client, GroundplanError
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.batches import BATCH_ENDED, FAILED
 from groundplan.wire.batches import BatchView, MemberView, NewBatch, Prospect
+from groundplan.wire.configuration import Configured
 from groundplan.wire.manifests import AppliedRow
 from groundplan_cli import follow_batch, output
 from groundplan_cli.arguments import TakeDraft, given
 from groundplan_cli.commands.template_upgrade import ApproveAll, Concurrency, Detach, Reason, Wait
+from groundplan_cli.configure import Configuring
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_batch import DryRun, Forecast
 from groundplan_cli.follow_run import Brief, Manner
+from groundplan_cli.views.markdown import forecast_markdown
+from groundplan_cli.views.values import value_lines
 
 _NOTHING_SAVED = "Another entry has a fault, so nothing was saved."
 
 
 class Outcome(AppliedRow):
     name: str
+    file: str | None = None
     line: int | None = None
+    # Of an entry that is no resource, both in words.
+    place: str | None = None
     run_status: str | None = None
 
 
 def apply(
-    file: Annotated[
-        Path, typer.Option("--file", "-f", help="YAML that describes the resources, or - for stdin.")
-    ],
+    file: Annotated[Path, typer.Option("--file", "-f", help="YAML, a folder of YAML files, or - for stdin.")],
     preview: Annotated[
         bool, typer.Option("--preview", help="Say what would be saved; write nothing.")
     ] = False,
     run: Annotated[bool, typer.Option(help="Also provision or update what needs it.")] = True,
     forecast: Forecast = False,
     dry_run: DryRun = False,
+    markdown: Annotated[
+        bool, typer.Option("--markdown", help="With --dry-run: print it for a pull request.")
+    ] = False,
     take_draft: TakeDraft = False,
     concurrency: Concurrency = None,
     reason: Reason = None,
@@ -48,44 +58,87 @@ def apply(
     detach: Detach = False,
     brief: Brief = False,
 ) -> None:
-    """Create or update the resources that a file describes. It never destroys one.
+    """Create or update the resources, templates, people and policies that a file describes. It removes none.
 
-    The whole file is checked first. It then runs as a batch, which goes on without this command.
+    The resources are checked first. They then run as a batch, which goes on without this command.
     """
     manner = Manner.of(yes, wait, detach, brief)
     if preview and (forecast or dry_run):
         raise Invalid("--preview only compares settings. To see the plans too, use --dry-run alone.")
-    rows = read_manifest(read_text(file, FILE_BYTES), file.name if file.suffix else ".yaml", os.environ)
+    if markdown and not dry_run:
+        raise Invalid("--markdown goes with --dry-run.")
+    described, client = reading.read(file, os.environ), Client()
+    rows, configuring = described.resources, Configuring(client, described)
+    configuring.begin(preview or dry_run)
+    if configuring.has("refused") or not (rows or markdown):
+        _end(configuring, rows, [])
+        return
     options = given(
         forecast=forecast or None, dry_run=dry_run or None, concurrency=concurrency, reason=reason
     )
     entries = [row.entry for row in sorted(rows, key=lambda row: row.index)]
-    request = NewBatch(action="apply", resources=entries, run=run, take_draft=take_draft, **options)
-    client = Client()
+    request = NewBatch(action="apply", resources=entries or None, run=run, take_draft=take_draft, **options)
+    if markdown:
+        _print_markdown(client, configuring, request)
     if preview:
-        _end(rows, [_foreseen(each) for each in client.batches.preview(request)])
+        may_lack = configuring.has("created", "changed", "deferred")
+        _end(configuring, rows, [_foreseen(each, may_lack) for each in client.batches.preview(request)])
         return
-    try:
-        batch = client.batches.start(request)
-    except GroundplanError as error:
-        if not (error.errors and all(each.field.startswith("line ") for each in error.errors)):
-            raise
-        _end(rows, [_unsaved(each) for each in client.batches.preview(request)])
-        raise
+    if not dry_run and len(settled := list(takewhile(_is_settled, client.batches.preview(request)))) == len(
+        rows
+    ):
+        configuring.finish(awaits_resources=False)
+        _end(configuring, rows, [_foreseen(each) for each in settled])
+        return
+    batch = _start(client, configuring, rows, request)
     if dry_run:
+        _show([_configured(each) for each in configuring.results])
         follow_batch.finish(client, batch, manner)
     batch = follow_batch.follow(client, batch, manner)
+    configuring.finish(awaits_resources=batch.status != "done")
     members = list(client.batches.members(batch.id))
-    _end(rows, [_outcome(each) for each in members], batch, members)
+    _end(configuring, rows, [_outcome(each) for each in members], batch, members)
 
 
-def _foreseen(prospect: Prospect) -> Outcome:
+def _is_settled(prospect: Prospect) -> bool:
+    is_unchanged = prospect.entry is not None and prospect.entry.result == "unchanged"
+    return is_unchanged and prospect.outlook == "skipped" and not prospect.conditional
+
+
+def _start(client: Client, configuring: Configuring, rows: list[Row], request: NewBatch) -> BatchView:
+    try:
+        return client.batches.start(request)
+    except GroundplanError as error:
+        if error.errors and all(each.field.startswith("line ") for each in error.errors):
+            _end(configuring, rows, [_unsaved(each) for each in client.batches.preview(request)])
+        raise
+
+
+def _print_markdown(client: Client, configuring: Configuring, request: NewBatch) -> NoReturn:
+    batch = client.batches.wait(client.batches.start(request).id) if request.resources else None
+    members = list(client.batches.members(batch.id)) if batch else []
+    text = forecast_markdown(client, batch, members, configuring.results)
+    if not output.result({"markdown": text}):
+        sys.stdout.write(text + "\n")
+    raise typer.Exit(ExitCode.FAILED if batch and batch.status != "done" else ExitCode.OK)
+
+
+def _configured(result: Configured) -> Outcome:
+    return Outcome(**dict(result), changes=list(result.values))
+
+
+def _foreseen(prospect: Prospect, may_lack: bool = False) -> Outcome:
+    """It `may_lack` a template or an integration that the same file would make."""
     assert prospect.entry
+    if may_lack and prospect.entry.result == "refused":
+        prospect.entry.result = "deferred"
+        prospect.reason = f"Without the rest of the file: {prospect.reason}"
     has_obstacle = prospect.entry.result in ("refused", "deferred")
     return Outcome(
         **dict(prospect.entry),
         name=prospect.entry.title,
         resource=prospect.resource or None,
+        values=prospect.values,
         detail=prospect.reason if has_obstacle else None,
     )
 
@@ -113,24 +166,42 @@ def _outcome(member: MemberView) -> Outcome:
     return outcome
 
 
+def _show(outcomes: list[Outcome]) -> None:
+    def rows(each: Outcome) -> Iterator[list[str]]:
+        place = each.place or (f"line {each.line}" + (f" of {each.file}" if each.file else ""))
+        lines = [] if each.detail or each.result == "created" else value_lines(each.values)
+        note = each.detail or ("" if lines or each.result == "created" else ", ".join(each.changes))
+        yield [
+            place.removeprefix("line "),
+            each.name,
+            each.result,
+            each.run_status or "",
+            note or next(iter(lines), ""),
+        ]
+        yield from (["", "", "", "", line] for line in lines[1:])
+
+    if outcomes:
+        output.say()
+        output.table(["line", "entry", "result", "run", ""], (row for each in outcomes for row in rows(each)))
+
+
 def _end(
+    configuring: Configuring,
     rows: list[Row],
-    outcomes: list[Outcome],
+    of_resources: list[Outcome],
     batch: BatchView | None = None,
     members: Sequence[MemberView] = (),
 ) -> None:
     """Returns only if all went well."""
     positions = {row.title: position for position, row in enumerate(rows)}
-    outcomes.sort(key=lambda each: positions.get(each.name, 0))
+    for each in (each for each in of_resources if each.name in configuring.made_early):
+        each.result = "created"
+    outcomes = [
+        *map(_configured, configuring.results),
+        *sorted(of_resources, key=lambda each: positions.get(each.name, 0)),
+    ]
     if not output.result(outcomes):
-        output.say()
-        output.table(
-            ["line", "resource", "result", "run", ""],
-            (
-                [str(o.line), o.name, o.result, o.run_status or "", o.detail or ", ".join(o.changes)]
-                for o in outcomes
-            ),
-        )
+        _show(outcomes)
     for member in (each for each in members if each.status == "error"):
         output.note(("✗ ", "red"), f"{member.title} failed:")
         output.block(member.reason or "", indent="  ", err=True)

@@ -1,12 +1,15 @@
-"""A run's plan as Markdown, for a pull request. Users' text stands only inside code, where it is inert."""
+"""A plan or a forecast as Markdown for a comment. Users' text stands only in code, where it is inert."""
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
-from groundplan.client.models import Change, RunView
+from groundplan.client import Client
+from groundplan.client.models import BatchView, Change, Configured, MemberView, RunView
 from groundplan_cli import output
 from groundplan_cli.output import Part
 from groundplan_cli.views.plans import Detail, change_lines
+from groundplan_cli.views.values import value_lines
 
 # GitHub refuses a comment of more than 65,536 characters.
 _DIFF_CHARACTERS = 45_000
@@ -29,7 +32,7 @@ def _block(lines: Iterable[str], most: int, language: str = "text") -> list[str]
     for line in map(output.harmless, lines):
         size += len(line) + 1
         if size > most:
-            kept.append("... and more. `groundplan plan` shows all of it.")
+            kept.append("... and more, which Groundplan shows.")
             break
         kept.append(line)
     fence = _ticks("\n".join(kept), 3)
@@ -74,3 +77,56 @@ def plan_markdown(title: str, run: RunView, changes: Iterable[Change]) -> str:
         ):
             lines += ["", f"**{heading}**", *block] if block else []
     return "\n".join(lines)
+
+
+def forecast_markdown(
+    client: Client, batch: BatchView | None, members: list[MemberView], configured: list[Configured]
+) -> str:
+    """Destruction comes first, so that it is never what is cut."""
+    forecasts = [(each, each.forecast) for each in members if each.forecast]
+    losses = (
+        f"- {member.path}: {address} is {verb}"
+        for member, forecast in forecasts
+        for verb, addresses in (("destroyed", forecast.destroyed), ("replaced", forecast.replaced))
+        for address in addresses
+    )
+    notes = (
+        f"{member.path}: {text}"
+        for member, forecast in forecasts
+        for text in (
+            *([f"It cannot be forecast. {forecast.deferred}"] if forecast.deferred else ()),
+            *(
+                f"{each.policy}: {each.outcome}: {said}"
+                for each in forecast.policies
+                for said in each.messages
+            ),
+            *forecast.warnings,
+        )
+    )
+    faults = (f"{each.title}: {each.reason}" for each in members if each.status == "refused")
+    settings = (
+        line
+        for each in configured
+        if each.result != "unchanged"
+        for line in (f"{each.name}: {each.result}", *(f"  {text}" for text in value_lines(each.values)))
+    )
+
+    def changes() -> Iterable[str]:
+        for member in (member for member, forecast in forecasts if not forecast.summary.changes_nothing):
+            assert batch
+            yield f"@@ {member.path} @@"
+            yield from _diff(client.batches.forecast(batch.id, member.key))
+
+    lines = [
+        f"### Forecast: {batch.forecast.summary if batch and batch.forecast else 'no resource is planned'}"
+    ]
+    for heading, block in (
+        ("Destroys", _block(losses, _NOTES_CHARACTERS, "diff")),
+        ("Needs a look", _block(chain(faults, notes), _NOTES_CHARACTERS)),
+        ("Configuration", _block(settings, _NOTES_CHARACTERS)),
+        ("Changes", _block(changes(), _DIFF_CHARACTERS, "diff")),
+    ):
+        lines += ["", f"**{heading}**", *block] if block else []
+    return "\n".join(
+        [*lines, *(["", f"[See it in Groundplan]({client.url}/batches/{batch.id})"] if batch else [])]
+    )

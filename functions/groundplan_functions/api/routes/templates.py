@@ -8,6 +8,7 @@ from groundplan.wire.templates import (
     NewTemplate,
     NewVersion,
     RulesPreview,
+    SourceDownload,
     TemplateChange,
     TemplateView,
     VersionChange,
@@ -90,6 +91,12 @@ def read_version(template: str, version: str) -> VersionView:
 def read_import_logs(template: str, version: str, cursor: Cursor = None) -> LogPage:
     """Read the log of a version's import"""
     return versions.read_logs(platform(), caller(), template, version, cursor)
+
+
+@routes.get("/v1/templates/<template>/versions/<version>/source")
+def read_source(template: str, version: str) -> SourceDownload:
+    """Get an address from which to download a version's code"""
+    return SourceDownload(url=versions.source_url(platform(), caller(), template, version))
 
 
 @routes.patch("/v1/templates/<template>/versions/<version>")

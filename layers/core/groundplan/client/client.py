@@ -5,6 +5,7 @@ from typing import Self
 from groundplan.client.audit import Audit
 from groundplan.client.batches import Batches, Fleet
 from groundplan.client.blueprints import Blueprints
+from groundplan.client.configuration import ConfigurationFiles
 from groundplan.client.connection import find_connection
 from groundplan.client.events import Events
 from groundplan.client.graph import Graphs, Objects
@@ -38,6 +39,7 @@ class Client:
         self.templates = Templates(api)
         self.versions = Versions(api)
         self.blueprints = Blueprints(api)
+        self.configuration = ConfigurationFiles(api)
         self.resources = Resources(api)
         self.drafts = Drafts(api)
         self.revisions = Revisions(api)

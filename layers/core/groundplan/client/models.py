@@ -28,6 +28,7 @@ from groundplan.wire.blueprints import (
     InstanceSummary,
     NewBlueprint,
 )
+from groundplan.wire.configuration import Configuration, ConfigurationEntry, Configured, DumpedEntry
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.forecasts import ForecastView, MemberForecast
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
@@ -120,6 +121,9 @@ __all__ = [
     "Command",
     "CommandResult",
     "Comparison",
+    "Configuration",
+    "ConfigurationEntry",
+    "Configured",
     "CreatedSubscription",
     "DeadLetterView",
     "DeliveryView",
@@ -128,6 +132,7 @@ __all__ = [
     "Difference",
     "DraftView",
     "DriftChange",
+    "DumpedEntry",
     "Edge",
     "EngineSpec",
     "FileEntry",

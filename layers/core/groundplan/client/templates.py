@@ -6,12 +6,13 @@ from tempfile import TemporaryFile
 
 from groundplan.client.polls import Log, polls
 from groundplan.client.transport import Transport, route
-from groundplan.client.uploads import pack
+from groundplan.client.uploads import pack, unpack
 from groundplan.wire.common import LogPage
 from groundplan.wire.templates import (
     NewTemplate,
     NewVersion,
     RulesPreview,
+    SourceDownload,
     TemplateChange,
     TemplateView,
     Upload,
@@ -56,6 +57,13 @@ class Versions:
             upload = self._api.call("POST", route("uploads"), Upload)
             self._api.put_file(upload.url, archive)
         return upload.id
+
+    def download(self, template: str, version: str, folder: Path | str) -> None:
+        """Unpacks its code into the folder, without the modules that its import fetched."""
+        source = self._api.call("GET", _route(template, version, "source"), SourceDownload)
+        with TemporaryFile() as archive:
+            self._api.get_file(source.url, archive)
+            unpack(archive, Path(folder))
 
     def create(self, template: str, version: NewVersion) -> VersionView:
         """Starts the import."""

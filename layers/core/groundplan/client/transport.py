@@ -125,6 +125,18 @@ class Transport:
                 break
         raise failure
 
+    def get_file(self, url: str, file: IO[bytes]) -> None:
+        try:
+            with self._http.stream("GET", url) as reply:
+                file.writelines(reply.raise_for_status().iter_bytes())
+        except httpx2.HTTPStatusError as error:
+            status = error.response.status_code
+            raise GroundplanError(
+                f"The download was refused with HTTP {status}.", "download_failed", status
+            ) from None
+        except httpx2.RequestError as error:
+            raise GroundplanError(f"The download failed: {_cause(error)}.", "unreachable") from None
+
     def _exchange(self, request: httpx2.Request) -> httpx2.Response:
         # A PATCH has no key to tell a repeat by, and a second one could undo somebody's edit in between.
         repeatable = request.method != "PATCH"

@@ -1,4 +1,4 @@
-"""A local folder as the archive that an import takes."""
+"""A local folder as the archive that an import takes, and back."""
 
 import os
 import re
@@ -28,6 +28,13 @@ def pack(folder: Path, archive: IO[bytes]) -> None:
             f"Cannot read {error.filename or folder}: {error.strerror}.", "invalid"
         ) from None
     archive.flush()
+
+
+def unpack(archive: IO[bytes], folder: Path) -> None:
+    archive.seek(0)
+    with tarfile.open(fileobj=archive) as packed:
+        wanted = (each for each in packed if not any(map(_LEFT_OUT.fullmatch, Path(each.name).parts)))
+        packed.extractall(folder, wanted, filter="data")
 
 
 def _within_limits(folder: Path) -> list[Path]:

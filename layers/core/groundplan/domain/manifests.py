@@ -15,6 +15,7 @@ class EntryFacts(Model):
     """What the check of the file found."""
 
     index: int = Field(description="Its position among the request's entries, from 0.")
+    file: str | None = None
     line: int | None = None
     title: str = Field(description="`template/name`, or its path if another entry has that title too.")
     result: EntryResult

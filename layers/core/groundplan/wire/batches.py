@@ -66,11 +66,16 @@ class Prospect(Model):
     version: str | None
     outlook: Literal["run", "skipped", "refused"]
     conditional: bool = Field(
-        default=False, description="It is skipped instead if the outputs that it reads stay as they are."
+        default=False,
+        description="It is skipped instead if the outputs that it reads stay as they are. "
+        "Of a file: an earlier file has yet to save its own entry for it, which this one would replace.",
     )
     reason: str | None = None
     code: str | None = Field(default=None, description="Of a refusal, such as `open_draft` or `invalid`.")
     entry: EntryFacts | None = Field(default=None, description="Of a file. A new one's `resource` is empty.")
+    values: dict[str, FieldChange] = Field(
+        default={}, description="What its entry changes, before and after."
+    )
     adoption: Adoption | None = None
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from groundplan.domain.base.model import Body, Model
+from groundplan.domain.events.event import FieldChange
 from groundplan.domain.manifests import AdoptionVerdict, EntryResult
 from groundplan.domain.runs.plans import Summary
 from groundplan.wire.resources import NewResource
@@ -13,6 +14,7 @@ from groundplan.wire.resources import NewResource
 class FileEntry(NewResource):
     """Its parents and references may be an id, a path, `template/name`, or a name, also another entry's."""
 
+    file: str | None = Field(default=None, max_length=255, description="If there are several, for messages.")
     line: int | None = Field(default=None, ge=1, le=10**8, description="In its file, for messages.")
     cells: dict[str, str] = Field(
         default={},
@@ -62,6 +64,7 @@ class AppliedRow(Model):
     result: EntryResult
     resource: str | None = None
     changes: list[str] = []
+    values: dict[str, FieldChange] = Field(default={}, description="Those changes, before and after.")
     run: str | None = Field(default=None, description="The provision or update that is under way.")
     detail: str | None = None
     revision: int | None = Field(default=None, description="The revision that the row was compared with.")

@@ -210,3 +210,7 @@ class NewUpload(Body):
 class Upload(Model):
     id: str
     url: str = Field(description="PUT a .tar.gz here within 15 minutes.")
+
+
+class SourceDownload(Model):
+    url: str = Field(description="Gives a .tar.gz, for a short while.")

@@ -8,6 +8,7 @@ from groundplan.adapters.store import items
 from groundplan.adapters.store.queries import Found, Store
 from groundplan.adapters.store.transactions import Transaction
 from groundplan.domain.base.records import Record, Stored
+from groundplan.domain.events.event import Event
 
 R = TypeVar("R", bound=Record)
 
@@ -23,6 +24,8 @@ class RehearsalStore(Store):
         self._changing = changing
         self._known: dict[tuple[str, str], Record | None] = {}
         self._claimed: set[str] = set()
+        # Those that would have been stored, oldest first.
+        self.events: list[Event] = []
 
     def imagine(self, record: Record) -> None:
         """From now on it is read as if it had been stored."""
@@ -41,6 +44,7 @@ class RehearsalStore(Store):
             self.require_claims_free(record, self._claimed)
         for record in written:
             self.imagine(record)
+        self.events += (record for record in records if isinstance(record, Event))
 
     def transaction(self) -> Transaction:
         return _RehearsedTransaction(self, self._artifacts)

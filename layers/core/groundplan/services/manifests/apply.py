@@ -2,10 +2,11 @@
 
 from groundplan.domain.base.errors import Conflict, Faults, Refusal, StaleRevision, Unavailable
 from groundplan.domain.base.ids import digest
+from groundplan.domain.events.event import differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.events import refusals
 from groundplan.services.manifests import rows
 from groundplan.services.platform import Platform
@@ -76,6 +77,14 @@ def _edit(
     changes += sorted({f"references.{name}" for name in unresolved} - set(changes))
     applied.result = "changed" if changes else "unchanged"
     applied.changes = changes
+    old, new = (
+        each.model_dump(mode="json", include=set(changes) & set(_DIRECT)) for each in (existing, change)
+    )
+    applied.values = differences(old, new)
+    applied.values |= views.settings_changes(before, after)
+    applied = known_secrets.around(
+        platform, lineage, filter(None, (each.sealed for each in after.variables.values()))
+    ).hide(applied)
     if given.preview:
         return _foreseen(applied, rows.outlook(given, lineage, after), given)
     if changes and found not in (None, fingerprint(lineage.resource)):

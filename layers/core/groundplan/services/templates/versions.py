@@ -176,6 +176,15 @@ def read(platform: Platform, caller: Caller, template: str, label: str) -> Versi
     return _with_readme(platform, find(platform, template, label))
 
 
+def source_url(platform: Platform, caller: Caller, template: str, label: str) -> str:
+    """Of its code as the import froze it."""
+    publishable(platform, caller, template)
+    version = find(platform, template, label)
+    if version.status != "ready":
+        raise Conflict(f"The version {label} is {version.status}, so it has no code.", code="wrong_state")
+    return platform.artifacts.get_url(task_artifacts.task_key(version.job, "source"))
+
+
 def read_logs(platform: Platform, caller: Caller, template: str, label: str, cursor: str | None) -> LogPage:
     publishable(platform, caller, template)
     version = find(platform, template, label)

@@ -7,6 +7,10 @@ from groundplan.wire.manifests import FileEntry, RowToApply
 from groundplan.wire.resources import NewResource
 
 
+def place_in(file: str | None, line: int) -> str:
+    return f"line {line} of {file}" if file else f"line {line}"
+
+
 @dataclass
 class Row:
     # Its position among the entries, and the entry as it was given.
@@ -35,7 +39,7 @@ class Row:
 
     @property
     def place(self) -> str:
-        return f"line {self.line}" if self.line else f"resources[{self.index}]"
+        return place_in(self.entry.file, self.line) if self.line else f"resources[{self.index}]"
 
     def place_of(self, field: str) -> str:
         """One of its fields, as a fault names it."""

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from groundplan.adapters.files.manifests.csv_rows import csv_rows, has_header
 from groundplan.adapters.files.manifests.links import link
-from groundplan.adapters.files.manifests.row import Row
+from groundplan.adapters.files.manifests.row import Row, place_in
 from groundplan.adapters.files.manifests.yaml_rows import SECRETS, is_list_of_entries, yaml_rows
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid, TooLarge
@@ -66,18 +66,27 @@ def _is_yaml(text: str) -> bool:
     return True
 
 
-def entry_of(line: int, fields: dict[str, Json], cells: dict[str, str], faults: Faults) -> FileEntry | None:
+def entry_of(
+    line: int, fields: dict[str, Json], cells: dict[str, str], faults: Faults, file: str | None = None
+) -> FileEntry | None:
     try:
         NewResource.model_validate(fields)
-        return FileEntry.model_validate({**fields, "line": line} | ({"cells": cells} if cells else {}))
+        extra = {"line": line, "cells": cells, "file": file}
+        return FileEntry.model_validate(fields | {name: value for name, value in extra.items() if value})
     except ValidationError as error:
-        for each in error.errors():
-            hint = faults.hint(str(each["loc"][0]), [*NewResource.model_fields, SECRETS])
-            known = {"extra_forbidden": f"There is no such field.{hint}", "missing": "It is required."}
-            faults.add(
-                f"line {line}, {'.'.join(map(str, each['loc']))}", known.get(each["type"], each["msg"] + ".")
-            )
+        add_faults(place_in(file, line), error, [*NewResource.model_fields, SECRETS], faults)
         return None
+
+
+def add_faults(place: str, error: ValidationError, fields: list[str], faults: Faults) -> None:
+    for each in error.errors():
+        hint = faults.hint(str(each["loc"][0]), fields) if len(each["loc"]) == 1 else ""
+        known = {
+            "extra_forbidden": f"There is no such field.{hint}",
+            "missing": "It is required.",
+            "model_type": "It must be a mapping of fields.",
+        }
+        faults.add(f"{place}, {'.'.join(map(str, each['loc']))}", known.get(each["type"], each["msg"] + "."))
 
 
 def _check_states(rows: list[Row], faults: Faults) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from groundplan.adapters.files.manifests import Row
 from groundplan.domain.base.errors import Conflict, FieldError, Invalid, Refusal, Unavailable
 from groundplan.domain.batches import Batch
+from groundplan.domain.events.event import FieldChange
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.manifests import EntryFacts
 from groundplan.domain.resources.lineage import Lineage
@@ -12,10 +13,10 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.batches.files import orders
 from groundplan.services.batches.files.file import File
-from groundplan.services.batches.rehearsal import Rehearsal
 from groundplan.services.blueprints import instances
 from groundplan.services.manifests import adopt, apply, rows
 from groundplan.services.platform import Platform
+from groundplan.services.rehearsal import Rehearsal
 from groundplan.wire.manifests import Adoption, RowToApply
 
 
@@ -36,6 +37,7 @@ class Checked:
     # The entries that it needs.
     needs: list["Checked"] = field(default_factory=list)
     adoption: Adoption | None = None
+    values: dict[str, FieldChange] = field(default_factory=dict)
 
     @property
     def faults(self) -> list[FieldError]:
@@ -90,7 +92,9 @@ class FileCheck:
         request.take_draft = self._options.take_draft
         request.upcoming = [title for title, each in needs.items() if each.lineage is None]
         request.preview = bool(request.upcoming)
-        facts = EntryFacts(index=row.index, line=row.line, title=row.title, result="created")
+        facts = EntryFacts(
+            index=row.index, file=row.entry.file, line=row.line, title=row.title, result="created"
+        )
         checked = Checked(row, facts, request, self._ids[row.index], needs=list(needs.values()))
         try:
             self._save(checked, whole)
@@ -133,7 +137,7 @@ class FileCheck:
             facts.objects = checked.adoption.objects
         else:
             applied = apply.save(platform, caller, request, resolved, saving)
-            facts.changes, facts.revision = applied.changes, applied.revision
+            facts.changes, facts.revision, checked.values = applied.changes, applied.revision, applied.values
             facts.result, facts.draft_editors = applied.result, applied.draft_editors
             if applied.result == "refused":
                 raise Conflict(applied.detail or "", code="open_draft")

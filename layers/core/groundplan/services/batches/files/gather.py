@@ -92,13 +92,17 @@ def _member(batch: Batch, checked: Checked, known: dict[str, Member]) -> Member:
 
 def _pending(platform: Platform, checked: Checked, lineage: Lineage) -> PendingEntry:
     request = checked.request.model_dump(mode="json", exclude_unset=True, exclude={"revision"})
-    said = checked.row.entry.model_dump(mode="json", exclude={"line", "revision"})
+    said = checked.row.entry.model_dump(mode="json", exclude={"file", "line", "revision"})
     return PendingEntry(
         request=platform.keyring.seal(request),
         found=apply.fingerprint(checked.existing) if checked.existing else "",
-        place=digest([lineage.resource.template, lineage.path]),
+        place=place_of(lineage),
         content=platform.keyring.sign("entry", said),
     )
+
+
+def place_of(lineage: Lineage) -> str:
+    return digest([lineage.resource.template, lineage.path])
 
 
 def _superseded(platform: Platform, batch: Batch, pending: PendingEntry) -> list[Member]:

@@ -4,7 +4,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Faults, Forbidden, Invalid
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches import PENDING_AT, Batch
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
@@ -86,11 +86,11 @@ def preview(
         if each.refusal:
             refusals.record(platform, caller, f"{batch.action} {each.row.title}", each.refusal)
     end = start + len(found)
-    prospects = [_prospect(caller, batch, each) for each in found]
+    prospects = [_prospect(platform, caller, batch, each) for each in found]
     return Items(items=prospects, next=str(end) if end < len(file.rows) else None)
 
 
-def _prospect(caller: Caller, batch: Batch, checked: Checked) -> Prospect:
+def _prospect(platform: Platform, caller: Caller, batch: Batch, checked: Checked) -> Prospect:
     row, lineage = checked.row, checked.lineage
     shown = Prospect(
         resource=checked.existing.id if checked.existing else "",
@@ -99,6 +99,7 @@ def _prospect(caller: Caller, batch: Batch, checked: Checked) -> Prospect:
         version=lineage.resource.proposed.version if lineage else row.resource.version,
         outlook="run",
         entry=checked.facts,
+        values=checked.values,
     )
     if checked.refusal:
         shown.outlook, shown.reason, shown.code = (
@@ -108,6 +109,12 @@ def _prospect(caller: Caller, batch: Batch, checked: Checked) -> Prospect:
         )
     elif reason := checked.obstacle or (lineage and start_member.needless(batch, lineage, caller)):
         shown.outlook, shown.reason = "skipped", reason
+        if (
+            lineage
+            and checked.facts.result == "unchanged"
+            and platform.store.ids(PENDING_AT.of(gather.place_of(lineage)), 1)
+        ):
+            shown.conditional = True
     if batch.action == "adopt":
         shown.adoption = _adoption(checked)
     return shown

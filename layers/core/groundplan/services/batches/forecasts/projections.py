@@ -16,9 +16,9 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.specs import GENERATED
 from groundplan.services import access
-from groundplan.services.batches.rehearsal import Rehearsal
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
+from groundplan.services.rehearsal import Rehearsal
 from groundplan.wire.jobs import OutputValue
 
 

@@ -1,0 +1,1 @@
+"""Files that describe a platform's configuration, beside its resources."""

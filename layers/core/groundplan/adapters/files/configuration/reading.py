@@ -1,0 +1,198 @@
+"""Reads a file or a folder into entries, in the order in which they can be made."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from groundplan.adapters.files.configuration import schema
+from groundplan.adapters.files.manifests import FILE_BYTES, Row, in_order, read_manifest
+from groundplan.adapters.files.manifests.row import place_in
+from groundplan.adapters.files.manifests.rows import add_faults, entry_of
+from groundplan.adapters.files.manifests.yaml_rows import as_text, entry_lines, fields_of
+from groundplan.adapters.files.text import read_text
+from groundplan.adapters.files.yaml_values import read_yaml
+from groundplan.domain.base.errors import Faults, Invalid, Refusal, TooLarge
+from groundplan.domain.base.model import Json
+from groundplan.domain.hcl import HclError
+from groundplan.wire.configuration import (
+    KINDS,
+    MOST_ENTRIES,
+    ConfigurationEntry,
+    PrincipalFields,
+    SettingsFields,
+)
+from groundplan.wire.identity import NewGrant
+from groundplan.wire.manifests import FileEntry
+from groundplan.wire.storages import NewStorage
+
+# By section, the kind of its entries and what they are checked against.
+_SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
+    "principals": ("principal", PrincipalFields),
+    "settings": ("settings", SettingsFields),
+    "integrations": ("integration", schema.Integration),
+    "storages": ("storage", NewStorage),
+    "templates": ("template", schema.Template),
+    "blueprints": ("blueprint", schema.Blueprint),
+    "policies": ("policy", schema.Policy),
+    "grants": ("grant", NewGrant),
+    "subscriptions": ("subscription", schema.Subscription),
+}
+# The fields by which two entries of a kind describe the same thing.
+_KEY_FIELDS = {"name", "template", "version", "principal", "group", "channel", "target", "types"}
+
+
+@dataclass
+class Described:
+    entries: list[ConfigurationEntry] = field(default_factory=list)
+    # By template and version, the folder that must be uploaded if the version is new.
+    folders: dict[tuple[str, str], Path] = field(default_factory=dict)
+    resources: list[Row] = field(default_factory=list)
+
+
+def read(path: Path, environment: Mapping[str, str]) -> Described:
+    """A folder stands for the YAML files directly in it. Refuses with every fault."""
+    reader = _Reader(environment)
+    if path.is_dir():
+        files = sorted(each for each in path.iterdir() if each.suffix.lower() in (".yaml", ".yml"))
+        for each in (each for each in files if not each.name.startswith(".")):
+            reader.add(read_text(each, FILE_BYTES), each.parent, each.name)
+    elif _has_sections(text := read_text(path, FILE_BYTES)):
+        reader.add(text, path.parent, None)
+    else:
+        return Described(resources=read_manifest(text, path.name if path.suffix else ".yaml", environment))
+    return reader.finish()
+
+
+def _has_sections(text: str) -> bool:
+    """Apart from resources, which may also stand in a list or a spreadsheet."""
+    return any(f"{name}:" in text or f'"{name}"' in text for name in _SECTIONS) and _is_mapping_of_sections(
+        text
+    )
+
+
+def _is_mapping_of_sections(text: str) -> bool:
+    try:
+        content = read_yaml(text, FILE_BYTES)
+    except HclError:
+        return False
+    return isinstance(content, dict) and not _SECTIONS.keys().isdisjoint(content)
+
+
+class _Reader:
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        self._environment, self._faults = environment, Faults()
+        self._described = Described()
+        self._resources: list[FileEntry] = []
+        self._places: dict[str, str] = {}
+
+    def add(self, text: str, folder: Path, file: str | None) -> None:
+        try:
+            content = read_yaml(text, FILE_BYTES) or {}
+        except HclError as error:
+            self._faults.add(place_in(file, error.line or 1), str(error))
+            return
+        if not isinstance(content, dict):
+            self._faults.add(place_in(file, 1), "It must hold sections, such as `resources:`.")
+            return
+        for section, listed in content.items():
+            where = f"{section} of {file}" if file else section
+            if section not in schema.SECTIONS:
+                self._faults.add(
+                    where, f"There is no such section.{self._faults.hint(section, schema.SECTIONS)}"
+                )
+            elif section == "settings" and isinstance(listed, dict):
+                self._add_entry(section, where, listed, folder)
+            elif isinstance(listed, list):
+                for line, item in zip(entry_lines(text, section), listed, strict=False):
+                    self._add_item(section, file, line, item, folder)
+            elif listed is not None:
+                self._faults.add(where, "It must hold a list, each item of which begins with a dash.")
+
+    def _add_item(self, section: str, file: str | None, line: int, item: Json, folder: Path) -> None:
+        if not isinstance(item, dict):
+            self._faults.add(place_in(file, line), "It must be a mapping of fields.")
+        elif section != "resources":
+            self._add_entry(section, place_in(file, line), item, folder)
+        elif entry := entry_of(
+            line, fields_of(line, item, self._environment, self._faults, file), {}, self._faults, file
+        ):
+            self._resources.append(entry)
+
+    def _add_entry(self, section: str, place: str, item: dict[str, Json], folder: Path) -> None:
+        kind, model = _SECTIONS[section]
+        if "secrets" in item:
+            self._faults.add(f"{place}, secrets", "A file holds no secret. Use `secrets_from_env`.")
+            return
+        try:
+            fields = model.model_validate(item if kind == "settings" else as_text(item)).model_dump(
+                exclude_unset=True
+            )
+            for each_kind, each in self._requests(kind, fields, folder):
+                self._keep(place, each_kind, each)
+        except ValidationError as error:
+            add_faults(place, error, list(model.model_fields), self._faults)
+        except Refusal as refusal:
+            self._faults.add(place, refusal.detail)
+
+    def _requests(
+        self, kind: str, fields: dict[str, Json], folder: Path
+    ) -> Iterator[tuple[str, dict[str, Json]]]:
+        for name in ("rego", "definition"):
+            if beside := fields.pop(f"{name}_file", None):
+                if name in fields:
+                    raise Invalid(f"Give either `{name}` or `{name}_file`.")
+                fields[name] = read_text(folder / beside, FILE_BYTES)
+        if secrets := fields.pop("secrets_from_env", None):
+            fields["secrets"] = {name: self._secret(source) for name, source in secrets.items()}
+        if source := fields.pop("target_from_env", None):
+            fields["target"] = self._secret(source)
+        versions = fields.pop("versions", [])
+        yield kind, fields
+        for version in versions:
+            if beside := version["source"].pop("folder", None):
+                self._described.folders[fields["name"], version["version"]] = folder / beside
+            yield "version", version | {"template": fields["name"]}
+        if kind == "template" and fields.keys() & {"default_version", "watch"}:
+            yield "template_defaults", fields
+
+    def _secret(self, variable: str) -> str:
+        # A CI system gives a secret that does not exist as an empty one.
+        if not (value := self._environment.get(variable)):
+            raise Invalid("An environment variable that it names is not set.")
+        return value
+
+    def _keep(self, place: str, kind: str, fields: dict[str, Json]) -> None:
+        entry = ConfigurationEntry.model_validate({"place": place, kind: fields})
+        described = getattr(entry, kind)
+        key = kind + described.model_dump_json(
+            include=_KEY_FIELDS if "name" in fields else {*_KEY_FIELDS, "scope"}
+        )
+        if key in self._places:
+            raise Invalid(f"The same {kind.partition('_')[0]} is described at {self._places[key]}.")
+        self._places[key] = place
+        self._described.entries.append(entry)
+
+    def finish(self) -> Described:
+        described = self._described
+        described.resources = in_order(self._resources, self._faults)
+        self._faults.raise_any()
+        if not (described.entries or described.resources):
+            raise Invalid(
+                "It describes nothing. A folder is read for the .yaml and .yml files directly in it."
+            )
+        if len(described.entries) > MOST_ENTRIES:
+            raise TooLarge(f"It has more than {MOST_ENTRIES:,} entries that are not resources. Split it.")
+        parents = {each.template.name: each.template.parents for each in described.entries if each.template}
+        try:
+            turns = {name: turn for turn, name in enumerate(TopologicalSorter(parents).static_order())}
+        except CycleError as error:
+            raise Invalid(
+                f"These templates are their own ancestors: {', '.join(error.args[1][1:])}."
+            ) from None
+        described.entries.sort(
+            key=lambda each: (KINDS.index(each.kinds[0]), turns[each.template.name] if each.template else 0)
+        )
+        return described
