@@ -1,8 +1,10 @@
 """The part of `groundplan apply` that is not about resources."""
 
 from groundplan.adapters.files.configuration.reading import Described
+from groundplan.adapters.files.manifests import Row
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import Configuration, Configured, NewBatch
+from groundplan.domain.base.errors import Invalid
 from groundplan_cli import output
 
 _ALREADY_THERE = "uploaded_earlier"
@@ -24,6 +26,17 @@ class Configuring:
     def has(self, *results: str) -> bool:
         return any(each.result in results for each in self.results)
 
+    def withholds(self, row: Row) -> bool:
+        """After a preview: whether the resource needs something of the file that is not in place."""
+        wanted = row.resource
+        needs = (
+            f"template {wanted.template} ",
+            f"version {wanted.template} ",
+            f"storage {wanted.storage} ",
+            *(f"integration {name} " for name in wanted.integrations or ()),
+        )
+        return any(f"{each.name} ".startswith(needs) for each in self.results if each.result != "unchanged")
+
     def begin(self, preview: bool) -> None:
         self._upload()
         self._send(preview, awaits_resources=bool(self._described.resources))
@@ -34,9 +47,13 @@ class Configuring:
         self._send(preview=False, awaits_resources=awaits_resources)
 
     def _upload(self) -> None:
-        for version in filter(None, (each.version for each in self._described.entries)):
-            if folder := self._described.folders.get((version.template, version.version)):
+        for entry in self._described.entries:
+            if (version := entry.version) and (
+                folder := self._described.folders.get((version.template, version.version))
+            ):
                 is_there = self._has_version(version.template, version.version)
+                if not (is_there or folder.is_dir()):
+                    raise Invalid.field(entry.place, f"There is no folder {folder}.")
                 version.source.upload = _ALREADY_THERE if is_there else self._client.versions.upload(folder)
 
     def _has_version(self, template: str, label: str) -> bool:

@@ -6,7 +6,7 @@ import typer
 
 from groundplan.client import Client, GroundplanError
 from groundplan.client.polls import polls
-from groundplan.domain.batches import BATCH_ENDED
+from groundplan.domain.batches.batch import BATCH_ENDED
 from groundplan.wire.batches import BatchView, MemberView
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode

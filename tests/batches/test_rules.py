@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from groundplan.domain.batches import wave_of
+from groundplan.domain.batches.batch import wave_of
 from groundplan.domain.runs.plans import AttributeChange, Change
 from groundplan.services.batches.sync_member import essence
 

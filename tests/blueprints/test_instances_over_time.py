@@ -1,7 +1,7 @@
 """Where an instance meets a move, a second order, a later template or another person."""
 
+from blueprints.orders import built, order, publish
 from support import toy
-from support.forecasts import Change
 
 SECRET = "correct-horse-battery"
 BLUEPRINT = """
@@ -20,25 +20,9 @@ resources:
 """
 
 
-def publish(shop, text=BLUEPRINT, version="1", status=201):
-    return shop.admin.post("blueprints", {"name": "shop", "version": version, "definition": text}, status)
-
-
-def order(shop, by=None, forecast=True, **given):
-    wanted = {"name": "shop", "instance": "dev", "parents": ["/retail"], **given}
-    return Change(by or shop.developer, blueprint=wanted, forecast=forecast)
-
-
-def ordered(shop, **given):
-    change = order(shop, **given)
-    change.approve(shop.owner)
-    change.rest("done")
-    return {name: each["resource"] for name, each in change.members().items()}
-
-
 def test_a_later_order_cancels_one_that_waits_and_takes_its_drafts(shop):
-    publish(shop)
-    ids = ordered(shop)
+    publish(shop, BLUEPRINT)
+    ids = built(shop)
     publish(
         shop,
         BLUEPRINT.replace("default: small", "default: large").replace("default: true", "default: false"),
@@ -58,8 +42,8 @@ def test_a_later_order_cancels_one_that_waits_and_takes_its_drafts(shop):
 
 
 def test_an_order_waits_its_turn_and_keeps_what_a_failed_one_has_applied(shop):
-    publish(shop)
-    ordered(shop)
+    publish(shop, BLUEPRINT)
+    built(shop)
     failing = order(shop, variables={"size": "large", "queue": False})
     shop.memory.hold_jobs = shop.memory.fail_applies = True
     failing.approve(shop.owner)
@@ -74,8 +58,8 @@ def test_an_order_waits_its_turn_and_keeps_what_a_failed_one_has_applied(shop):
 
 
 def test_a_part_moved_out_of_its_instance_is_no_longer_its_to_destroy(shop):
-    publish(shop)
-    ids = ordered(shop)
+    publish(shop, BLUEPRINT)
+    ids = built(shop)
     other = shop.admin.create("environment", shop.admin.create("team", name="finance"), name="books")
     shop.admin.patch(f"resources/{other['id']}/settings", {"approval": {"allow_self": True}})
     network = shop.admin.provisioned("network", other)
@@ -93,7 +77,7 @@ def test_a_writer_does_not_get_an_instances_secret_by_switching_on_an_entry(shop
         'when: "${var.queue}"', 'when: "${var.queue}", variables: {password: "${var.pw}"}'
     )
     publish(shop, text)
-    ordered(shop, variables={"pw": SECRET, "queue": False})
+    built(shop, variables={"pw": SECRET, "queue": False})
     writer = shop.admin.person("write", shop.team)
     wanted = {"name": "shop", "instance": "dev", "variables": {"queue": True}}
 
@@ -111,7 +95,7 @@ def test_a_value_that_a_template_keeps_secret_must_be_secret_in_the_blueprint(sh
     plain = BLUEPRINT.replace("sensitive: true, ", "")
     assert "give var.pw `sensitive: true`" in publish(shop, plain, status=422)["detail"]
 
-    publish(shop)
+    publish(shop, BLUEPRINT)
     shop.admin.version("service", toy.source(), "2", variables={"size": {"sensitive": True}})
     wanted = {"name": "shop", "instance": "dev", "parents": ["/retail"], "variables": {"size": SECRET}}
 

@@ -43,7 +43,7 @@ resources:
     template: team
     dependency_tags: [{name: Team, value: 0123, inherited_by_children: true}]
 integrations:
-  - {name: keys, kind: variables, scope: /shop, config: {A: b}, secrets_from_env: {KEY: THE_KEY}}
+  - {name: keys, kind: variables, scope: /shop, config: {A: b, PORT: 80}, secrets_from_env: {KEY: THE_KEY}}
 policies:
   - {name: quiet, scope: /shop, rego: "package groundplan\\nwarn contains \\"seen\\" if true\\n"}
 grants:
@@ -82,6 +82,7 @@ def test_a_folder_fills_a_platform_once_and_its_dump_fills_another(offline, fold
         api = connect(monkeypatch, Api(platform))
         foreseen = results(offline.json("apply --preview -f", folder, code=3))
         assert (foreseen["template app"], foreseen["app/orders"]) == ("created", "deferred")
+        assert "once the configuration is applied" in offline("apply --dry-run --markdown -f", folder).out
         assert api.all("templates") == []
 
         assert set(results(offline.json("apply --yes -f", folder)).values()) == {"created", "changed"}
@@ -113,7 +114,8 @@ def test_a_folder_fills_a_platform_once_and_its_dump_fills_another(offline, fold
         markdown = offline("apply --dry-run --markdown -f", folder).out
         assert "### Forecast: 2 to change" in markdown and "@@ /shop/billing @@" in markdown
         assert "integration keys: changed" in markdown and api.get("integrations/keys")["config"] == {
-            "A": "b"
+            "A": "b",
+            "PORT": "80",
         }
 
     with LocalPlatform(tmp_path / "second") as platform:
@@ -148,6 +150,8 @@ resources:
     ):
         assert fault in said
     assert SECRET not in said
+    (folder / "more.yaml").write_text("principal:\n  - {name: a}")
+    assert 'Did you mean "principals"?' in offline("apply -f", folder / "more.yaml", code=2).err
 
 
 def test_a_failed_import_and_a_policy_that_does_not_compile_are_refused(gp, tmp_path):

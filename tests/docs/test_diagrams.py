@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from groundplan.domain.batches import BATCH_TRANSITIONS, MEMBER_TRANSITIONS
+from groundplan.domain.batches.batch import BATCH_TRANSITIONS
+from groundplan.domain.batches.member import MEMBER_TRANSITIONS
 from groundplan.domain.jobs import JOB_TRANSITIONS
 from groundplan.domain.resources.states import STATE_TRANSITIONS
 from groundplan.domain.runs.run import RUN_TRANSITIONS

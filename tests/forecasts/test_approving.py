@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.forecasts.ballot import Ballot
 from groundplan.services.notifications import links
 from support import toy

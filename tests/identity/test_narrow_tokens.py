@@ -8,6 +8,7 @@ import pytest
 from groundplan.domain.base.ids import now
 from groundplan.domain.identity.roles import ROLES
 from groundplan.domain.identity.token_limit import TokenLimit
+from support import toy
 from support.api import Api
 from support.browser import Visitor
 from support.forecasts import Change, entry
@@ -37,6 +38,8 @@ def test_it_reaches_only_its_subtree_with_at_most_its_role(shop, ids):
     assert "narrow" in narrow.start(ids["dev-app"], "destroy", 403)["detail"]
     narrow.post("templates", {"name": "mine"}, 403)
     narrow.post("uploads", None, 403)
+    tried = {"rego": toy.KEEP_PRODUCTION, "run": shop.admin.read(ids["prod-db"])["last_run"]}
+    narrow.get(f"policy-tests/{shop.admin.post('policy-tests', tried)['id']}", 404)
 
 
 def test_it_gives_nothing_that_its_principal_lacks_or_loses(shop, ids):
@@ -77,7 +80,9 @@ def test_it_makes_only_tokens_as_narrow_and_cannot_touch_wider_ones(shop, ids):
         return narrow.post("tokens", {"principal": "admin", **limit}, status)
 
     assert (issue(201)["role"], issue(201, role="read")["scope"]) == ("write", ids["dev"])
-    assert issue(201, scope=ids["dev-net"])["role"] == "write"
+    narrower = issue(201, scope=ids["dev-net"])
+    assert narrower["role"] == "write"
+    narrow.delete(f"tokens/{narrower['id']}", 204)
     issue(403, role="admin")
     issue(403, scope="organization")
     issue(404, scope=ids["prod"])

@@ -1,6 +1,11 @@
 """`POST /v1/configuration` and `GET /v1/dump`: roles, faults and secrets."""
 
 import json
+from random import Random
+
+from groundplan.adapters.files.configuration.writing import as_yaml
+from groundplan.adapters.files.yaml_values import read_yaml
+from groundplan.wire.configuration import DumpedEntry
 
 SECRET = "correct-horse-battery"
 
@@ -83,3 +88,79 @@ def test_a_dump_holds_no_secret_no_draft_and_nothing_that_its_reader_may_not_rea
     assert app["references"]["upstream"]["resource"] == ids["dev-db"]
     reader.get("dump", 403)
     reader.get("dump", 404, root=ids["dev"])
+
+
+def test_a_file_cannot_leave_the_organization_without_an_owner(shop):
+    shop.admin.patch("principals/admin", {"groups": ["operations"]})
+    shop.admin.post("grants", {"group": "operations", "role": "owner", "scope": "organization"})
+    demotion = {"grant": {"principal": "admin", "role": "admin", "scope": "organization"}}
+
+    results = configure(shop.admin, {"principal": {"name": "admin", "groups": []}}, demotion)
+
+    assert (results[1]["code"], shop.admin.get("me")["groups"]) == ("last_owner", ["operations"])
+
+
+def test_subscriptions_that_differ_in_their_types_or_their_tokens_limit_are_not_the_same(shop):
+    both = [
+        {"subscription": {"channel": "email", "target": "a@example.com", "types": [each]}}
+        for each in ("policy.*", "token.*")
+    ]
+    configure(shop.admin.narrowed(role="read"), both[0])
+
+    assert [[each["result"] for each in configure(shop.admin, *both)] for _ in range(2)] == [
+        ["created"] * 2,
+        ["unchanged"] * 2,
+    ]
+    assert sum(each["section"] == "subscriptions" for each in shop.admin.all("dump")) == 2
+
+
+def test_a_dump_never_holds_a_mask_and_says_that_a_resource_has_no_integrations(shop):
+    shop.admin.patch("integrations/sandbox", {"default": False})
+    ids = shop.built()
+    for name, variables in (("dev-app", {"size": f"pg://u:{SECRET}@h"}), ("dev-net", {"password": SECRET})):
+        shop.developer.edit(ids[name], variables=variables)
+        shop.owner.finish(shop.developer.start(ids[name], "update"))
+
+    dumped = [each for each in shop.admin.all("dump", root=ids["dev-net"]) if each["section"] == "resources"]
+
+    assert {each["fields"].get("name") for each in dumped} == {"dev-net", "dev-db", None}
+    assert "dev-app, since one of its values repeats a secret" in json.dumps(dumped)
+    assert dumped[0]["fields"]["integrations"] == [] and SECRET not in json.dumps(dumped)
+
+
+def test_any_value_is_read_back_as_it_was_dumped():
+    random = Random(1)
+    scalars = [
+        None,
+        True,
+        7,
+        10**30,
+        1.0,
+        1e-7,
+        1e21,
+        -0.5,
+        "1e3",
+        "0123",
+        "1.10",
+        "TRUE",
+        "null",
+        "~",
+        "=",
+        "<<",
+        "",
+    ]
+
+    def value(depth):
+        kind = random.randrange(4 if depth else 2)
+        if kind < 2:
+            return (
+                random.choice(scalars) if kind else "".join(random.choices("a1 :#-\n\r\t'\"é\x85\u2028", k=4))
+            )
+        items = [value(depth - 1) for _ in range(random.randrange(3))]
+        return items if kind == 2 else {str(value(0)): each for each in items}
+
+    for _ in range(1000):
+        fields = {"variables": {"a": value(3)}}
+        assert read_yaml(as_yaml([DumpedEntry(section="resources", order=[], fields=fields)])) == {
+            "resources": [fields]
+        }

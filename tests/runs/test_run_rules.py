@@ -8,14 +8,8 @@ import pytest
 
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.transitions import IllegalTransition
-from groundplan.domain.batches import (
-    BATCH_TRANSITIONS,
-    MEMBER_TRANSITIONS,
-    Batch,
-    BatchStatus,
-    Member,
-    MemberStatus,
-)
+from groundplan.domain.batches.batch import BATCH_TRANSITIONS, Batch, BatchStatus
+from groundplan.domain.batches.member import MEMBER_TRANSITIONS, Member, MemberStatus
 from groundplan.domain.identity.principals import Organization, Principal
 from groundplan.domain.jobs import JOB_TRANSITIONS, Job, JobStatus
 from groundplan.domain.resources.lineage import Lineage

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -13,7 +13,8 @@ from groundplan.adapters.files.configuration import reading
 from groundplan.adapters.files.manifests import Row
 from groundplan.client import Client, GroundplanError
 from groundplan.domain.base.errors import Invalid
-from groundplan.domain.batches import BATCH_ENDED, FAILED
+from groundplan.domain.batches.batch import BATCH_ENDED
+from groundplan.domain.batches.member import FAILED
 from groundplan.wire.batches import BatchView, MemberView, NewBatch, Prospect
 from groundplan.wire.configuration import Configured
 from groundplan.wire.manifests import AppliedRow
@@ -79,10 +80,10 @@ def apply(
     entries = [row.entry for row in sorted(rows, key=lambda row: row.index)]
     request = NewBatch(action="apply", resources=entries or None, run=run, take_draft=take_draft, **options)
     if markdown:
-        _print_markdown(client, configuring, request)
+        _print_markdown(client, configuring, rows, request)
     if preview:
-        may_lack = configuring.has("created", "changed", "deferred")
-        _end(configuring, rows, [_foreseen(each, may_lack) for each in client.batches.preview(request)])
+        lacking = {row.title for row in rows if configuring.withholds(row)}
+        _end(configuring, rows, [_foreseen(each, lacking) for each in client.batches.preview(request)])
         return
     if not dry_run and len(settled := list(takewhile(_is_settled, client.batches.preview(request)))) == len(
         rows
@@ -114,10 +115,18 @@ def _start(client: Client, configuring: Configuring, rows: list[Row], request: N
         raise
 
 
-def _print_markdown(client: Client, configuring: Configuring, request: NewBatch) -> NoReturn:
-    batch = client.batches.wait(client.batches.start(request).id) if request.resources else None
+def _print_markdown(client: Client, configuring: Configuring, rows: list[Row], request: NewBatch) -> NoReturn:
+    batch, obstacle = None, None
+    try:
+        batch = client.batches.wait(client.batches.start(request).id) if rows else None
+    except GroundplanError as error:
+        if error.code != "invalid" or not any(map(configuring.withholds, rows)):
+            raise
+        obstacle = (
+            f"The resources can be forecast only once the configuration is applied. Without it: {error}"
+        )
     members = list(client.batches.members(batch.id)) if batch else []
-    text = forecast_markdown(client, batch, members, configuring.results)
+    text = forecast_markdown(client, batch, members, configuring.results, obstacle)
     if not output.result({"markdown": text}):
         sys.stdout.write(text + "\n")
     raise typer.Exit(ExitCode.FAILED if batch and batch.status != "done" else ExitCode.OK)
@@ -127,10 +136,10 @@ def _configured(result: Configured) -> Outcome:
     return Outcome(**dict(result), changes=list(result.values))
 
 
-def _foreseen(prospect: Prospect, may_lack: bool = False) -> Outcome:
-    """It `may_lack` a template or an integration that the same file would make."""
+def _foreseen(prospect: Prospect, lacking: Container[str] = ()) -> Outcome:
+    """`lacking` are the titles of those that need a template or an integration of the same file."""
     assert prospect.entry
-    if may_lack and prospect.entry.result == "refused":
+    if prospect.entry.title in lacking and prospect.entry.result == "refused":
         prospect.entry.result = "deferred"
         prospect.reason = f"Without the rest of the file: {prospect.reason}"
     has_obstacle = prospect.entry.result in ("refused", "deferred")

@@ -7,7 +7,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.domain.base.errors import Conflict, Forbidden, Invalid
-from groundplan.domain.batches import BatchAction, Selection
+from groundplan.domain.batches.batch import BatchAction, Selection
 from groundplan.wire.batches import BatchView, NewBatch
 from groundplan_cli import follow_batch as following
 from groundplan_cli import output, streams

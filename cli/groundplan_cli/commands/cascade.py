@@ -7,7 +7,7 @@ import typer
 
 from groundplan.client import Client
 from groundplan.domain.base.errors import Invalid
-from groundplan.domain.batches import BatchAction
+from groundplan.domain.batches.batch import BatchAction
 from groundplan.wire.batches import NewBatch, Prospect
 from groundplan_cli import output
 from groundplan_cli.arguments import given

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.domain.batches import MOST_OPEN, Selection, wave_of
+from groundplan.domain.batches.batch import MOST_OPEN, Selection, wave_of
 from groundplan.wire.batches import DEFAULT_WAVE_SIZES, NewBatch
 from groundplan_cli import output
 from groundplan_cli.arguments import TemplateName, given, resource_names

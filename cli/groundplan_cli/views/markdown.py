@@ -80,7 +80,11 @@ def plan_markdown(title: str, run: RunView, changes: Iterable[Change]) -> str:
 
 
 def forecast_markdown(
-    client: Client, batch: BatchView | None, members: list[MemberView], configured: list[Configured]
+    client: Client,
+    batch: BatchView | None,
+    members: list[MemberView],
+    configured: list[Configured],
+    obstacle: str | None,
 ) -> str:
     """Destruction comes first, so that it is never what is cut."""
     forecasts = [(each, each.forecast) for each in members if each.forecast]
@@ -122,7 +126,7 @@ def forecast_markdown(
     ]
     for heading, block in (
         ("Destroys", _block(losses, _NOTES_CHARACTERS, "diff")),
-        ("Needs a look", _block(chain(faults, notes), _NOTES_CHARACTERS)),
+        ("Needs a look", _block(chain(filter(None, [obstacle]), faults, notes), _NOTES_CHARACTERS)),
         ("Configuration", _block(settings, _NOTES_CHARACTERS)),
         ("Changes", _block(changes(), _DIFF_CHARACTERS, "diff")),
     ):

@@ -8,7 +8,7 @@ from groundplan.adapters.files.manifests import read_manifest
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid, Refusal
 from groundplan.domain.base.ids import digest
-from groundplan.domain.batches import BatchAction
+from groundplan.domain.batches.batch import BatchAction
 from groundplan.services.batches import start
 from groundplan.services.platform import platform
 from groundplan.wire.batches import NewBatch, Prospect

@@ -12,7 +12,7 @@ from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import Record
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.jobs import Job
 from groundplan.domain.operations import Arrival, Pulse
 from groundplan.domain.resources.resource import Resource

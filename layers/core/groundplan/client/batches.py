@@ -9,7 +9,7 @@ from groundplan.client.polls import Log, polls
 from groundplan.client.transport import Transport, encoded, route
 from groundplan.domain.base import limits
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import BATCH_ENDED, MOST_OPEN
+from groundplan.domain.batches.batch import BATCH_ENDED, MOST_OPEN
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.runs.plans import Change
 from groundplan.wire.batches import (

@@ -1,6 +1,6 @@
 """What the client sends and returns. The fields are those of the API."""
 
-from groundplan.domain.batches import Selection
+from groundplan.domain.batches.batch import Selection
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.principals import Trust
 from groundplan.domain.integrations.integration import Check

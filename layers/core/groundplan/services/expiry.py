@@ -8,7 +8,8 @@ from groundplan.adapters.store import Span, Transaction, retried
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.ids import now, sortable
-from groundplan.domain.batches import FAILED, MEMBERS, Batch, Member
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import FAILED, MEMBERS, Member
 from groundplan.domain.events.event import FieldChange, resource_event
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage

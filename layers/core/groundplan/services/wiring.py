@@ -11,7 +11,7 @@ from typing import assert_never
 
 from groundplan.domain.base import queued_tasks as tasks
 from groundplan.domain.base.deadline import Deadline
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.jobs import Job

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
-from groundplan.domain.batches import MOST_OPEN, BatchAction, BatchKind, BatchStatus, MemberStatus, Selection
+from groundplan.domain.batches.batch import MOST_OPEN, BatchAction, BatchKind, BatchStatus, Selection
+from groundplan.domain.batches.member import MemberStatus
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.manifests import EntryFacts
 from groundplan.domain.runs.plans import Summary

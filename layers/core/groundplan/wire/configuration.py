@@ -102,4 +102,4 @@ class DumpedEntry(Model):
     fields: dict[str, Json] = Field(
         description="Empty if all of it is left out. A version has its `template`."
     )
-    left_out: list[str] = Field(default=[], description="In words, its secrets.")
+    left_out: list[str] = Field(default=[], description="In words, what it lacks, such as its secrets.")

@@ -6,7 +6,7 @@ from functools import partial
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Invalid, Refusal
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import MOST_OPEN
+from groundplan.domain.batches.batch import MOST_OPEN
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.actions import Action
 from groundplan.domain.runs.plans import Change

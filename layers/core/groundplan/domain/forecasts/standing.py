@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
 from groundplan.domain.base.ids import now
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.forecasts.ballot import Tally
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.actions import Action

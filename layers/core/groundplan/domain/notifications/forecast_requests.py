@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.forecasts.ballot import Ballot, Tally
 from groundplan.domain.forecasts.forecast import expiry, total
 from groundplan.domain.notifications.approval_requests import Stage, Standing, decision_line, verdicts

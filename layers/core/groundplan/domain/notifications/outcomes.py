@@ -1,6 +1,6 @@
 """What the requester of a run hears: the decision on its plan, and its result. Neither shows a value."""
 
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import Event
 from groundplan.domain.notifications.approval_requests import standing
 from groundplan.domain.notifications.notices import Notice, Section, facts_of, plain

@@ -3,7 +3,8 @@
 from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.queued_tasks import ReviveBatch
-from groundplan.domain.batches import OPEN, Batch
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import OPEN
 from groundplan.domain.events.event import differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.services.batches import queries, start

@@ -3,7 +3,7 @@
 from collections import ChainMap
 from dataclasses import replace
 
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.changes import is_stale
 from groundplan.domain.resources.inheritance import resolve

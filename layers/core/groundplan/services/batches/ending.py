@@ -1,6 +1,6 @@
 """The end of a batch."""
 
-from groundplan.domain.batches import Batch, BatchStatus
+from groundplan.domain.batches.batch import Batch, BatchStatus
 from groundplan.domain.events.event import Event, FieldChange, Outcome
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.services.batches.files import orders

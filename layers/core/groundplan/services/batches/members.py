@@ -2,7 +2,8 @@
 
 from groundplan.domain.base.errors import Conflict, NotFound
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import MEMBERS, UNDER_WAY, Batch, Member, MemberStatus, member_id
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import MEMBERS, UNDER_WAY, Member, MemberStatus, member_id
 from groundplan.domain.forecasts.forecast import Forecast
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION

@@ -7,7 +7,8 @@ from groundplan.adapters.store import NEWEST_FIRST
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Forbidden, NotFound, Refusal
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import BATCHES, MEMBERS, STOPPED, UNDECIDED, UNDER_WAY, Batch, Member, wave_of
+from groundplan.domain.batches.batch import BATCHES, UNDECIDED, Batch, wave_of
+from groundplan.domain.batches.member import MEMBERS, STOPPED, UNDER_WAY, Member
 from groundplan.domain.forecasts.forecast import Forecast
 from groundplan.domain.forecasts.standing import Standing
 from groundplan.domain.identity.principals import Caller

@@ -7,12 +7,12 @@ has ended. So the work grows with the number of members, and no step reads them 
 from groundplan.adapters.store import NEWEST_FIRST, Transaction
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Refusal, Unavailable
-from groundplan.domain.batches import (
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import (
     LEFT_BELOW,
     PARKED,
     STOPPED,
     SUCCEEDED,
-    Batch,
     Member,
     MemberStatus,
     member_id,

@@ -5,17 +5,8 @@ from itertools import chain, islice
 
 from groundplan.adapters.store import Page
 from groundplan.domain.base import limits
-from groundplan.domain.batches import (
-    MEMBERS,
-    STOPPED,
-    SUCCEEDED,
-    UNEXPLORED,
-    Batch,
-    Member,
-    Pass,
-    member_id,
-    wave_of,
-)
+from groundplan.domain.batches.batch import Batch, Pass, wave_of
+from groundplan.domain.batches.member import MEMBERS, STOPPED, SUCCEEDED, UNEXPLORED, Member, member_id
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.listings import DESCENDANTS, REFERRERS

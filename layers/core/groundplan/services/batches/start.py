@@ -7,7 +7,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, Refusal, Unavailable
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import Batch, BatchKind, Forecasting
+from groundplan.domain.batches.batch import Batch, BatchKind, Forecasting
 from groundplan.domain.events.event import differences
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions

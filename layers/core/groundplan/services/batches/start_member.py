@@ -2,7 +2,8 @@
 
 from groundplan.adapters.store import Transaction
 from groundplan.domain.base.errors import Conflict, Faults
-from groundplan.domain.batches import Batch, FileOptions, Member
+from groundplan.domain.batches.batch import Batch, FileOptions
+from groundplan.domain.batches.member import Member
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.changes import is_stale

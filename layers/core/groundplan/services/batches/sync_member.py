@@ -4,7 +4,8 @@ from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Forbidden, NotFound
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Json
-from groundplan.domain.batches import OPEN, Batch, Member, member_status
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import OPEN, Member, member_status
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Change, Plan
 from groundplan.domain.runs.run import Run

@@ -66,6 +66,8 @@ class _Round:
         result = _blank(entry)
         if self._writes:
             self._rehearsal = Rehearsal(self._real, Record)
+        # An earlier entry may have changed the caller's own groups or grants.
+        self._caller = access.acting_as(self._rehearsal.platform, self._caller.name, self._caller.limit)
         try:
             if not (entry.written or self._defer(entry, result)):
                 self._write(entry, result)

@@ -105,7 +105,11 @@ class _Dump:
     def _policies(self, id: str, scope: str) -> Iterator[DumpedEntry]:
         for policy in self._platform.store.each(Policy, POLICIES_ON.of(id)):
             fields = _fields(NewPolicy, dict(policy) | {"name": policy.id, "scope": scope})
-            yield DumpedEntry(section="policies", order=[policy.id], fields=fields)
+            if policy.status == "broken":
+                left_out = [f"the policy {policy.id}, which does not compile"]
+                yield DumpedEntry(section="policies", order=[], fields={}, left_out=left_out)
+            else:
+                yield DumpedEntry(section="policies", order=[policy.id], fields=fields)
 
     def _principal(self, principal: Principal) -> Iterator[DumpedEntry]:
         fields = _fields(PrincipalFields, dict(principal) | {"name": principal.id})
@@ -149,7 +153,7 @@ class _Dump:
             yield DumpedEntry(section="blueprints", order=[blueprint.id, f"{number:06d}"], fields=fields)
 
     def _subscription(self, subscription: Subscription) -> Iterator[DumpedEntry]:
-        if subscription.ended or not self._caller.covers(subscription.limit):
+        if subscription.ended or subscription.limit != self._caller.limit:
             return
         scope = self._path(subscription.scope)
         entry = DumpedEntry(section="subscriptions", order=[scope, subscription.channel], fields={})
@@ -186,7 +190,10 @@ class _Dump:
 
     def _entry(self, lineage: Lineage) -> DumpedEntry:
         resource = lineage.resource
-        settings = known_secrets.around(self._platform, lineage).hide(views.settings_view(resource.settings))
+        settings, known = (
+            views.settings_view(resource.settings),
+            known_secrets.around(self._platform, lineage),
+        )
         variables = lineage.version(settings.version).variables if settings.version else {}
         fixed = {name for name, each in variables.items() if not each.is_settable}
         secret = known_secrets.marked_sensitive(lineage) | {
@@ -211,6 +218,13 @@ class _Dump:
             else None,
         }
         fields = {name: each for name, each in _fields(NewResource, values).items() if each not in ([], {})}
+        if not resource.abstract:
+            # Even if it has none, since it would otherwise get its parent's or the default ones.
+            fields["integrations"] = settings.integrations
+        if known.found_in(fields):
+            # Applying a masked value would store the mask, and leaving the value out would remove it.
+            left_out = [f"{lineage.path}, since one of its values repeats a secret"]
+            return DumpedEntry(section="resources", order=[], fields={}, left_out=left_out)
         return DumpedEntry(
             section="resources",
             order=[lineage.path, resource.template, settings.version or ""],

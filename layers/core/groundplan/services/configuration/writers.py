@@ -156,21 +156,17 @@ def _settings(platform: Platform, caller: Caller, entry: SettingsFields) -> None
 
 
 def _subscription(platform: Platform, caller: Caller, entry: NewSubscription) -> str | None:
-    """Among the caller's own. One that has other types is replaced, so a webhook gets a new secret."""
-    place = (
-        entry.channel,
-        entry.target.strip(),
-        paths.id_of(platform, caller, "scope", entry.scope or ORGANIZATION),
-    )
-    own = platform.store.each(Subscription, SUBSCRIBED_BY.of(caller.name))
-    alike = [each for each in own if (each.channel, each.target, each.scope) == place and not each.ended]
+    """A subscription has no name and cannot be changed, so one that differs in anything is a further one."""
+    scope = paths.id_of(platform, caller, "scope", entry.scope or ORGANIZATION)
     types = {PREFIX + each.strip().removeprefix(PREFIX) for each in entry.types or ()}
-    if any(set(each.types) == types for each in alike):
+    wanted = (entry.channel, entry.target.strip(), scope, types, caller.limit, None)
+    own = platform.store.each(Subscription, SUBSCRIBED_BY.of(caller.name))
+    if any(
+        (each.channel, each.target, each.scope, set(each.types), each.limit, each.ended) == wanted
+        for each in own
+    ):
         return None
-    created = subscriptions.create(platform, caller, entry)
-    if len(alike) == 1:
-        subscriptions.delete(platform, caller, alike[0].id)
-    return created.secret
+    return subscriptions.create(platform, caller, entry).secret
 
 
 def _grant(platform: Platform, caller: Caller, entry: NewGrant) -> None:

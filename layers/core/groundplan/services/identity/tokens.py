@@ -67,6 +67,16 @@ def _limit(platform: Platform, caller: Caller, new: NewToken) -> TokenLimit | No
     return TokenLimit(role=role, scope=scope)
 
 
+def _is_within_reach(platform: Platform, caller: Caller, token: Token) -> bool:
+    """Of a principal's own tokens, a narrow one reaches those that it could have issued."""
+    if caller.covers(token.limit):
+        return True
+    own, other = caller.limit, token.limit
+    return bool(
+        own and other and includes(own.role, other.role) and access.readable(platform, caller, [other.scope])
+    )
+
+
 def page(
     platform: Platform, caller: Caller, name: str | None, limit: int, cursor: str | None
 ) -> Items[TokenView]:
@@ -79,7 +89,9 @@ def page(
         limit,
         cursor,
         lambda tokens: {
-            token.id: token for token in tokens if token.lives_for(principal) and caller.covers(token.limit)
+            token.id: token
+            for token in tokens
+            if token.lives_for(principal) and _is_within_reach(platform, caller, token)
         },
     )
     return found.show(view)
@@ -90,7 +102,9 @@ def revoke(platform: Platform, caller: Caller, id: str) -> None:
     absent = NotFound(f"There is no token {id[:100]} that you may revoke.")
     if (token := platform.store.get(Token, id)) is None:
         raise absent
-    if (token.principal != caller.name or not caller.covers(token.limit)) and not caller.has("owner"):
+    if (token.principal != caller.name or not _is_within_reach(platform, caller, token)) and not caller.has(
+        "owner"
+    ):
         raise absent.denying(ORGANIZATION)
     with platform.store.transaction() as transaction:
         transaction.delete(token)

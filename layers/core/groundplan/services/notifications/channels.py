@@ -3,7 +3,7 @@
 from groundplan.adapters import mail
 from groundplan.domain.base.ids import digest
 from groundplan.domain.base.model import Json
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.notifications import approval_requests, notices, outcomes

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from groundplan.domain.base.errors import Refusal
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.runs.run import Channel
 from groundplan.services.batches.forecasts import decisions as forecast_decisions

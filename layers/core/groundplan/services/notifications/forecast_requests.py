@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.forecasts.ballot import Tally
 from groundplan.domain.forecasts.forecast import expiry

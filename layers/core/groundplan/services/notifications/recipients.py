@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from groundplan.adapters.store import Span
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import PREFIX, Event
 from groundplan.domain.identity.principals import MEMBERS, Caller, Organization, Principal
 from groundplan.domain.identity.roles import ADMIN, ORGANIZATION, includes

@@ -53,6 +53,9 @@ def read(platform: Platform, caller: Caller, id: str) -> PolicyTestView:
         raise absent
     if trial.creator != caller.name:
         raise absent.denying(ORGANIZATION)
+    if trial.run:
+        # A policy's messages can quote the plan.
+        access.run(platform, caller, trial.run)
     return PolicyTestView(**dict(trial))
 
 

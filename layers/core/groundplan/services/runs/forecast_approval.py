@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import islice
 
 from groundplan.domain.base.model import Json
-from groundplan.domain.batches import Batch, Member, member_id
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import Member, member_id
 from groundplan.domain.forecasts import comparison
 from groundplan.domain.forecasts.ballot import Ballot, Tally
 from groundplan.domain.forecasts.comparison import Terms

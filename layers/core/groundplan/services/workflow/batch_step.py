@@ -9,19 +9,8 @@ from typing import Literal
 
 from groundplan.adapters.store import retried
 from groundplan.domain.base.errors import Conflict, Forbidden, NotFound
-from groundplan.domain.batches import (
-    CHANGED,
-    FAILED,
-    MOST_OPEN,
-    OPEN,
-    QUEUED,
-    SUCCEEDED,
-    UNDER_WAY,
-    Batch,
-    BatchStatus,
-    Forecasting,
-    Member,
-)
+from groundplan.domain.batches.batch import MOST_OPEN, Batch, BatchStatus, Forecasting
+from groundplan.domain.batches.member import CHANGED, FAILED, OPEN, QUEUED, SUCCEEDED, UNDER_WAY, Member
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.resource import Resource

@@ -1,5 +1,6 @@
 """Reads a file or a folder into entries, in the order in which they can be made."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
@@ -14,7 +15,7 @@ from groundplan.adapters.files.manifests.rows import add_faults, entry_of
 from groundplan.adapters.files.manifests.yaml_rows import as_text, entry_lines, fields_of
 from groundplan.adapters.files.text import read_text
 from groundplan.adapters.files.yaml_values import read_yaml
-from groundplan.domain.base.errors import Faults, Invalid, Refusal, TooLarge
+from groundplan.domain.base.errors import Faults, Invalid, Refusal, TooLarge, closest
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError
 from groundplan.wire.configuration import (
@@ -40,6 +41,8 @@ _SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
     "grants": ("grant", NewGrant),
     "subscriptions": ("subscription", schema.Subscription),
 }
+# It only spares a long list of resources from being parsed twice.
+_MAY_HAVE_SECTIONS = re.compile(rf"^\w+:(?<!resources:)|(?:{'|'.join(_SECTIONS)})[\"']?\s*:", re.MULTILINE)
 # The fields by which two entries of a kind describe the same thing.
 _KEY_FIELDS = {"name", "template", "version", "principal", "group", "channel", "target", "types"}
 
@@ -68,17 +71,23 @@ def read(path: Path, environment: Mapping[str, str]) -> Described:
 
 def _has_sections(text: str) -> bool:
     """Apart from resources, which may also stand in a list or a spreadsheet."""
-    return any(f"{name}:" in text or f'"{name}"' in text for name in _SECTIONS) and _is_mapping_of_sections(
-        text
+    try:
+        content = read_yaml(text, FILE_BYTES) if _MAY_HAVE_SECTIONS.search(text) else None
+    except HclError:
+        return False
+    return isinstance(content, dict) and any(
+        closest(name, _SECTIONS) or name in _SECTIONS for name in content
     )
 
 
-def _is_mapping_of_sections(text: str) -> bool:
-    try:
-        content = read_yaml(text, FILE_BYTES)
-    except HclError:
-        return False
-    return isinstance(content, dict) and not _SECTIONS.keys().isdisjoint(content)
+def _tidied(item: dict[str, Json], model: type[BaseModel]) -> dict[str, Json]:
+    """A field with nothing after its colon is left out, unless null has a meaning for it."""
+    nullable = {name for name, each in model.model_fields.items() if each.default is None}
+    fields = {name: value for name, value in item.items() if value is not None or name in nullable}
+    if fields.get("kind") == "variables" and "config" in fields:
+        # These become environment variables, which are text.
+        fields["config"] = as_text(fields["config"])
+    return fields if model is SettingsFields else dict(as_text(fields))
 
 
 class _Reader:
@@ -127,9 +136,7 @@ class _Reader:
             self._faults.add(f"{place}, secrets", "A file holds no secret. Use `secrets_from_env`.")
             return
         try:
-            fields = model.model_validate(item if kind == "settings" else as_text(item)).model_dump(
-                exclude_unset=True
-            )
+            fields = model.model_validate(_tidied(item, model)).model_dump(exclude_unset=True)
             for each_kind, each in self._requests(kind, fields, folder):
                 self._keep(place, each_kind, each)
         except ValidationError as error:

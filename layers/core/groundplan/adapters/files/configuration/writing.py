@@ -6,6 +6,7 @@ import yaml
 
 from groundplan.adapters.files.configuration.schema import SECTIONS
 from groundplan.domain.base.model import Json
+from groundplan.domain.hcl.numbers import number_text
 from groundplan.wire.configuration import DumpedEntry
 
 
@@ -14,10 +15,18 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        return self.represent_scalar("tag:yaml.org,2002:str", data, "|" if "\n" in data else None)
+        # YAML reads U+0085 as the end of a line, unless it is escaped.
+        style = '"' if "\x85" in data else "|" if "\n" in data else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+    def represent_float(self, data: float) -> yaml.ScalarNode:
+        """The reader takes any other spelling of a number for text."""
+        kind = "int" if data.is_integer() else "float"
+        return self.represent_scalar(f"tag:yaml.org,2002:{kind}", number_text(data))
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)
+_Dumper.add_representer(float, _Dumper.represent_float)
 
 
 def as_yaml(entries: Iterable[DumpedEntry]) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from groundplan.adapters.files.manifests import Row
 from groundplan.domain.base.errors import Conflict, FieldError, Invalid, Refusal, Unavailable
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.manifests import EntryFacts

@@ -7,7 +7,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid
 from groundplan.domain.base.ids import new_id
 from groundplan.domain.base.values import Sealed
-from groundplan.domain.batches import Batch, FileOptions
+from groundplan.domain.batches.batch import Batch, FileOptions
 from groundplan.domain.identity.principals import Caller
 from groundplan.services import access, promotions
 from groundplan.services.batches.files import orders

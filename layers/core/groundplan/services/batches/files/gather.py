@@ -6,7 +6,8 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.ids import digest
-from groundplan.domain.batches import MEMBERS, PENDING_AT, Batch, Member, Pass, member_id
+from groundplan.domain.batches.batch import Batch, Pass
+from groundplan.domain.batches.member import MEMBERS, PENDING_AT, Member, member_id
 from groundplan.domain.blueprints.instance import PARTS
 from groundplan.domain.manifests import PendingEntry
 from groundplan.domain.resources.lineage import Lineage

@@ -2,7 +2,8 @@
 
 from groundplan.adapters.store.transactions import Transaction, retried
 from groundplan.domain.base.errors import Conflict
-from groundplan.domain.batches import MEMBERS, Batch, Member, member_id
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import MEMBERS, Member, member_id
 from groundplan.domain.forecasts.forecast import Forecast
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import Resource

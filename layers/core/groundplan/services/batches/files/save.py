@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from groundplan.adapters.files.manifests import renamed
 from groundplan.domain.base.errors import Conflict, Refusal, Unavailable
-from groundplan.domain.batches import Batch, Member, member_id
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import Member, member_id
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.resource import Resource
 from groundplan.services.batches.files import file as files

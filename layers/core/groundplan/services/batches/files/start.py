@@ -4,7 +4,8 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Faults, Forbidden, Invalid
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches import PENDING_AT, Batch
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import PENDING_AT
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage

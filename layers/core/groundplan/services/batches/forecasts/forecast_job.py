@@ -5,7 +5,8 @@ from contextlib import suppress
 from groundplan.adapters.store import Contention
 from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
 from groundplan.domain.base.unknowns import has_unknown
-from groundplan.domain.batches import Batch, Member, member_id
+from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import Member, member_id
 from groundplan.domain.forecasts.forecast import TERMS, Forecast
 from groundplan.domain.jobs import Job
 from groundplan.domain.resources.lineage import Lineage

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.unknowns import UNKNOWN, has_unknown
 from groundplan.domain.base.values import Value
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.forecasts.forecast import Forecast
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage

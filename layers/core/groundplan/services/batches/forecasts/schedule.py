@@ -7,7 +7,8 @@ from typing import Literal
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Refusal, Unavailable
 from groundplan.domain.base.ids import digest
-from groundplan.domain.batches import MEMBERS, QUEUED, Batch, Forecasting, Member, member_id
+from groundplan.domain.batches.batch import Batch, Forecasting
+from groundplan.domain.batches.member import MEMBERS, QUEUED, Member, member_id
 from groundplan.domain.forecasts.ballot import Ballot
 from groundplan.domain.forecasts.forecast import FORECASTS, UNFINISHED, Forecast, expiry, total
 from groundplan.domain.identity.principals import Caller

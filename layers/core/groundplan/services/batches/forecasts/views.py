@@ -1,6 +1,6 @@
 """A forecast as one reader sees it."""
 
-from groundplan.domain.batches import Batch
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.forecasts.ballot import Ballot, Tally
 from groundplan.domain.forecasts.forecast import Forecast, total
 from groundplan.domain.forecasts.standing import Standing

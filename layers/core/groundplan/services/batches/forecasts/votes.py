@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from itertools import islice
 
 from groundplan.domain.base.ids import now
-from groundplan.domain.batches import HELD, MEMBERS, Batch, Forecasting, Member
+from groundplan.domain.batches.batch import Batch, Forecasting
+from groundplan.domain.batches.member import HELD, MEMBERS, Member
 from groundplan.domain.forecasts.ballot import Ballot, Tally
 from groundplan.domain.forecasts.forecast import Forecast, expiry
 from groundplan.domain.forecasts.standing import Standing

@@ -11,64 +11,24 @@ from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Body, Json, Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
+from groundplan.domain.batches.member import (
+    MEMBER_TRANSITIONS,
+    OPEN,
+    Member,
+    MemberStatus,
+)
 from groundplan.domain.blueprints.instance import Instance
 from groundplan.domain.events.event import Event, FieldChange, Outcome, event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.token_limit import TokenLimit
-from groundplan.domain.manifests import AdoptionVerdict, EntryFacts, PendingEntry
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Summary
-from groundplan.domain.runs.run import Run
 
 BatchKind = Literal["cascade", "upgrade", "check", "file"]
 BatchAction = Literal["update", "destroy", "dry_run", "check_drift", "apply", "adopt"]
 BatchStatus = Literal["running", "approval_pending", "cancelling", "done", "stopped", "cancelled"]
 BATCH_ENDED: tuple[BatchStatus, ...] = ("done", "stopped", "cancelled")
-
-MemberStatus = Literal[
-    "waiting",
-    "in_progress",
-    "approval_pending",
-    "done",
-    "skipped",
-    "error",
-    "rejected",
-    "cancelled",
-    "refused",
-    "blocked",
-]
-OPEN: tuple[MemberStatus, ...] = ("in_progress", "approval_pending")
-SUCCEEDED: tuple[MemberStatus, ...] = ("done", "skipped")
-# Its run ended badly.
-FAILED: tuple[MemberStatus, ...] = ("error", "rejected", "cancelled")
-# What a resume tries again.
-STOPPED: tuple[MemberStatus, ...] = (*FAILED, "refused", "blocked")
-
-_RUN_ENDS: dict[MemberStatus, str] = {
-    "done": "its run succeeds",
-    "error": "its run fails",
-    "rejected": "its plan is rejected",
-    "cancelled": "its run is cancelled",
-}
-MEMBER_TRANSITIONS: TransitionTable[MemberStatus] = TransitionTable(
-    "waiting",
-    {
-        "waiting": {
-            "in_progress": "its run starts",
-            "skipped": "it needs no run",
-            "done": "its entry is saved, and needs no run",
-            "refused": "its run cannot start",
-            "blocked": "one before it stopped",
-            "rejected": "its forecast is rejected",
-            "cancelled": "its forecast expires",
-        },
-        "in_progress": {"approval_pending": "its plan waits", **_RUN_ENDS},
-        "approval_pending": {"in_progress": "approved", **_RUN_ENDS},
-        **{status: {"waiting": "resumed"} for status in STOPPED},
-        **{status: {"waiting": "resumed with another version"} for status in SUCCEEDED},
-    },
-)
 _BATCH_ENDS: dict[BatchStatus, str] = {
     "cancelling": "somebody cancels",
     "done": "every member succeeded",
@@ -89,18 +49,8 @@ BATCH_TRANSITIONS: TransitionTable[BatchStatus] = TransitionTable(
 MOST_OPEN = 100
 
 BATCHES = Listing("batches")
-MEMBERS = Listing("batch-members")
-QUEUED = Listing("batch-queued")
-PARKED = Listing("batch-parked")
-UNDER_WAY = Listing("batch-under-way")
-CHANGED = Listing("batch-changed")
-LEFT_BELOW = Listing("batch-left-below")
-UNEXPLORED = Listing("batch-unexplored")
-HELD = Listing("batch-held")
 # The batches whose forecast may wait for somebody.
 UNDECIDED = Listing("batches-undecided")
-# By `PendingEntry.place`, the members of any batch that will save that resource.
-PENDING_AT = Listing("batch-entries-pending")
 
 
 class Selection(Body):
@@ -280,10 +230,10 @@ class Batch(Record):
     def count(self, *statuses: MemberStatus) -> int:
         return sum(self.counts.get(status, 0) for status in statuses)
 
-    def add(self, member: "Member") -> None:
+    def add(self, member: Member) -> None:
         self.counts[member.status] = self.count(member.status) + 1
 
-    def move(self, member: "Member", status: MemberStatus, reason: str | None = None) -> None:
+    def move(self, member: Member, status: MemberStatus, reason: str | None = None) -> None:
         """Changes a member's status together with the batch's counts, so both must be stored."""
         old = member.status
         member.status = MEMBER_TRANSITIONS.check(old, status)
@@ -292,7 +242,7 @@ class Batch(Record):
         self.add(member)
         self.updated_at = now()
 
-    def reopen(self, member: "Member") -> None:
+    def reopen(self, member: Member) -> None:
         member.was_declined |= member.status in ("rejected", "cancelled")
         self.move(member, "waiting")
         member.run = member.plan_digest = member.summary = member.group = member.drifted = None
@@ -350,100 +300,6 @@ class Batch(Record):
             yield Entry(DUE.of(self.KIND), sortable(self.created_at))
         if self.is_undecided:
             yield Entry(UNDECIDED)
-
-
-def member_id(batch: str, key: str) -> str:
-    return f"{batch}.{key}"
-
-
-class Member(Record):
-    """One resource's part in a batch."""
-
-    KIND = "member"
-
-    batch: str
-    # Of an entry whose resource does not exist yet, the id that is set aside for it.
-    resource: str
-    title: str
-    entry: EntryFacts | None = None
-    pending: PendingEntry | None = None
-    # While its resource does not exist: its path, and the nearest resources above it that do.
-    future_path: str | None = None
-    anchors: list[str] = []
-    # Its entry has gone from its instance's blueprint, so it is destroyed.
-    is_gone: bool = False
-    # Its place in the order: an upgrade's wave, or a level of a cascade.
-    rank: int
-    # The keys of its ancestors and sources: those that it waits for, or in a destroy those that wait for it.
-    follows: list[str] = []
-    precedes: list[str] = []
-    # Resources outside the cascade's subtree may depend on it, and have not been gathered yet.
-    unexplored: bool = False
-
-    status: MemberStatus = "waiting"
-    reason: str | None = None
-    # The one member that it waits for at present. It is not looked at again before that has ended.
-    parked_on: str | None = None
-    awaited: bool = False
-    # Its turn has come, and its forecast lacks votes.
-    held: bool = False
-    was_resumed: bool = False
-    # It had been rejected or cancelled before that.
-    was_declined: bool = False
-    # Its plan did more than its forecast, so the same is assumed of those that read its outputs.
-    left_forecast: bool = False
-    beyond_forecast: list[str] = []
-    run: str | None = None
-    # Its run has moved on, and the batch has not looked yet.
-    behind: bool = False
-    plan_digest: str | None = None
-    summary: Summary | None = None
-    group: str | None = None
-    drifted: bool | None = None
-    verdict: AdoptionVerdict | None = None
-
-    @property
-    def key(self) -> str:
-        """It never changes. It is the resource's id, unless somebody else made that resource first."""
-        return self.id.partition(".")[2]
-
-    @property
-    def name(self) -> str:
-        return self.title.partition("/")[2]
-
-    @property
-    def exists(self) -> bool:
-        return self.future_path is None
-
-    @property
-    def ended(self) -> bool:
-        return self.status in SUCCEEDED or self.status in STOPPED
-
-    def entries(self) -> Iterator[Entry]:
-        order = f"{self.rank:06d}"
-        yield Entry(MEMBERS.of(self.batch), order)
-        if self.unexplored:
-            yield Entry(UNEXPLORED.of(self.batch))
-        if self.parked_on:
-            yield Entry(PARKED.of(self.batch, self.parked_on))
-        elif self.status == "waiting":
-            yield Entry((HELD if self.held else QUEUED).of(self.batch), order)
-        if self.pending and self.status == "waiting":
-            yield Entry(PENDING_AT.of(self.pending.place))
-        if self.status in OPEN:
-            yield Entry(UNDER_WAY.of(self.batch), order)
-        if self.behind or (self.awaited and self.ended):
-            yield Entry(CHANGED.of(self.batch))
-        if self.status not in SUCCEEDED:
-            yield from (Entry(LEFT_BELOW.of(self.batch, ancestor)) for ancestor in self.precedes)
-
-
-def member_status(run: Run) -> MemberStatus:
-    match run.status:
-        case "queued" | "planning" | "applying":
-            return "in_progress"
-        case status:
-            return status
 
 
 def wave_of(position: int, sizes: Sequence[int]) -> int:
