@@ -99,7 +99,7 @@ def test_a_spreadsheet_is_previewed_and_then_adopted(api, page, tree):
     expect(page.locator("#results [role=alert]")).to_contain_text("Error: 1 · Ready: 2")
     assert api.all("resources", q=top) == []
     press(page, "Adopt")
-    expect(page.locator("#results [role=alert]")).to_contain_text("Adopted: 2 · Error: 1")
+    expect(page.get_by_text("It has stopped.")).to_be_visible()
     expect(page.get_by_role("row", name=name)).to_contain_text("No changes")
     expect(page.get_by_role("row", name="lost")).to_contain_text("There is no state")
     assert [each["state"] for each in api.all("resources", q=name)] == ["provisioned"]

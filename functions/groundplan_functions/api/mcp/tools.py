@@ -11,13 +11,11 @@ from pydantic_core import to_jsonable_python
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json
-from groundplan.domain.events.event import current_channel, event
 from groundplan.domain.identity.principals import Caller
 from groundplan.services import paths
-from groundplan.services.events import refusals
+from groundplan.services.events import tool_calls
 from groundplan.services.platform import platform
 from groundplan_functions.api import problems
-from groundplan_functions.observability import logger
 
 F = TypeVar("F", bound=Callable[..., dict[str, Json]])
 # `adds` makes something new, and `changes` can lead to the destruction of objects.
@@ -62,27 +60,11 @@ class Tool:
 
     def call(self, caller: Caller, arguments: dict[str, Json]) -> dict[str, Json]:
         """A refusal is a result, so that the agent reads it and can correct its call."""
-        name, earlier = self.function.__name__, current_channel.set("mcp")
         try:
-            reply, is_error = self._attempt(caller, arguments), False
+            with tool_calls.audited(platform(), caller, self.function.__name__):
+                reply, is_error = self._attempt(caller, arguments), False
         except Exception as error:
-            refusals.record(platform(), caller, f"the tool {name}", error)
             reply, is_error = problems.problem(error).model_dump(include={"code", "detail", "errors"}), True
-        try:
-            platform().store.save(
-                event(
-                    "agent.tool_called",
-                    caller.name,
-                    "mcp",
-                    None,
-                    "failure" if is_error else "success",
-                    name=name,
-                )
-            )
-        except Exception:
-            # The tool may have made something, which the agent must still hear of.
-            logger.exception("A tool's call could not be audited")
-        current_channel.reset(earlier)
         return {"content": [{"type": "text", "text": short_text(reply)}], "isError": is_error}
 
     def _attempt(self, caller: Caller, arguments: dict[str, Json]) -> dict[str, Json]:
