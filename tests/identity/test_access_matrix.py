@@ -19,6 +19,7 @@ from support.forecasts import Change
 from support.platform import LocalPlatform, eventually
 
 SCOPES = ("organization", "environment", "resource", "elsewhere")
+NARROW = (("admin", "organization"), ("admin", "environment"), ("write", "resource"), ("admin", "elsewhere"))
 REGO = "package groundplan\nwarn if false\n"
 
 
@@ -287,7 +288,7 @@ TABLE = {
 
 # These answer 200 for many rows or plans, with a refusal as the result of one.
 REFUSE_INSIDE = ("apply_resource", "approve_plans", "apply_configuration")
-LACKS_A_RIGHT = ("You need the role", "There is no resource res_", "There is no run")
+LACKS_A_RIGHT = ("You need the role", "you need admin", "There is no resource res_", "There is no run")
 
 
 class Estate:
@@ -327,6 +328,11 @@ class Estate:
         self.people = {(None, None): api.person()} | {
             (role, scope): api.person(role, self.names[scope]) for role, scope in product(ROLES, SCOPES)
         }
+        # An owner of the organization with a narrow token is like somebody who has only the token's role.
+        for role, scope in NARROW:
+            self.people[role, scope, "narrow"] = api.person("owner").narrowed(
+                role=role, scope=self.names[scope]
+            )
         self.replenish()
 
     def replenish(self):
@@ -386,7 +392,7 @@ def test_exactly_those_with_the_role_are_let_through(estate, operation):
         # What is hidden from a caller is absent, or a bad field where the body names it.
         hidden = reply.status_code in (404, 422) and "that you may" in reply.text
         refused = reply.status_code == 403 or hidden or (reply.status_code == 404 != status)
-        if not (reply.status_code == status and not refused if may(*who) else refused):
+        if not (reply.status_code == status and not refused if may(*who[:2]) else refused):
             wrong.append((who, request, reply.status_code, reply.text[:150]))
         if refused or (operation in REFUSE_INSIDE and any(words in reply.text for words in LACKS_A_RIGHT)):
             refusals[person.name] += 1
