@@ -6,6 +6,7 @@ import pytest
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.deadline import Deadline
+from groundplan.services.batches import start
 from groundplan.services.batches.files import gather, save
 from support import toy
 from support.api import fields
@@ -237,3 +238,17 @@ def test_a_path_leads_through_a_resource_that_an_earlier_entry_changes(shop):
     change = Change(shop.developer, resources=entries, run=False)
 
     assert shop.admin.read(change.members()["worker"]["resource"])["parents"] == [ids["dev-net"]]
+
+
+def test_the_file_of_a_request_that_dies_before_its_batch_is_stored_is_erased(shop, monkeypatch):
+    def dying(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(start, "begin", dying)
+    with pytest.raises(KeyboardInterrupt):
+        shop.developer.post("batches", {"action": "apply", "resources": shop.entries()})
+    assert len(list(shop.memory.services.artifacts.keys("bundles/"))) == 1
+
+    shop.memory.sweep()
+
+    assert list(shop.memory.services.artifacts.keys("bundles/")) == []

@@ -17,6 +17,7 @@ from groundplan.domain.events.types import EventType
 from groundplan.domain.jobs import Job
 from groundplan.domain.runs.run import Run
 from groundplan.services import expiry
+from groundplan.services.batches.files import file
 from groundplan.services.batches.forecasts import forecast_job
 from groundplan.services.events import publish
 from groundplan.services.graph import cloud_id_index
@@ -107,6 +108,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
     match task:
         case tasks.SignalWorkflow():
             platform.workflow.signal(task.id)
+        case tasks.EraseUnstartedFile():
+            file.erase_if_unstarted(platform, task.batch)
         case tasks.ReviveBatch():
             batch_step.revive(platform, task.id)
         case tasks.IndexApply():

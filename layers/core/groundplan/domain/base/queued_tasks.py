@@ -14,6 +14,11 @@ class SignalWorkflow(Model):
     id: str
 
 
+class EraseUnstartedFile(Model):
+    NAME: ClassVar[str] = "erase_unstarted_file"
+    batch: str
+
+
 class ReviveBatch(Model):
     NAME: ClassVar[str] = "revive_batch"
     id: str
@@ -112,6 +117,7 @@ class PublishTags(Model):
 
 QueuedTask = (
     SignalWorkflow
+    | EraseUnstartedFile
     | ReviveBatch
     | IndexApply
     | UnindexResource

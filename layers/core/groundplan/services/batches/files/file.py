@@ -6,6 +6,7 @@ from groundplan.adapters.files.manifests import Row, in_order
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid
 from groundplan.domain.base.ids import new_id
+from groundplan.domain.base.queued_tasks import EraseUnstartedFile
 from groundplan.domain.base.values import Sealed
 from groundplan.domain.batches.batch import Batch, FileOptions
 from groundplan.domain.identity.principals import Caller
@@ -15,6 +16,8 @@ from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.wire.batches import NewBatch
 from groundplan.wire.manifests import FileEntry
+
+_LONGER_THAN_A_REQUEST = 90
 
 
 @dataclass
@@ -72,7 +75,14 @@ def keep(platform: Platform, batch: Batch, file: File) -> None:
     rows = sorted(file.rows, key=lambda row: row.index)
     entries = [row.entry.model_dump(mode="json", exclude_unset=True) for row in rows]
     sealed = platform.keyring.seal({"entries": entries, "ids": file.ids})
+    platform.task_queue.send(EraseUnstartedFile(batch=batch.id), delay=_LONGER_THAN_A_REQUEST)
     platform.artifacts.write(_key(batch), sealed.model_dump_json().encode())
+
+
+def erase_if_unstarted(platform: Platform, batch_id: str) -> None:
+    """A request can die after it has kept the file, and before it has stored the batch."""
+    if platform.store.get(Batch, batch_id) is None:
+        platform.artifacts.erase(task_artifacts.bundles_prefix(batch_id))
 
 
 def load(platform: Platform, batch: Batch) -> File:
