@@ -77,6 +77,7 @@ def results(outcomes):
     return {each["name"]: each["result"] for each in outcomes}
 
 
+@pytest.mark.long
 def test_a_folder_fills_a_platform_once_and_its_dump_fills_another(offline, folder, tmp_path, monkeypatch):
     with LocalPlatform(tmp_path / "first") as platform:
         api = connect(monkeypatch, Api(platform))

@@ -1,5 +1,7 @@
 """Blueprints, forecasts and promotion from the command line."""
 
+import pytest
+
 from support.api import ECHO, unique
 
 DEFINITION = """variables:
@@ -13,6 +15,7 @@ resources:
 """
 
 
+@pytest.mark.long
 def test_a_blueprint_is_ordered_approved_once_and_promoted(gp, api, echo, tmp_path):
     name, dev, prod, file = unique(), unique(), unique(), tmp_path / "shop.yaml"
     file.write_text(DEFINITION % (echo, "none"))

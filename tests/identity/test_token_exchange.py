@@ -98,21 +98,20 @@ def test_the_example_pipeline_plans_a_pull_request_and_requests_the_merge(api, i
     environment.update([(tmp_path / "env").read_text().strip().split("=", 1)])
     step("Plan")
     html = MarkdownIt().render((tmp_path / "plan.md").read_text())
-    assert "1 to add" in html
+    assert "1 to add" in html and "<h3>Forecast: 1 to add" in html
     assert "+ terraform_data.this" in html
     assert (html.count("<pre>"), "<b>" in html, "@everyone" in html.partition("</pre>")[2]) == (
-        1,
+        2,
         False,
         False,
     )
     assert (api.read(resource)["run"], api.read(resource)["version"]) == (waiting["id"], "1")
 
     step("Apply")
-    (run,) = [
-        each for each in api.all(f"resources/{resource['id']}/runs") if each["status"] == "approval_pending"
-    ]
-    assert (run["requester"], api.read(resource)["variables"]) == (name, {"size": 2})
-    assert run["version"].startswith("1.8.")
+    (batch,) = [each for each in api.all("batches", waiting=True) if each["requester"] == name]
+    (member,) = api.all(f"batches/{batch['id']}/members")
+    assert api.read(resource)["variables"] == {"size": 2}
+    assert member["forecast"]["version"].startswith("1.8.")
     published = api.all(f"templates/{template}/versions")
     assert [each["lifecycle"] for each in published] == ["active", "trial", "active"]
 

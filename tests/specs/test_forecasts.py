@@ -2,12 +2,15 @@
 
 import json
 
+import pytest
+
 from support import specs
 from support.api import unique
 from support.cluster import MERGE
 from support.forecasts import Change, entry
 
 
+@pytest.mark.long
 def test_one_approval_applies_a_spec_and_drift_in_its_cluster_asks_again(
     api, cluster, pass_through, kubeconfig, home
 ):
