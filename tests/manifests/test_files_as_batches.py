@@ -8,6 +8,8 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.deadline import Deadline
 from groundplan.services.batches import start
 from groundplan.services.batches.files import gather, save
+from groundplan.services.manifests import rows
+from groundplan.services.resources import create
 from support import toy
 from support.api import fields
 from support.forecasts import Change, entry
@@ -252,3 +254,19 @@ def test_the_file_of_a_request_that_dies_before_its_batch_is_stored_is_erased(sh
     shop.memory.sweep()
 
     assert list(shop.memory.services.artifacts.keys("bundles/")) == []
+
+
+def test_an_entry_whose_resource_another_batch_creates_during_the_check_is_no_fault(shop, monkeypatch):
+    real, made = rows.resolve, []
+
+    def overtaken(platform, caller, given):
+        found = real(platform, caller, given)
+        if not made:
+            made.append(create.create(shop.memory.services, caller, found.wanted).id)
+        return found
+
+    monkeypatch.setattr(rows, "resolve", overtaken)
+
+    change = Change(shop.developer, resources=[entry("dev", "environment", shop.team)])
+
+    assert (change.read()["status"], [change.members()["dev"]["resource"]]) == ("done", made)

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Invalid
@@ -23,6 +23,9 @@ from groundplan.wire.resources import NewResource, ResourceChange, ResourceView
 
 # What a preview can judge while the row's parents do not exist yet.
 _OWN_FIELDS = ("name", "description", "version", "labels", "variables", "dependency_")
+
+
+T = TypeVar("T")
 
 
 class Resolved(NamedTuple):
@@ -54,6 +57,16 @@ def resolve(platform: Platform, caller: Caller, given: ManifestRow) -> Resolved:
             code="name_taken",
         )
     return Resolved(template, row, existing)
+
+
+def despite_a_race(save: Callable[[], T]) -> T:
+    """Another batch of the same file may create the resource between looking for it and claiming its name."""
+    try:
+        return save()
+    except Conflict as refusal:
+        if refusal.code not in ("name_taken", "state_path_taken"):
+            raise
+        return save()
 
 
 def under_other_parents(platform: Platform, existing: Resource) -> Conflict:

@@ -97,7 +97,7 @@ class FileCheck:
         )
         checked = Checked(row, facts, request, self._ids[row.index], needs=list(needs.values()))
         try:
-            self._save(checked, whole)
+            rows.despite_a_race(lambda: self._save(checked, whole))
         except Unavailable:
             raise
         except Refusal as refusal:

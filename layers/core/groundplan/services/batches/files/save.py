@@ -27,13 +27,7 @@ def save(platform: Platform, batch: Batch, member: Member, known: Mapping[str, M
     try:
         if later := member.pending.superseded_by:
             raise Conflict(f"A later file describes it in another way, so it is left to the batch {later}.")
-        try:
-            member.resource = _save(platform, caller, batch, member, known)
-        except Conflict as refusal:
-            if refusal.code not in ("name_taken", "state_path_taken"):
-                raise
-            # Another batch of the same file may have created it a moment ago.
-            member.resource = _save(platform, caller, batch, member, known)
+        member.resource = rows.despite_a_race(lambda: _save(platform, caller, batch, member, known))
         if member.key == batch.file.instance_root:
             orders.take_over(platform, caller, batch, member.resource)
     except Unavailable:
