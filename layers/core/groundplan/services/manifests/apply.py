@@ -71,7 +71,8 @@ def _edit(
     faults.raise_any()
     direct = (name for name in _DIRECT if name in change.model_fields_set)
     changes = [name for name in direct if getattr(change, name) != getattr(existing, name)]
-    changes += views.settings_changes(before, after)
+    changed_settings = views.settings_changes(before, after)
+    changes += changed_settings
     # A preview cannot resolve a reference to a resource that an earlier row has yet to make.
     unresolved = (given.resource.references or {}).keys() - (wanted.references or {}).keys()
     changes += sorted({f"references.{name}" for name in unresolved} - set(changes))
@@ -80,8 +81,7 @@ def _edit(
     old, new = (
         each.model_dump(mode="json", include=set(changes) & set(_DIRECT)) for each in (existing, change)
     )
-    applied.values = differences(old, new)
-    applied.values |= views.settings_changes(before, after)
+    applied.values = differences(old, new) | changed_settings
     applied = known_secrets.around(
         platform, lineage, filter(None, (each.sealed for each in after.variables.values()))
     ).hide(applied)
