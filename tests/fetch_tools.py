@@ -23,7 +23,7 @@ if __name__ == "__main__":
         toolchain.executable(name)
     toolchain.provider_mirror("aws", "random", "null", "time", "local")
     if "--fast" not in sys.argv:
-        for name in ("etcd", "kubernetes-server"):
+        for name in ("etcd", "gitea", "kubernetes-server"):
             toolchain.fetch(name)
         toolchain.fetch("tofu", version="1.9.1")
         if not find_chromium():

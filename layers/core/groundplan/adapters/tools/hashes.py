@@ -6,6 +6,7 @@ index alone.
 
 SHA256 = {
     "etcd-3.4.16-linux-64": ("0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4"),
+    "gitea-1.25.5-linux-64": ("cc3c56f4561c7ca362adb860708c3b686ff3ecaa31d70242cd59a77dd6c820ec"),
     "kubernetes-server-1.34.3-linux-64": ("631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907"),
     "opa-1.17.0-linux-64": ("e3ce2cdba5e28141de81e466294c083f4e2266ebff2c50ebc7e9e4bd6cc235b6"),
     "opentofu-1.9.1-linux-64": ("592abe373187dba6c151423dfaad5beea910fa319398fb62a296ae8cab880e0c"),

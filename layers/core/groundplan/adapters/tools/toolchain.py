@@ -35,6 +35,7 @@ TOOLS = {
     "terraform": Pin("terraform", "1.15.5"),
     "etcd": Pin("etcd", "3.4.16"),
     "kubernetes-server": Pin("kubernetes-server", "1.34.3"),
+    "gitea": Pin("gitea", "1.25.5"),
 }
 # All are in the namespace `hashicorp`.
 PROVIDERS = {
