@@ -1,7 +1,6 @@
 """The part of `groundplan apply` that is not about resources."""
 
-from groundplan.adapters.files.configuration.reading import Described
-from groundplan.adapters.files.manifests import Row
+from groundplan.adapters.files.configuration.described import Described
 from groundplan.client import Client, GroundplanError
 from groundplan.client.models import Configuration, Configured, NewBatch
 from groundplan.domain.base.errors import Invalid
@@ -26,16 +25,10 @@ class Configuring:
     def has(self, *results: str) -> bool:
         return any(each.result in results for each in self.results)
 
-    def withholds(self, row: Row) -> bool:
-        """After a preview: whether the resource needs something of the file that is not in place."""
-        wanted = row.resource
-        needs = (
-            f"template {wanted.template} ",
-            f"version {wanted.template} ",
-            f"storage {wanted.storage} ",
-            *(f"integration {name} " for name in wanted.integrations or ()),
-        )
-        return any(f"{each.name} ".startswith(needs) for each in self.results if each.result != "unchanged")
+    @property
+    def withheld(self) -> set[str]:
+        """After a preview: the titles of the resources that need a part of the file that is not in place."""
+        return self._described.withheld(self.results)
 
     def begin(self, preview: bool) -> None:
         self._upload()
@@ -78,14 +71,10 @@ class Configuring:
             output.note(f"The {each.name} is signed with this secret, which is shown only now: {each.secret}")
 
     def _make_structure(self) -> bool:
-        """Saves the abstract resources at the top, so that what is attached to them precedes any run."""
-        abstract = {each.name for each in self._client.templates.list() if each.abstract}
-        others = {row.title for row in self._described.resources}
-        rows = []
-        for row in self._described.resources:
-            if row.resource.template in abstract and others.isdisjoint(row.needs):
-                others.remove(row.title)
-                rows.append(row)
+        """False if the file has no new abstract resource at its top."""
+        rows = self._described.structure(
+            {each.name for each in self._client.templates.list() if each.abstract}
+        )
         if not rows:
             return False
         request = NewBatch(action="apply", resources=[row.entry for row in rows], run=False)

@@ -8,12 +8,12 @@ from groundplan.client import Client, GroundplanError
 from groundplan.client.polls import polls
 from groundplan.domain.batches.batch import BATCH_ENDED
 from groundplan.wire.batches import BatchView, MemberView
+from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_run import Manner
 from groundplan_cli.views import batches as views
 from groundplan_cli.views.forecasts import show_forecast
-from groundplan_cli.views.plans import Detail
 
 Forecast = Annotated[
     bool, typer.Option("--forecast", help="Plan every resource first, and take one approval for all.")

@@ -13,9 +13,10 @@ from groundplan.client.polls import polls
 from groundplan.client.runs import needs_approval
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.runs.run import ENDED
+from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
-from groundplan_cli.views.plans import Detail, show_plan
+from groundplan_cli.views.plans import show_plan
 from groundplan_cli.views.runs import show_outcome
 
 Approve = Annotated[bool, typer.Option("--yes", "-y", help="Approve the plan without asking, if you may.")]

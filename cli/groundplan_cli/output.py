@@ -16,18 +16,11 @@ from rich.text import Text
 
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
+from groundplan.wire.plan_text import Part as Part
+from groundplan.wire.plan_text import harmless
+from groundplan.wire.plan_text import value as value
 from groundplan_cli import streams
 from groundplan_cli.exits import ExitCode
-
-# Plain text, or text and its style.
-Part = str | tuple[str, str]
-
-# Control characters, the marks that reorder text, line separators and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def harmless(text: str) -> str:
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def say(*parts: Part) -> None:
@@ -88,10 +81,6 @@ def done(content: object, *parts: Part) -> None:
     """The end of a command that changed something."""
     if not result(content):
         say(("✓ ", "green"), *parts)
-
-
-def value(content: Json) -> str:
-    return json.dumps(content, ensure_ascii=False, default=str)
 
 
 def moment(time: datetime | None) -> str:

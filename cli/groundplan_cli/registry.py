@@ -28,6 +28,8 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("blueprint", "blueprint:app", "Publish whole environments as blueprints, and order them."),
         ("integration", "integration:app", "Manage credentials for clouds, git and registries."),
         ("storage", "storage:app", "Manage the places where state is kept."),
+        ("git-host", "git_host:app", "Add GitHub or Gitea, to connect repositories there."),
+        ("repository", "repository:app", "Have pull requests forecast, and merges applied."),
     ],
     "Resources": [
         ("create", "create:create", "Create a resource from a template."),

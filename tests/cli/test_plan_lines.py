@@ -1,7 +1,7 @@
 import pytest
 
 from groundplan.domain.runs.plans import AttributeChange, Change
-from groundplan_cli.views.plans import Detail, change_lines
+from groundplan.wire.plan_text import Detail, change_lines
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from groundplan.wire.plan_text import harmless
 from groundplan_cli.exits import ExitCode
-from groundplan_cli.output import harmless
 from groundplan_cli.registry import SECTIONS
 
 ROOT = Path(__file__).parents[2]

@@ -13,6 +13,7 @@ class Call:
     path: str
     headers: dict
     body: bytes
+    method: str = "POST"
 
     @property
     def event(self):
@@ -26,9 +27,14 @@ class Server:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 sent = self.rfile.read(int(self.headers.get("content-length", 0)))
-                call = Call(self.path, {name.lower(): value for name, value in self.headers.items()}, sent)
+                call = Call(
+                    self.path,
+                    {name.lower(): value for name, value in self.headers.items()},
+                    sent,
+                    self.command,
+                )
                 status, headers, content = answer(call)
-                body = json.dumps(content).encode()
+                body = content if isinstance(content, bytes) else json.dumps(content).encode()
                 with suppress(OSError):
                     self.send_response(status)
                     for name, value in {**headers, "Content-Length": len(body)}.items():
@@ -36,7 +42,7 @@ class Server:
                     self.end_headers()
                     self.wfile.write(body)
 
-            do_GET = do_POST
+            do_GET = do_PATCH = do_POST
 
             def log_message(self, *_):
                 pass

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Container, Iterator, Sequence
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, NoReturn
@@ -15,9 +16,11 @@ from groundplan.client import Client, GroundplanError
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.batches.batch import BATCH_ENDED
 from groundplan.domain.batches.member import FAILED
+from groundplan.domain.configuration import Configured
 from groundplan.wire.batches import BatchView, MemberView, NewBatch, Prospect
-from groundplan.wire.configuration import Configured
 from groundplan.wire.manifests import AppliedRow
+from groundplan.wire.markdown import forecast_parts, of_parts
+from groundplan.wire.plan_text import value_lines
 from groundplan_cli import follow_batch, output
 from groundplan_cli.arguments import TakeDraft, given
 from groundplan_cli.commands.template_upgrade import ApproveAll, Concurrency, Detach, Reason, Wait
@@ -25,8 +28,6 @@ from groundplan_cli.configure import Configuring
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_batch import DryRun, Forecast
 from groundplan_cli.follow_run import Brief, Manner
-from groundplan_cli.views.markdown import forecast_markdown
-from groundplan_cli.views.values import value_lines
 
 _NOTHING_SAVED = "Another entry has a fault, so nothing was saved."
 
@@ -82,7 +83,7 @@ def apply(
     if markdown:
         _print_markdown(client, configuring, rows, request)
     if preview:
-        lacking = {row.title for row in rows if configuring.withholds(row)}
+        lacking = configuring.withheld
         _end(configuring, rows, [_foreseen(each, lacking) for each in client.batches.preview(request)])
         return
     if not dry_run and len(settled := list(takewhile(_is_settled, client.batches.preview(request)))) == len(
@@ -120,13 +121,18 @@ def _print_markdown(client: Client, configuring: Configuring, rows: list[Row], r
     try:
         batch = client.batches.wait(client.batches.start(request).id) if rows else None
     except GroundplanError as error:
-        if error.code != "invalid" or not any(map(configuring.withholds, rows)):
+        if error.code != "invalid" or not configuring.withheld:
             raise
         obstacle = (
             f"The resources can be forecast only once the configuration is applied. Without it: {error}"
         )
-    members = list(client.batches.members(batch.id)) if batch else []
-    text = forecast_markdown(client, batch, members, configuring.results, obstacle)
+    summary = batch.forecast.summary if batch and batch.forecast else "no resource is planned"
+    parts, link = [], []
+    if batch:
+        parts = forecast_parts(client.batches.members(batch.id), partial(client.batches.forecast, batch.id))
+        link = ["", f"[See it in Groundplan]({client.url}/batches/{batch.id})"]
+    sections = of_parts(parts, configuring.results, filter(None, [obstacle]))
+    text = "\n".join([f"### Forecast: {summary}", *sections, *link])
     if not output.result({"markdown": text}):
         sys.stdout.write(text + "\n")
     raise typer.Exit(ExitCode.FAILED if batch and batch.status != "done" else ExitCode.OK)

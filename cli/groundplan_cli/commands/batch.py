@@ -9,6 +9,7 @@ from groundplan.client import Client
 from groundplan.domain.base.errors import Conflict, Forbidden, Invalid
 from groundplan.domain.batches.batch import BatchAction, Selection
 from groundplan.wire.batches import BatchView, NewBatch
+from groundplan.wire.plan_text import Detail
 from groundplan_cli import follow_batch as following
 from groundplan_cli import output, streams
 from groundplan_cli.arguments import Comment, Limit, first, given, template_names
@@ -26,7 +27,6 @@ from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_run import Brief, Manner
 from groundplan_cli.views import batches as views
 from groundplan_cli.views.forecasts import show_forecast
-from groundplan_cli.views.plans import Detail
 from groundplan_cli.views.runs import show_log
 
 app = typer.Typer()

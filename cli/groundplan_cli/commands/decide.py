@@ -6,10 +6,11 @@ import typer
 
 from groundplan.client import Client
 from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
 from groundplan_cli.arguments import Comment, RunName, find_run
 from groundplan_cli.follow_run import Brief, Detach, Manner, Wait, finish
-from groundplan_cli.views.plans import Detail, show_plan
+from groundplan_cli.views.plans import show_plan
 from groundplan_cli.views.resources import Titles
 from groundplan_cli.views.runs import show_outcome
 

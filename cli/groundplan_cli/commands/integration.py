@@ -1,21 +1,18 @@
 """`groundplan integration`."""
 
 import json
-import os
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from groundplan.adapters.files.text import read_text
 from groundplan.client import Client
 from groundplan.client.models import Check, IntegrationChange, IntegrationView, NewIntegration
-from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Invalid, TooLarge
+from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.integrations.integration import TEMPLATE_SCOPE, IntegrationKind
 from groundplan_cli import output
 from groundplan_cli.arguments import Yes, given, pairs, resource_names
+from groundplan_cli.secret_options import Secrets, secrets_of
 from groundplan_cli.views.scopes import Scopes
 
 app = typer.Typer()
@@ -32,14 +29,6 @@ Scope = Annotated[
         metavar="SCOPE",
         help="Where it may be used: organization, or a resource and all below it.",
         autocompletion=resource_names,
-    ),
-]
-Secrets = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--secret",
-        metavar="NAME[=SOURCE]",
-        help="A secret from @FILE, @- (standard input) or env:VARIABLE. Without a source it is asked for.",
     ),
 ]
 Default = Annotated[
@@ -73,7 +62,7 @@ def create(
     """
     client = Client()
     fields = given(description=description, default=default, scope=scope_id(client, scope))
-    fields |= given(config=dict(pairs("--set", config)), secrets=_secrets(secret))
+    fields |= given(config=dict(pairs("--set", config)), secrets=secrets_of(secret))
     made = client.integrations.create(NewIntegration(name=name, kind=kind, **fields))
     output.done(made, "Added ", (name, "bold"))
     if made.trust_policy:
@@ -132,7 +121,7 @@ def edit(
     """Change an integration, or replace a secret."""
     client = Client()
     fields = given(description=description, default=default, scope=scope_id(client, scope), unset=unset)
-    fields |= given(config=dict(pairs("--set", config)), secrets=_secrets(secret))
+    fields |= given(config=dict(pairs("--set", config)), secrets=secrets_of(secret))
     if not fields:
         raise Invalid("Name something to change. `groundplan integration edit --help` lists what you can.")
     output.done(client.integrations.edit(name, IntegrationChange(**fields)), "Saved ", (name, "bold"))
@@ -193,35 +182,3 @@ def _show_check(found: Check) -> None:
     output.facts(
         [*((key.replace("_", " "), value) for key, value in found.metadata.items()), ("error", found.error)]
     )
-
-
-def _secrets(options: list[str] | None) -> dict[str, str]:
-    return {
-        name: _secret(name, source) for name, _, source in (text.partition("=") for text in options or [])
-    }
-
-
-def _secret(name: str, source: str) -> str:
-    if source.startswith("env:"):
-        if (variable := source.removeprefix("env:")) not in os.environ:
-            raise Invalid(f"--secret {name}: The environment has no variable {variable}.")
-        return os.environ[variable]
-    if source.startswith("@"):
-        return _read(name, source[1:])
-    if source:
-        raise Invalid(
-            f"--secret {name}: It would stay in the shell's history. Use @FILE, @- or env:VARIABLE."
-        )
-    if not output.interactive():
-        raise Invalid(
-            "There is no terminal to ask on. Write --secret NAME=@FILE, NAME=@- or NAME=env:VARIABLE."
-        )
-    return output.ask(name, secret=True)
-
-
-def _read(name: str, path: str) -> str:
-    """The line break that an editor or `echo` adds is no part of the secret."""
-    try:
-        return read_text(Path(path), limits.MB).removesuffix("\n").removesuffix("\r")
-    except (Invalid, TooLarge) as refusal:
-        raise Invalid(f"--secret {name}: {refusal.detail}") from None

@@ -14,6 +14,9 @@ app = typer.Typer()
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 Email = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Where approval requests are mailed.")]
 Groups = Annotated[list[str] | None, typer.Option(metavar="NAME", help="A group that it belongs to.")]
+GitAccounts = Annotated[
+    list[str] | None, typer.Option(metavar="HOST/LOGIN", help="Such as github.com/LOGIN. Repeat it for more.")
+]
 SlackUser = Annotated[str | None, typer.Option(metavar="ID", help="Its member id in Slack.")]
 
 
@@ -32,9 +35,16 @@ def create(
     email: Email = None,
     group: Groups = None,
     slack_user: SlackUser = None,
+    git_account: GitAccounts = None,
 ) -> None:
     """Add a person or a service. It can do nothing until it has a grant."""
-    fields = given(kind="service" if service else None, email=email, groups=group, slack_user=slack_user)
+    fields = given(
+        kind="service" if service else None,
+        email=email,
+        groups=group,
+        slack_user=slack_user,
+        git_accounts=git_account,
+    )
     output.done(Client().principals.create(NewPrincipal(name=name, **fields)), "Added ", (name, "bold"))
 
 
@@ -66,13 +76,15 @@ def edit(
     email: Email = None,
     group: Groups = None,
     slack_user: SlackUser = None,
+    git_account: GitAccounts = None,
     disable: Annotated[
         bool | None, typer.Option("--disable/--enable", help="A disabled principal's tokens do not work.")
     ] = None,
 ) -> None:
-    """Change a principal. The groups given replace its groups, and an empty value removes one setting."""
+    """Change a principal. Groups and git accounts replace its own, and an empty value removes a setting."""
     fields = {field: text or None for field, text in given(email=email, slack_user=slack_user).items()}
-    fields |= given(disabled=disable) | ({"groups": list(filter(None, group))} if group else {})
+    lists = given(groups=group or None, git_accounts=git_account or None)
+    fields |= given(disabled=disable) | {field: list(filter(None, texts)) for field, texts in lists.items()}
     if not fields:
         raise Invalid("Name something to change. `groundplan principal edit --help` lists what you can.")
     client = Client()
@@ -110,6 +122,7 @@ def _show(principal: PrincipalView) -> None:
             ("groups", ", ".join(principal.groups)),
             ("email", principal.email),
             ("slack user", principal.slack_user),
+            ("git accounts", ", ".join(principal.git_accounts)),
             *(("trusts", f"{t.subject} from {t.issuer} for {t.audience}") for t in principal.trusts),
         ]
     )

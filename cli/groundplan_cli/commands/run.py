@@ -6,10 +6,11 @@ import typer
 
 from groundplan.client import Client
 from groundplan.domain.base.errors import Conflict
+from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
 from groundplan_cli.arguments import AnyResource, Limit, RunName, find_run, first
 from groundplan_cli.follow_run import Approve, Brief, Manner, Wait, finish
-from groundplan_cli.views.plans import Detail, show_plan
+from groundplan_cli.views.plans import show_plan
 from groundplan_cli.views.resources import Titles
 from groundplan_cli.views.runs import show_log, show_runs
 

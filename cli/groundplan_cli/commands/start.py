@@ -9,6 +9,7 @@ from groundplan.client import Client
 from groundplan.client.models import NewRun, ResourceChange, ResourceView, RunView
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.model import Json
+from groundplan.wire.markdown import of_run
 from groundplan_cli import output
 from groundplan_cli import variables as values
 from groundplan_cli.arguments import AtRevision, ResourceName, TakeDraft, full_title, given, title
@@ -16,7 +17,6 @@ from groundplan_cli.commands import cascade as cascades
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.follow_batch import DryRun, Forecast
 from groundplan_cli.follow_run import Approve, Brief, Detach, Manner, Wait, end, finish, follow
-from groundplan_cli.views.markdown import plan_markdown
 
 Texts = list[str] | None
 Reason = Annotated[str | None, typer.Option(help="Why, for the approver and the audit log.")]
@@ -175,7 +175,7 @@ def dry_run(
         run = client.runs.wait(
             _start(client, found, NewRun(action="dry_run", **{"variables": {}, **fields})).id
         )
-        output.block(plan_markdown(title(found), run, client.runs.changes(run.id) if run.plan else []))
+        output.block(of_run(title(found), run, client.runs.changes(run.id) if run.plan else []))
     else:
         run = follow(client, _start(client, found, NewRun(action="dry_run", **fields)), manner)
     if exit_code and run.status == "done" and run.plan and not run.plan.summary.changes_nothing:

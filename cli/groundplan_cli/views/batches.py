@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from groundplan.client import Client
 from groundplan.domain.events.event import FieldChange
 from groundplan.wire.batches import BatchView, MemberView, Prospect, grouped
+from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
 from groundplan_cli.output import Part
-from groundplan_cli.views.plans import Detail, show_plan
+from groundplan_cli.views.plans import show_plan
 
 _STYLES = {
     "done": "green",

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from groundplan.client import Client
 from groundplan.wire.batches import BatchView, MemberView
 from groundplan.wire.forecasts import MemberForecast
+from groundplan.wire.plan_text import Detail, change_lines
 from groundplan_cli import output
 from groundplan_cli.output import Part
 from groundplan_cli.views.batches import counted
 from groundplan_cli.views.differences import show_differences
-from groundplan_cli.views.plans import Detail, change_lines, show_policy
+from groundplan_cli.views.plans import show_policy
 from groundplan_cli.views.resources import Titles
 
 

@@ -15,13 +15,17 @@ from groundplan_functions.gateway import as_sent
 from groundplan_functions.observability import logger, tracer
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import pages_at
-from groundplan_functions.portal.web import Reply, Request, address, is_secure, redirect
+from groundplan_functions.portal.web import (
+    Reply,
+    Request,
+    address,
+    content_security_policy,
+    is_secure,
+    redirect,
+)
 
 _HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
+    "Content-Security-Policy": content_security_policy(),
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",

@@ -31,6 +31,7 @@ MAIN_MENU = [
     Link("Catalogue", "/catalogue", also=("/blueprints",)),
     Link("Objects", "/objects"),
     Link("Batches", "/batches"),
+    Link("Repositories", "/repositories"),
     Link("Administration", "/admin"),
 ]
 
@@ -43,6 +44,7 @@ def admin_sections(request: Request) -> dict[str, list[Link]]:
         Link("Blueprints", "/admin/blueprints"),
         Link("Integrations", "/admin/integrations"),
         Link("Storages", "/admin/storages"),
+        Link("Git hosts", "/admin/git-hosts"),
     ]
     governance = [
         Link("Policies", "/admin/policies"),

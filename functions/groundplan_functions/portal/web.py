@@ -130,6 +130,15 @@ class Reply:
         return self
 
 
+def content_security_policy(*form_targets: str) -> str:
+    """`form_targets` are the other sites to which a page's form may be sent."""
+    targets = " ".join(["'self'", *form_targets])
+    return (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        f"form-action {targets}; base-uri 'none'; frame-ancestors 'none'"
+    )
+
+
 def is_secure() -> bool:
     return platform().deployment.public_url.startswith("https:")
 

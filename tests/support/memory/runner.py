@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import posixpath
 import re
 import tarfile
 from collections import Counter
@@ -105,7 +106,10 @@ class SimulatedJob:
 
     def _import(self, task, report):
         with tarfile.open(fileobj=io.BytesIO(self._download("upload"))) as archive:
-            edition = re.search(rb'edition += "(.*?)"', archive.extractfile("main.tf").read())
+            edition = re.search(
+                rb'edition += "(.*?)"',
+                archive.extractfile(posixpath.normpath(f"{task.source.path}/main.tf")).read(),
+            )
         assert edition, "Without OpenTofu, only the module of support.toy can be imported."
         self._upload({"source": edition[1]})
         report.imported = jobs.Imported(sha256=_sha256(edition[1]), path=".", module=toy.SCHEMA)

@@ -6,6 +6,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.batches import queries as batches
 from groundplan.services.platform import platform
+from groundplan.services.repositories import decisions
 from groundplan.services.resources import lists as resource_lists
 from groundplan.services.runs import queries
 from groundplan.services.templates import templates
@@ -56,6 +57,7 @@ def home(request: Request) -> Reply:
         "home.html",
         waiting=waiting,
         forecasts=batches.waiting_for(platform(), caller, _WAITING, None).items,
+        merges=decisions.merges_waiting_for(platform(), caller, _WAITING),
         resources=platform().store.many(Resource, (run.resource for run in waiting.items)),
         places=lookups.places_of_runs(caller, waiting.items),
         lists=lists,

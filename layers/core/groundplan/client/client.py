@@ -18,6 +18,7 @@ from groundplan.client.operations import SigningKey
 from groundplan.client.orphans import Orphans
 from groundplan.client.policies import Policies
 from groundplan.client.referrers import Referrers
+from groundplan.client.repositories import GitHosts, Merges, PullRequests, Repositories
 from groundplan.client.resources import Drafts, Resources, Revisions
 from groundplan.client.runs import Runs
 from groundplan.client.settings import Settings, Subtrees
@@ -40,6 +41,10 @@ class Client:
         self.versions = Versions(api)
         self.blueprints = Blueprints(api)
         self.configuration = ConfigurationFiles(api)
+        self.git_hosts = GitHosts(api)
+        self.repositories = Repositories(api)
+        self.pull_requests = PullRequests(api)
+        self.merges = Merges(api)
         self.resources = Resources(api)
         self.drafts = Drafts(api)
         self.revisions = Revisions(api)

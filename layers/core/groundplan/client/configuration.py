@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 
 from groundplan.client.transport import Transport, route
-from groundplan.wire.configuration import Configuration, ConfigurationResult, Configured, DumpedEntry
+from groundplan.domain.configuration import Configured
+from groundplan.wire.configuration import Configuration, ConfigurationResult, DumpedEntry
 
 _PAUSE_SECONDS = 0.5
 

@@ -1,9 +1,11 @@
 """What the client sends and returns. The fields are those of the API."""
 
 from groundplan.domain.batches.batch import Selection
+from groundplan.domain.configuration import Configured
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.principals import Trust
 from groundplan.domain.integrations.integration import Check
+from groundplan.domain.repositories.repository import Module
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.drift import DriftChange
 from groundplan.domain.resources.inheritance import Override
@@ -28,7 +30,7 @@ from groundplan.wire.blueprints import (
     InstanceSummary,
     NewBlueprint,
 )
-from groundplan.wire.configuration import Configuration, ConfigurationEntry, Configured, DumpedEntry
+from groundplan.wire.configuration import Configuration, ConfigurationEntry, DumpedEntry
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.forecasts import ForecastView, MemberForecast
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
@@ -76,6 +78,16 @@ from groundplan.wire.operations import SigningKeyView
 from groundplan.wire.policies import NewPolicy, NewPolicyTest, PolicyChange, PolicyView
 from groundplan.wire.promotions import Promotion, SideBySide
 from groundplan.wire.referrers import Referrer, ReferrerPage, Severance, Severed
+from groundplan.wire.repositories import (
+    GitHostChange,
+    GitHostView,
+    MergeView,
+    NewGitHost,
+    NewRepository,
+    PullRequestView,
+    RepositoryChange,
+    RepositoryView,
+)
 from groundplan.wire.resources import (
     Comparison,
     DraftView,
@@ -138,6 +150,8 @@ __all__ = [
     "FileEntry",
     "ForecastView",
     "FoundObject",
+    "GitHostChange",
+    "GitHostView",
     "GrantView",
     "Graph",
     "InstanceSummary",
@@ -147,16 +161,20 @@ __all__ = [
     "ManifestRow",
     "MemberForecast",
     "MemberView",
+    "MergeView",
+    "Module",
     "MovePreview",
     "MovedResource",
     "NamespaceView",
     "NewBatch",
     "NewBlueprint",
+    "NewGitHost",
     "NewGrant",
     "NewIntegration",
     "NewPolicy",
     "NewPolicyTest",
     "NewPrincipal",
+    "NewRepository",
     "NewResource",
     "NewRun",
     "NewStorage",
@@ -179,9 +197,12 @@ __all__ = [
     "Promotion",
     "Prospect",
     "ProviderSetting",
+    "PullRequestView",
     "Reference",
     "Referrer",
     "ReferrerPage",
+    "RepositoryChange",
+    "RepositoryView",
     "ResourceChange",
     "ResourceFilter",
     "ResourceView",

@@ -151,7 +151,7 @@ def _start_run(platform: Platform, transaction: Transaction, lineage: Lineage, r
     resource, new = lineage.resource, NewRun(action="destroy", reason=reason)
     run = start.begin(platform, transaction, access.acting_as(platform, SYSTEM), lineage, new)
     # Otherwise an admin could get round the second pair of eyes by setting an early expiry.
-    run.requesters = sorted({SYSTEM, resource.expiry.author or SYSTEM})
+    run.requesters = sorted({SYSTEM, resource.expiry.author or SYSTEM, *resource.expiry.co_authors})
     resource.expiry.run = run.id
     change = RunChange(platform, transaction, run, resource)
     change.emit("resource.expired")
@@ -163,6 +163,7 @@ def _start_cascade(platform: Platform, transaction: Transaction, resource: Resou
     batch = batches.planned(platform, access.acting_as(platform, SYSTEM), new)
     batch.expired_at = resource.expires_at
     batch.expiry_author = resource.expiry.author
+    batch.co_authors = resource.expiry.co_authors
     batches.begin(platform, transaction, batch)
     resource.expiry.batch = batch.id
     transaction.put(resource_event(resource, "resource.expired", SYSTEM, batch=batch.id))

@@ -27,6 +27,13 @@ def create(platform: Platform, caller: Caller, new: NewUpload) -> Upload:
     return Upload(id=id, url=platform.artifacts.put_url(key_of(caller.name, id)))
 
 
+def keep(platform: Platform, caller: Caller, data: bytes) -> str:
+    """For what the platform has fetched in the caller's name. Gives the upload's id."""
+    id = new_id("upl")
+    platform.artifacts.write(key_of(caller.name, id), data)
+    return id
+
+
 def read_body(platform: Platform, caller: Caller, upload: str) -> bytes:
     key = key_of(caller.name, upload)
     size = platform.artifacts.size(key) if upload.isidentifier() and upload.isascii() else None

@@ -34,6 +34,7 @@ from groundplan.services.notifications import (
 from groundplan.services.operations import upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
+from groundplan.services.repositories import sync
 from groundplan.services.resources import rule_effects, staleness
 from groundplan.services.runs import drift_checks, retention, run_job, votes
 from groundplan.services.templates import import_job, tags_job, trial_versions, watch_checks, watch_imports
@@ -69,6 +70,15 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("forecast.rejected", recipients.update_slack_messages),
     ("forecast.expired", recipients.update_slack_messages),
     ("batch.ended", recipients.update_slack_messages),
+    ("forecast.ready", sync.on_batch_event),
+    ("forecast.approved", sync.on_batch_event),
+    ("batch.resumed", sync.on_batch_event),
+    ("batch.ended", sync.on_batch_event),
+    ("version.imported", sync.on_job_end),
+    ("policy.checked", sync.on_job_end),
+    ("merge.approval_requested", recipients.notify_of_repository),
+    ("merge.ended", recipients.notify_of_repository),
+    ("repository.sync_failed", recipients.notify_of_repository),
     ("resource.expiring", recipients.warn_of_expiry),
     ("template.watch_failed", recipients.notify_publishers),
     ("version.imported", watch_imports.on_version_change),
@@ -101,6 +111,7 @@ SCHEDULED_JOBS: list[Callable[[Platform, Deadline], None]] = [
     retention.erase_expired,
     trial_versions.remove_expired,
     watch_checks.start_due,
+    sync.start_due,
 ]
 
 
@@ -142,6 +153,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             watch_checks.check(platform, task.template)
         case tasks.PublishTags():
             watch_imports.publish(platform, task.template)
+        case tasks.SyncRepository():
+            sync.run(platform, task.repository)
         case _:
             assert_never(task)
 

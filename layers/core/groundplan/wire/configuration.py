@@ -1,12 +1,12 @@
 """The platform's own configuration, as entries of a file. Each has the fields of its POST."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Json, Model
-from groundplan.domain.events.event import FieldChange
+from groundplan.domain.configuration import Configured
 from groundplan.domain.identity.principals import Trust
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.wire.blueprints import NewBlueprint
@@ -73,23 +73,6 @@ class Configuration(Body):
         default=False,
         description="Resources are yet to be made, so a scope that is not found defers its entry.",
     )
-
-
-class Configured(Model):
-    """Of a preview, what would happen."""
-
-    name: str
-    place: str
-    result: Literal["created", "changed", "unchanged", "deferred", "refused"]
-    values: dict[str, FieldChange] = {}
-    detail: str | None = None
-    code: str | None = Field(default=None, description="Of a refusal.")
-    pending: bool = Field(
-        default=False,
-        description="An import or a check is under way, or time ran out. Send the entry again in a moment, "
-        "with `written` unless it was deferred.",
-    )
-    secret: str | None = Field(default=None, description="Of a new webhook, which is shown this once.")
 
 
 class ConfigurationResult(Model):

@@ -8,6 +8,7 @@ from pydantic import Field
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
 from groundplan.domain.events.event import Facts, FieldChange, Outcome
+from groundplan.domain.identity.git_accounts import GitAccount
 from groundplan.domain.identity.principals import Trust
 from groundplan.domain.identity.roles import Role
 from groundplan.domain.resources.drift import DriftChange, DriftSchedule
@@ -18,6 +19,7 @@ PrincipalName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._@+-]*$", 
 Email = Annotated[str, Field(pattern=r"^[A-Za-z0-9._%+'=-]+@[A-Za-z0-9.-]+$", max_length=254)]
 SlackUser = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=40)]
 MAX_GROUPS = 30
+MAX_GIT_ACCOUNTS = 10
 
 
 class NewPrincipal(Body):
@@ -26,6 +28,9 @@ class NewPrincipal(Body):
     email: Email | None = None
     groups: list[Label] = Field(default=[], max_length=MAX_GROUPS)
     slack_user: SlackUser | None = None
+    git_accounts: list[GitAccount] = Field(
+        default=[], max_length=MAX_GIT_ACCOUNTS, description="Such as `github.com/LOGIN`."
+    )
 
 
 class PrincipalChange(Body):
@@ -34,12 +39,13 @@ class PrincipalChange(Body):
     email: Email | None = None
     groups: list[Label] | None = Field(default=None, max_length=MAX_GROUPS)
     slack_user: SlackUser | None = None
+    git_accounts: list[GitAccount] | None = Field(default=None, max_length=MAX_GIT_ACCOUNTS)
     trusts: list[Trust] | None = Field(default=None, max_length=20, description="For a service principal.")
     disabled: bool | None = None
 
 
 class PrincipalView(Model):
-    """Another's address, groups, Slack user and trusts are shown only with a role on the organization."""
+    """Another's address, groups, accounts and trusts are shown only with a role on the organization."""
 
     id: str
     name: str
@@ -47,6 +53,7 @@ class PrincipalView(Model):
     email: str | None
     groups: list[str]
     slack_user: str | None
+    git_accounts: list[str] = []
     trusts: list[Trust]
     disabled: bool
     role: Role | None = Field(description="Its role on the organization.")

@@ -70,6 +70,7 @@ def change(request: Request, name: str) -> Reply:
         email=text(sent, "email") or None,
         slack_user=text(sent, "slack_user") or None,
         groups=listed(sent, "groups"),
+        git_accounts=listed(sent, "git_accounts"),
     )
     return _change(request, name, change, f"{name} is saved.")
 

@@ -115,6 +115,11 @@ class PublishTags(Model):
     template: str
 
 
+class SyncRepository(Model):
+    NAME: ClassVar[str] = "sync_repository"
+    repository: str
+
+
 QueuedTask = (
     SignalWorkflow
     | EraseUnstartedFile
@@ -134,6 +139,7 @@ QueuedTask = (
     | PublishEvent
     | CheckWatch
     | PublishTags
+    | SyncRepository
 )
 _BY_NAME: dict[str, type[QueuedTask]] = {kind.NAME: kind for kind in get_args(QueuedTask)}
 

@@ -135,6 +135,12 @@ class Batch(Record):
     # Both are set by a resume, which reorders `requesters`.
     started_by: str | None = None
     resumed_by: str | None = None
+    # Further requesters of all its runs, and authors of what it saves: those who wrote or merged its file.
+    co_authors: list[str] = []
+    # The connected repository that started it.
+    repository: str | None = None
+    # The ids of the only resources of its selection that it takes.
+    sample: list[str] | None = None
     # Of the token with which it was last started or resumed.
     limit: TokenLimit | None = None
     reason: str | None = None
@@ -191,6 +197,12 @@ class Batch(Record):
     @property
     def is_closed(self) -> bool:
         return self.forecast is not None and self.forecast.stage == "closed"
+
+    @property
+    def has_saved_its_file(self) -> bool:
+        """Of a file with a forecast, which saves every entry before it plans any."""
+        is_past_saving = self.forecast is not None and self.forecast.stage != "saving"
+        return is_past_saving and not self.count("refused")
 
     @property
     def may_resume(self) -> bool:

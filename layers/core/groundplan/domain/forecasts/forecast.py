@@ -68,7 +68,7 @@ class Forecast(Record):
 
     @property
     def is_denied(self) -> bool:
-        return self.plan is not None and any(each.outcome == "deny" for each in self.plan.policies)
+        return self.plan is not None and self.plan.is_denied
 
     @property
     def may_change(self) -> bool:
@@ -111,10 +111,7 @@ class Forecast(Record):
 
 
 def total(forecasts: Iterable[Forecast]) -> Summary:
-    counts = [each.summary.model_dump() for each in forecasts]
-    return Summary.model_validate(
-        {name: sum(each[name] for each in counts) for name in Summary().model_dump()}
-    )
+    return Summary.of_all(each.summary for each in forecasts)
 
 
 def expiry(ready_at: datetime, rules: ApprovalRules) -> datetime:

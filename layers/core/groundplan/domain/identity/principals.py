@@ -12,6 +12,7 @@ from groundplan.domain.base.errors import Conflict, Forbidden
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Body
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
+from groundplan.domain.identity.git_accounts import account_claim
 from groundplan.domain.identity.roles import (
     ORGANIZATION,
     Grants,
@@ -70,6 +71,7 @@ class Principal(Record):
     kind: Literal["person", "service"] = "person"
     email: str | None = None
     slack_user: str | None = None
+    git_accounts: list[str] = []
     groups: list[str] = []
     # Who it is at the identity provider, and the groups named at the last sign-in, which lapse.
     identity: str | None = None
@@ -104,6 +106,8 @@ class Principal(Record):
             yield Claim(email_claim(self.email), taken(f"the address {self.email}"))
         if self.slack_user:
             yield Claim(slack_claim(self.slack_user), taken(f"the Slack user {self.slack_user}"))
+        for account in dict.fromkeys(self.git_accounts):
+            yield Claim(account_claim(account), taken(f"the git account {account}"))
         if self.identity:
             yield Claim(f"identity:{self.identity}")
 
@@ -146,10 +150,17 @@ class Caller:
     token: Token | None = None
     # That of their token, or of the token that started the work which is now done in their name.
     limit: TokenLimit | None = None
+    # Those who wrote or merged the change that a connected repository's principal saves.
+    co_authors: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
         return self.principal.id
+
+    @property
+    def authors(self) -> list[str]:
+        """Whose change it is. None of them may approve it."""
+        return [self.name, *self.co_authors]
 
     @cached_property
     def subjects(self) -> list[str]:

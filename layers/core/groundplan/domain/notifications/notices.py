@@ -102,6 +102,29 @@ def of_failed_watch(event: Event) -> Notice:
     )
 
 
+def of_repository(event: Event) -> Notice:
+    facts = event.facts
+    as_owner = "You get this because you are an owner of the organization."
+    headline, why = {
+        "merge.approval_requested": (
+            f"A merge in {facts.name} has changes without a plan, and waits for you",
+            as_owner,
+        ),
+        "merge.ended": (
+            f"A merge in {facts.name} was not applied in full",
+            "You get this because you wrote or merged it.",
+        ),
+        "repository.sync_failed": (f"The repository {facts.name} cannot be followed", as_owner),
+    }[event.type.removeprefix(PREFIX)]
+    return Notice(
+        headline=plain(headline),
+        sections=[Section.of("Error", facts.error.splitlines(), alarming=True)] if facts.error else [],
+        facts=facts_of({"Commit": (facts.commit or "")[:10], "By": ", ".join(facts.requesters or ())}),
+        path=_portal_path(event),
+        why=why,
+    )
+
+
 def _portal_path(event: Event) -> str:
     if event.facts.run:
         return f"/runs/{event.facts.run}"
@@ -109,6 +132,8 @@ def _portal_path(event: Event) -> str:
         return f"/resources/{event.resource}"
     if event.facts.batch:
         return f"/batches/{event.facts.batch}"
+    if event.subject.startswith("repositories/"):
+        return f"/{event.subject}"
     return "/"
 
 

@@ -17,6 +17,10 @@ class Draft(Model):
     # Who staged each setting, the latest last. They enter the resource's `authors` when it is merged.
     authors: dict[str, list[str]] = {}
 
+    @property
+    def all_authors(self) -> set[str]:
+        return {*self.editors, *(name for names in self.authors.values() for name in names)}
+
 
 class ActiveRun(Model):
     """Enough of the current run to tell what the resource allows without reading the run."""
@@ -48,6 +52,7 @@ class Expiry(Model):
 
     # Who set it. They count as a requester of the destroy.
     author: str | None = None
+    co_authors: list[str] = []
     # The code of the last refusal that was announced.
     obstacle: str | None = None
     run: str | None = None

@@ -376,17 +376,23 @@ class Resource(Record):
         self.has_objects = False
         self.withdrawn_outputs = {}
 
-    def change_settings(self, settings: Settings, changed: Iterable[str], author: str) -> None:
-        """Stages the settings if the resource is provisioned. `changed` names those that differ."""
+    def change_settings(
+        self, settings: Settings, changed: Iterable[str], author: str, *co_authors: str
+    ) -> None:
+        """Stages the settings if the resource is provisioned. `changed` names those that differ.
+
+        Co-authors are requesters of the run that applies the change, but the draft is not theirs.
+        """
+        authors = [author, *co_authors]
         if not self.stages_edits:
             self.settings = settings
-            self.editors = sorted({author, *self.editors})
-            self.authors.record({name: [author] for name in changed})
+            self.editors = sorted({*authors, *self.editors})
+            self.authors.record(dict.fromkeys(changed, authors))
         elif settings.fingerprint == self.settings.fingerprint:
             self.draft = None
         else:
             draft = self.draft or Draft(settings=settings)
-            staged = {name: latest_last([*draft.authors.get(name, []), author]) for name in changed}
+            staged = {name: latest_last([*draft.authors.get(name, []), *authors]) for name in changed}
             self.draft = Draft(
                 settings=settings, editors=sorted({author, *draft.editors}), authors=draft.authors | staged
             )
@@ -478,8 +484,8 @@ class Resource(Record):
         ordered = sorted(known.values(), key=lambda each: (each.id is None, not each.begun))
         self.orphans = ordered[: limits.OBJECTS]
 
-    def expire_at(self, moment: datetime | None, author: str | None = None) -> None:
-        self.expiry = Expiry(author=author)
+    def expire_at(self, moment: datetime | None, author: str | None = None, *co_authors: str) -> None:
+        self.expiry = Expiry(author=author, co_authors=list(co_authors))
         self.expires_at = moment
         self.expiry_due_at = moment - EXPIRY_WARNING if moment else None
 

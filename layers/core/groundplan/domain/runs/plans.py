@@ -1,5 +1,6 @@
 """A plan as people read it: redacted, attribute by attribute."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import ConfigDict, Field
@@ -23,6 +24,11 @@ class Summary(Model):
     move: int = 0
     forget: int = 0
     outputs: int = 0
+
+    @classmethod
+    def of_all(cls, summaries: Iterable["Summary"]) -> "Summary":
+        counts = [each.model_dump() for each in summaries]
+        return cls.model_validate({name: sum(each[name] for each in counts) for name in cls().model_dump()})
 
     @property
     def changes_nothing(self) -> bool:
@@ -89,6 +95,10 @@ class PlanFacts(Model):
         default=[], description="Of the first 100 resources that will go stale, those that you may read."
     )
     reach_count: int = 0
+
+    @property
+    def is_denied(self) -> bool:
+        return any(each.outcome == "deny" for each in self.policies)
 
 
 class Plan(PlanFacts):

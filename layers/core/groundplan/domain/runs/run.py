@@ -113,6 +113,8 @@ class Run(Record):
     secret_warnings: list[str] = []
     # A dry run with temporary values. It does not occupy its resource.
     speculative: bool = False
+    # It plans a pull request's code: see `Version.is_unreviewed`.
+    is_unreviewed: bool = False
     # It takes over an existing state, so any change that it plans needs a person.
     adopting: bool = False
     # The batch that started it.

@@ -15,8 +15,13 @@ _VERSION_AT_END = re.compile(rf"(?:^|[/_@-])({SEMANTIC.pattern})$", re.ASCII)
 
 
 def matching_tags(listing: str, pattern: str) -> dict[str, str]:
+    """Of git's own listing."""
+    return matching({tag: commit for commit, tag in _LINE.findall(listing)}, pattern)
+
+
+def matching(commits: dict[str, str], pattern: str) -> dict[str, str]:
     """Each tag that matches, with enough of its commit's hash to tell when it moves."""
-    found = {tag: commit[-12:] for commit, tag in _LINE.findall(listing) if fnmatchcase(tag, pattern)}
+    found = {tag: commit[-12:] for tag, commit in commits.items() if fnmatchcase(tag, pattern)}
     if len(found) > MOST_TAGS:
         raise Invalid(f"{len(found):,} tags match, and {MOST_TAGS:,} may. Use a narrower pattern.")
     return found

@@ -115,6 +115,8 @@ class Version(Record):
     untagged_types: list[str] = []
     status: VersionStatus = "importing"
     lifecycle: Lifecycle = "active"
+    # It is a pull request's code, so it runs only where all credentials are read-only, and stays a trial.
+    is_unreviewed: bool = False
     error: str | None = None
     job: str
     commit: str | None = None

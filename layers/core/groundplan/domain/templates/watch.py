@@ -15,6 +15,7 @@ from groundplan.domain.templates.tags import label_of, lowest_first
 WATCHES = Listing("watches")
 WATCHES_FOR_JOB = Listing("watches-for-job")
 WATCHES_USING = Listing("watches-using")
+TAG_PATTERN = r"^[^\s\x00-\x1f^\\]+$"
 
 # One failed check is often a passing fault of the host, which is not worth a message.
 _FAILURES_BEFORE_TELLING = 2
@@ -25,9 +26,7 @@ _ERROR_CHARACTERS = 2000
 class WatchSpec(Body):
     git: str = Field(max_length=2000)
     path: str | None = Field(default=None, max_length=1000)
-    tags: str = Field(
-        pattern=r"^[^\s\x00-\x1f^\\]+$", max_length=255, description="A shell pattern, such as `v*`."
-    )
+    tags: str = Field(pattern=TAG_PATTERN, max_length=255, description="A shell pattern, such as `v*`.")
     integrations: list[str] | None = Field(
         default=None, max_length=limits.INTEGRATIONS, description="If left out, the default version's."
     )

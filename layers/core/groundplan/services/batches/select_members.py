@@ -28,7 +28,10 @@ def candidates(
     platform: Platform, caller: Caller, batch: Batch, limit: int, cursor: str | None
 ) -> tuple[list[Lineage], str | None]:
     """One page of them, oldest first, and the next cursor. A cascade's first page starts with its root."""
-    if batch.select:
+    if batch.sample is not None:
+        sample = (each for each in platform.store.many(Resource, batch.sample).values() if not each.deleted)
+        found, following = list(access.lineages(platform, sample).values()), None
+    elif batch.select:
         fields = batch.select.model_dump(exclude={"under"})
         wanted = ResourceFilter(**fields, ancestor=batch.select.under, state="provisioned")
         page: Page[Lineage] = lists.select(platform, caller, wanted, limit, cursor)

@@ -40,6 +40,11 @@ _OUTSIDE_CURSOR = re.compile(r"outside-([0-9]{1,3})")
 
 def start(platform: Platform, caller: Caller, new: NewBatch) -> BatchView:
     batch = planned(platform, caller, new)
+    start_planned(platform, caller, batch, new)
+    return queries.view(platform, batch, caller, queries.role_over(platform, caller, batch))
+
+
+def start_planned(platform: Platform, caller: Caller, batch: Batch, new: NewBatch) -> None:
     file = files.read(platform, caller, batch, new) if batch.kind == "file" else None
     first: list[Lineage] = []
     if file:
@@ -57,7 +62,6 @@ def start(platform: Platform, caller: Caller, new: NewBatch) -> BatchView:
         files.keep(platform, batch, file)
     with platform.store.transaction() as transaction:
         begin(platform, transaction, batch)
-    return queries.view(platform, batch, caller, queries.role_over(platform, caller, batch))
 
 
 def begin(platform: Platform, transaction: Transaction, batch: Batch) -> None:

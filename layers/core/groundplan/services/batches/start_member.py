@@ -131,11 +131,11 @@ def begin(
         run.members = [member.id]
         run.forecast = member.id if batch.forecast else None
     if batch.file:
-        run.add_requesters({batch.starter})
+        run.add_requesters({batch.starter, *batch.co_authors})
         resource.run = run.as_active
     if batch.root and batch.expired_at:
         # Otherwise an admin could get round the second pair of eyes by setting an early expiry.
-        run.add_requesters({batch.expiry_author or batch.requester})
+        run.add_requesters({batch.expiry_author or batch.requester, *batch.co_authors})
         run.expired = batch.root, batch.expired_at
         resource.run = run.as_active
     return run

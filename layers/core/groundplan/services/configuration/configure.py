@@ -4,10 +4,12 @@ Each entry is first rehearsed. The events that it would store say whether it cha
 """
 
 import re
+from dataclasses import replace
 
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Invalid, Refusal, Unavailable
 from groundplan.domain.base.records import Record
+from groundplan.domain.configuration import Configured
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.policies import Policy
 from groundplan.domain.templates.template import Version, version_id
@@ -18,27 +20,29 @@ from groundplan.services.platform import Platform
 from groundplan.services.policies import policies
 from groundplan.services.rehearsal import Rehearsal
 from groundplan.services.templates import versions
-from groundplan.wire.configuration import Configuration, ConfigurationEntry, ConfigurationResult, Configured
+from groundplan.wire.configuration import Configuration, ConfigurationEntry, ConfigurationResult
 
 # For the check of all entries, and again for writing them. A request has 30 s.
 _SECONDS = 10
 _MAKING = ("created", "published")
 
 
-def configure(platform: Platform, caller: Caller, asked: Configuration) -> ConfigurationResult:
+def configure(
+    platform: Platform, caller: Caller, asked: Configuration, seconds: float = _SECONDS
+) -> ConfigurationResult:
     """If the check refuses an entry, nothing is written."""
     access.require_member(platform, caller)
     for index, entry in enumerate(asked.entries):
         if len(entry.kinds) != 1:
             raise Invalid.field(f"entries[{index}]", "It must describe exactly one thing.")
-    results = _Round(platform, caller, asked, writes=False).run()
+    results = _Round(platform, caller, asked, writes=False).run(seconds)
     if any(each.result == "refused" for each in results) and not asked.preview:
         for each in (each for each in results if each.result != "refused"):
             each.pending = False
             if each.result != "unchanged":
                 each.result, each.detail = "deferred", "Another entry has a fault, so this was not saved."
     elif not asked.preview:
-        results = _Round(platform, caller, asked, writes=True).run()
+        results = _Round(platform, caller, asked, writes=True).run(seconds)
     return ConfigurationResult(items=results)
 
 
@@ -51,9 +55,9 @@ class _Round:
         # By the entries that others may need and that are not in place yet, whether they are pending.
         self._awaited: dict[str, bool] = {}
 
-    def run(self) -> list[Configured]:
+    def run(self, seconds: float) -> list[Configured]:
         entries = self._asked.entries
-        results = [self._take(entry) for entry in Deadline(_SECONDS).limit(entries)]
+        results = [self._take(entry) for entry in Deadline(seconds).limit(entries)]
         for entry in entries[len(results) :]:
             result = _blank(entry)
             result.pending = True
@@ -67,7 +71,8 @@ class _Round:
         if self._writes:
             self._rehearsal = Rehearsal(self._real, Record)
         # An earlier entry may have changed the caller's own groups or grants.
-        self._caller = access.acting_as(self._rehearsal.platform, self._caller.name, self._caller.limit)
+        fresh = access.acting_as(self._rehearsal.platform, self._caller.name, self._caller.limit)
+        self._caller = replace(fresh, co_authors=self._caller.co_authors)
         try:
             if not (entry.written or self._defer(entry, result)):
                 self._write(entry, result)

@@ -17,12 +17,13 @@ from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Grants, inclu
 from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
 from groundplan.domain.notifications.subscriptions import SUBSCRIBED_BY, Subscription
 from groundplan.domain.policies import POLICIES_ON, Policy
+from groundplan.domain.repositories.repository import REPOSITORIES, Repository
 from groundplan.domain.resources import listings
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.storages import DEFAULT, STORAGES, Storage
 from groundplan.domain.templates.template import TEMPLATES, VERSIONS, Template, Version, version_id
-from groundplan.services import access, known_secrets, paths
+from groundplan.services import access, git_access, known_secrets, paths
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views
 from groundplan.services.templates import variable_rules
@@ -81,6 +82,7 @@ class _Dump:
             _Part(Storage, STORAGES, self._storage),
             _Part(Blueprint, BLUEPRINTS, self._blueprint),
             _Part(Subscription, SUBSCRIBED_BY.of(self._caller.name), self._subscription),
+            _Part(Repository, REPOSITORIES, _repository),
             _Part(Resource, listings.RESOURCES, self.resource),
         ]
 
@@ -116,7 +118,11 @@ class _Dump:
         yield DumpedEntry(section="principals", order=[principal.id], fields=fields)
 
     def _template(self, template: Template) -> Iterator[DumpedEntry]:
-        fields = _fields(TemplateFields, dict(template) | {"name": template.id})
+        values = dict(template) | {"name": template.id}
+        if template.watch and git_access.repository_of(self._platform, template.id, template.watch):
+            # It is its connection's, and would have no credentials without that.
+            del values["watch"]
+        fields = _fields(TemplateFields, values)
         yield DumpedEntry(section="templates", order=[template.id], fields=fields)
         yield from _grants(f"template:{template.id}", template.grants)
         # Oldest first, since the newest is the default where no label is a semantic version.
@@ -239,6 +245,11 @@ def _grants(scope: str, grants: Grants) -> Iterator[DumpedEntry]:
         yield DumpedEntry(
             section="grants", order=[scope, subject], fields={kind: name, "role": role, "scope": scope}
         )
+
+
+def _repository(repository: Repository) -> Iterator[DumpedEntry]:
+    left_out = [f"the connection of the repository {repository.id}, which only an owner makes"]
+    yield DumpedEntry(section="resources", order=[], fields={}, left_out=left_out)
 
 
 def _version(version: Version, number: int) -> DumpedEntry:

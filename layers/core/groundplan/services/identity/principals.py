@@ -19,8 +19,8 @@ from groundplan.wire.identity import (
     PrincipalView,
 )
 
-_OWNERS_ONLY = "set a principal's groups, mail address or Slack user"
-_AUDITED = {"kind", "email", "groups", "slack_user", "trusts", "disabled"}
+_OWNERS_ONLY = "set a principal's groups, mail address, Slack user or git accounts"
+_AUDITED = {"kind", "email", "groups", "slack_user", "git_accounts", "trusts", "disabled"}
 
 
 def view(principal: Principal, organization: Organization) -> PrincipalView:
@@ -41,7 +41,9 @@ def _view_for(caller: Caller, principal: Principal) -> PrincipalView:
     shown = view(principal, caller.organization)
     if may_see_details(caller, principal.id):
         return shown
-    return shown.model_copy(update={"email": None, "slack_user": None, "groups": [], "trusts": []})
+    return shown.model_copy(
+        update={"email": None, "slack_user": None, "git_accounts": [], "groups": [], "trusts": []}
+    )
 
 
 def find(platform: Platform, name: str) -> Principal:
@@ -60,7 +62,7 @@ def named_in(platform: Platform, field: str, name: str) -> Principal:
 @retried
 def create(platform: Platform, caller: Caller, new: NewPrincipal) -> PrincipalView:
     caller.require("admin", "create a principal")
-    if new.groups or new.email or new.slack_user:
+    if new.groups or new.email or new.slack_user or new.git_accounts:
         caller.require("owner", _OWNERS_ONLY)
     if new.name.lower() == SYSTEM or platform.store.get(Principal, new.name):
         raise Conflict(f'The name "{new.name}" is taken. Choose another.', code="name_taken")
@@ -97,6 +99,8 @@ def change(
         setattr(principal, field, getattr(change, field))
     if change.groups is not None:
         principal.groups = change.groups
+    if change.git_accounts is not None:
+        principal.git_accounts = change.git_accounts
     if change.trusts and principal.kind != "service":
         raise Invalid.field(
             "trusts", "Only a service principal can trust a CI system, since it never approves."

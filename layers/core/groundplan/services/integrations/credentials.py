@@ -53,6 +53,24 @@ def _has_read_only_role(account: AwsAccount) -> bool:
     return account.config.read_only_role_arn not in (None, account.config.role_arn)
 
 
+def require_read_only(platform: Platform, names: list[str]) -> None:
+    """For code that nobody has reviewed. Only AWS has a lesser identity for plans."""
+    for integration in required(platform, names):
+        if integration.kind == "aws":
+            if _has_read_only_role(aws_account(platform, integration)):
+                continue
+            fault = "has no `read_only_role_arn`"
+        elif integration.secret_names:
+            fault = "has secrets that cannot be limited to reading"
+        else:
+            continue
+        raise Conflict(
+            "A pull request's code runs only with a read-only role, "
+            f"and the integration {integration.id} {fault}.",
+            code="no_read_only_role",
+        )
+
+
 def provider_credentials(
     platform: Platform, names: list[str], read_only: bool, session: str
 ) -> ProcessCredentials:

@@ -81,7 +81,7 @@ def change(
     integration.updated_at = now()
     if (integration.config, secrets) != (before.config, kept):
         integration.check = None
-        integration.authors.record({"config": [caller.name]})
+        integration.authors.record({"config": caller.authors})
     with platform.store.transaction() as transaction:
         has_new_login = integration.kind == "aws" and (
             secrets != kept or _login(integration) != _login(before)

@@ -18,7 +18,7 @@ from groundplan.wire.resources import NewResource, ResourceView
 from groundplan.wire.runs import NewRun
 
 # These fields change at once. All others are settings, which go through a draft.
-_DIRECT = ("description", "protected", "expires_at")
+DIRECT_FIELDS = ("description", "protected", "expires_at")
 
 
 def apply(platform: Platform, caller: Caller, given: RowToApply) -> AppliedRow:
@@ -69,7 +69,7 @@ def _edit(
     faults = Faults()
     after = SettingsEditor(platform, caller, lineage, faults).apply(before, change, change.unset)
     faults.raise_any()
-    direct = (name for name in _DIRECT if name in change.model_fields_set)
+    direct = (name for name in DIRECT_FIELDS if name in change.model_fields_set)
     changes = [name for name in direct if getattr(change, name) != getattr(existing, name)]
     changed_settings = views.settings_changes(before, after)
     changes += changed_settings
@@ -79,7 +79,7 @@ def _edit(
     applied.result = "changed" if changes else "unchanged"
     applied.changes = changes
     old, new = (
-        each.model_dump(mode="json", include=set(changes) & set(_DIRECT)) for each in (existing, change)
+        each.model_dump(mode="json", include=set(changes) & set(DIRECT_FIELDS)) for each in (existing, change)
     )
     applied.values = differences(old, new) | changed_settings
     applied = known_secrets.around(
@@ -95,7 +95,9 @@ def _edit(
 
 def fingerprint(resource: Resource) -> str:
     """Of all that an entry can change."""
-    return digest([resource.proposed.fingerprint, resource.model_dump(mode="json", include=set(_DIRECT))])
+    return digest(
+        [resource.proposed.fingerprint, resource.model_dump(mode="json", include=set(DIRECT_FIELDS))]
+    )
 
 
 def _foreseen(applied: AppliedRow, outlook: rows.Outlook, given: RowToApply) -> AppliedRow:

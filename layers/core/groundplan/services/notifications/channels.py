@@ -57,13 +57,18 @@ def send(platform: Platform, delivery: Delivery) -> str:
 
 
 def _personal_notice(platform: Platform, delivery: Delivery, event: Event) -> Notice:
-    """For a person who did not subscribe: their request's outcome, an expiry, or a failed watch."""
+    """For a person who did not subscribe: their request's outcome, an expiry, a failed watch or a merge."""
     if event.type == PREFIX + "template.watch_failed":
         reader = _require_reader(platform, delivery, None)
         template = platform.store.get(Template, event.facts.template or "")
         if template is None or not template.may_be_published_by(reader):
             raise Needless(f"{reader.name} no longer publishes this template.")
         return notices.of_failed_watch(event)
+    if event.subject.startswith("repositories/"):
+        reader = _require_reader(platform, delivery, None)
+        if not (reader.has("owner") or reader.name in (event.facts.requesters or ())):
+            raise Needless(f"{reader.name} may no longer read this.")
+        return notices.of_repository(event)
     if event.resource is None:
         reader = _require_reader(platform, delivery, None)
         batch = platform.store.must(Batch, event.facts.batch or "")

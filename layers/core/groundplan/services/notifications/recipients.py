@@ -135,6 +135,17 @@ def notify_publishers(platform: Platform, event: Event) -> None:
     _notify(platform, event, {each.name for each in people if template.may_be_published_by(each)})
 
 
+def notify_of_repository(platform: Platform, event: Event) -> None:
+    """Owners hear of a waiting merge and of a broken connection, and authors of a failed merge."""
+    authors = set(event.facts.requesters or ())
+    if event.type != PREFIX + "merge.ended":
+        organization = access.organization(platform)
+        people = {each.id for each in owners(platform, [], organization) if each.kind == "person"}
+        _notify(platform, event, people if organization.approval.allow_self else people - authors)
+    elif event.outcome == "failure":
+        _notify(platform, event, authors)
+
+
 def _notify(platform: Platform, event: Event, names: set[str]) -> None:
     for person in unreadable.skipped(platform).many(Principal, names).values():
         for channel in _channels(platform):

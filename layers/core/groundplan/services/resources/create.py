@@ -73,10 +73,10 @@ def create(
     if new.storage_path and resource.storage:
         claims.take_over_if_there(platform, caller, resource)
     choose_stack(platform, resource)
-    resource.expire_at(new.expires_at, caller.name)
+    resource.expire_at(new.expires_at, *caller.authors)
     changes = {"name": FieldChange(after=new.name), **views.settings_changes(Settings(), resource.settings)}
     resource.applied_revisions = lineage.revisions
-    resource.authors.record({setting: [caller.name] for setting in changes})
+    resource.authors.record(dict.fromkeys(changes, caller.authors))
     with platform.store.transaction() as transaction:
         created = resource_event(resource, "resource.created", caller.name, changes)
         transaction.put(resource, created, resource.as_revision("created", caller.name))
@@ -119,7 +119,7 @@ def _placed(
         abstract=template.abstract,
         lists_all_referrers=True,
         settings=Settings(),
-        editors=[caller.name],
+        editors=sorted(caller.authors),
         grants={principal_subject(caller.name): creators_role},
         state="provisioned" if template.abstract else "provision",
         status="done" if template.abstract else "ready",

@@ -100,7 +100,7 @@ def _change_at_once(
         lineage.require(caller, "admin", "change when it expires")
         create.check_expiry(change.expires_at, faults)
         if not faults.errors:
-            resource.expire_at(change.expires_at, caller.name)
+            resource.expire_at(change.expires_at, *caller.authors)
 
 
 def store(
@@ -117,7 +117,7 @@ def store(
     if changed:
         _claim_workspace(platform, resource, settings.workspace)
         naming.follow_version(platform, resource, settings.version or "")
-        resource.change_settings(settings, changes, caller.name)
+        resource.change_settings(settings, changes, *caller.authors)
     if changed and not staged:
         direct |= changes
     transaction.put(resource, resource.revise("staged" if staged else "edited", caller.name))

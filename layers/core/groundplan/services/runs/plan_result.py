@@ -6,6 +6,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.ids import now
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.events.types import EventType
+from groundplan.domain.identity.git_accounts import is_unknown
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.approval_rules import ApprovalRules
@@ -83,6 +84,10 @@ def note_approval_reason(platform: Platform, lineage: Lineage, run: Run, rules: 
         run.guard_policies(in_scope, name_is_known=last.name is not None)
     if lineage.resource.used_is_guess and (rules.required or not run.find_plan().summary.changes_nothing):
         run.approval_reason = "A state was restored, and what it was applied with is not known."
+    if unknown := list(filter(is_unknown, run.requesters)):
+        run.approval_reason = (
+            f"It applies a change by {', '.join(unknown[:5])}, whom no principal stands for."
+        )
 
 
 def _seek_approval(change: RunChange, lineage: Lineage) -> None:

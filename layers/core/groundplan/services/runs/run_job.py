@@ -253,6 +253,8 @@ def credentials_of(
         if request.integration not in (None, *run.snapshot.integration_names):
             raise Forbidden("The run does not use that integration.")
         names = [request.integration] if request.integration else run.snapshot.integrations
+        if run.is_unreviewed:
+            credentials.require_read_only(platform, names)
         return credentials.provider_credentials(platform, names, not run.is_touching, run.id)
     storage, path = (resource or platform.store.must(Resource, run.resource)).state_place
     return backends.backend_credentials(

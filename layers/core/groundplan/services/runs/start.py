@@ -16,6 +16,7 @@ from groundplan.domain.resources.states import READ_ONLY
 from groundplan.domain.runs.repairs import Repairs, address_fault
 from groundplan.domain.runs.run import Phase, Run
 from groundplan.services import access, known_secrets, paths
+from groundplan.services.integrations import credentials
 from groundplan.services.platform import Platform
 from groundplan.services.resources import referrers, unfinished_moves
 from groundplan.services.resources.settings_editor import SettingsEditor
@@ -79,13 +80,15 @@ def begin(
     elif action != "destroy":
         settings = _temporary(platform, caller, lineage, new) if speculative else resource.proposed
         taken["create"] = snapshots.proposed(platform, lineage, settings, frozen=action != "recreate")
-        requesters |= {*resource.editors, *(resource.draft.editors if resource.draft else ())}
+        requesters |= {*resource.editors, *(resource.draft.all_authors if resource.draft else ())}
         own_overrides = overrides(lineage, settings)[: limits.PAGE]
     if speculative:
         # Another run may be moving the state, so this one only looks at it where it is.
         taken["create"].workspace = resource.workspace
     phase: Phase = "destroy" if "destroy" in taken else "create"
     version = lineage.version(taken[phase].version)
+    if version.is_unreviewed:
+        credentials.require_read_only(platform, taken[phase].integration_names)
     # A Spec's objects are also named by their ids, which only its runner knows.
     if version.kind == "module" and not version.generator:
         _require_addresses(repairs)
@@ -97,6 +100,7 @@ def begin(
         requester=caller.name,
         requesters=sorted(requesters),
         repairs=repairs,
+        is_unreviewed=version.is_unreviewed,
         speculative=speculative,
         batch=batch,
         revision=resource.revision,

@@ -32,6 +32,8 @@ def version_of(platform: Platform, run: Run, resource: Resource) -> Version | No
 
 def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: str) -> PlanTask | ApplyTask:
     resource, snapshot, applying = lineage.resource, run.snapshot, run.status == "applying"
+    if run.is_unreviewed:
+        credentials.require_read_only(platform, snapshot.integration_names)
     variables = {name: platform.keyring.open(item.value) for name, item in snapshot.inputs.items()}
     if isinstance(variables.get(TAGS_VARIABLE), dict) and snapshot.inputs[TAGS_VARIABLE].value.secret:
         variables[TAGS_VARIABLE] = locks.without_overrides(variables[TAGS_VARIABLE], snapshot)

@@ -23,7 +23,7 @@ def before_plan(platform: Platform, run: Run, resource: Resource) -> None:
         state = recovery.newest(door)
     except TooLarge:
         # tofu can still read it, and a run is the only way to make it smaller.
-        if run.snapshot.workspace != resource.workspace:
+        if run.snapshot.workspace != resource.workspace or run.is_unreviewed:
             raise
         return
     if resource.has_lost_state(state):
@@ -46,7 +46,8 @@ def _prepare_to_read(platform: Platform, run: Run, resource: Resource, state: Co
         _require_replaceable(platform, resource, target, target.read(), state)
         target.require_unlocked()
     cleared = _with_room_for_orphans(resource, state)
-    if state is None or is_moving or cleared or resource.rescued_task:
+    # Not every backend has credentials that can only read, so a pull request's code gets none.
+    if state is None or is_moving or cleared or resource.rescued_task or run.is_unreviewed:
         data = cleared or (state.data if state else b"")
         platform.artifacts.write(task_artifacts.state_copy_key(run), data)
         run.plans_on_copy = True

@@ -76,7 +76,7 @@ def _conclude(platform: Platform, job: Job, result: Imported | str | None) -> No
 
 def _record_import(platform: Platform, version: Version, imported: Imported) -> str | None:
     """Copies what the runner found onto the version. Returns an error if its rules do not fit the module."""
-    version.commit = imported.commit
+    version.commit = imported.commit or version.commit
     version.sha256 = imported.sha256
     version.path = imported.path
     version.module = imported.module

@@ -41,7 +41,7 @@ def _carried(rules: Rules) -> Rules:
 
 
 def change(
-    platform: Platform, template: Template, version: Version, change: VersionChange, author: str
+    platform: Platform, template: Template, version: Version, change: VersionChange, authors: list[str]
 ) -> None:
     """Changes the rules of a version that is ready, or refuses with every fault."""
     before = {name: _effect(version, name) for name in version.module.variables}
@@ -56,7 +56,7 @@ def change(
     faults.raise_any()
     _keep_fingerprints(platform, earlier_defaults, version)
     if changed := [name for name, effect in before.items() if effect != _effect(version, name)]:
-        version.rule_authors.record({f"variables.{name}": [author] for name in changed})
+        version.rule_authors.record({f"variables.{name}": authors for name in changed})
 
 
 def _defaults(version: Version) -> dict[str, Value]:

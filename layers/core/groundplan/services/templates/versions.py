@@ -89,8 +89,18 @@ def _with_readme(platform: Platform, version: Version) -> VersionView:
 
 
 @retried
-def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> VersionView:
-    """Queues the import. A label is taken for good, unless its import failed, so its code never changes."""
+def create(
+    platform: Platform,
+    caller: Caller,
+    name: str,
+    new: NewVersion,
+    commit: str | None = None,
+    is_unreviewed: bool = False,
+) -> VersionView:
+    """Queues the import. A label is taken for good, unless its import failed, so its code never changes.
+
+    `commit` is the one that an upload was made from.
+    """
     template = publishable(platform, caller, name)
     if template.abstract:
         raise Conflict(f"The template {name} is abstract, so it has no versions.", code="abstract")
@@ -116,6 +126,8 @@ def create(platform: Platform, caller: Caller, name: str, new: NewVersion) -> Ve
             label=new.version,
             job=queue.enqueue(platform, transaction, "import", id).id,
             creator=caller.name,
+            commit=commit,
+            is_unreviewed=is_unreviewed,
         )
         variable_rules.give(platform, template, version, new, ruled_like, faults)
         faults.raise_any()
@@ -212,6 +224,8 @@ def change(
         raise Invalid.field(
             "lifecycle", "A version can only begin as a trial. Deprecate or archive this one."
         )
+    if version.is_unreviewed and change.lifecycle not in (None, "trial"):
+        raise Invalid.field("lifecycle", "It is a pull request's code. Merge that, and publish it by a tag.")
     before = version.model_copy(deep=True)
     with platform.store.transaction() as transaction:
         version.lifecycle = change.lifecycle or version.lifecycle
@@ -232,7 +246,7 @@ def change_rules(
         raise Conflict(
             f"The version {version.label} is {version.status}, so it has no variables.", code="wrong_state"
         )
-    variable_rules.change(platform, template, version, change, caller.name)
+    variable_rules.change(platform, template, version, change, caller.authors)
 
 
 @retried

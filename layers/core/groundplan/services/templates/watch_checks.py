@@ -11,10 +11,10 @@ from groundplan.domain.events.event import Event, event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import TAGS_JOB
-from groundplan.domain.templates.tags import matching_tags
+from groundplan.domain.templates.tags import matching, matching_tags
 from groundplan.domain.templates.template import Template, Version
 from groundplan.domain.templates.watch import WATCHES, WATCHES_FOR_JOB, Watch, WatchSpec
-from groundplan.services import access, unreadable
+from groundplan.services import access, git_access, unreadable
 from groundplan.services.integrations import credentials, selection
 from groundplan.services.jobs import queue
 from groundplan.services.platform import Platform
@@ -85,9 +85,13 @@ def check(platform: Platform, name: str) -> None:
     spec = watch.spec
     result: dict[str, str] | str | None = None
     try:
-        logins = access_of(platform, watch).git
-        if git_http.is_within_reach(spec.git, platform.deployment.local):
-            result = matching_tags(git_http.advertised_refs(spec.git, logins), spec.tags)
+        if host := git_access.for_watch(platform, name, spec):
+            publisher_of(platform, watch, platform.store.must(Template, name))
+            result = matching(host.tags(), spec.tags)
+        else:
+            logins = access_of(platform, watch).git
+            if git_http.is_within_reach(spec.git, platform.deployment.local):
+                result = matching_tags(git_http.advertised_refs(spec.git, logins), spec.tags)
     except Refusal as refusal:
         result = refusal.detail
     _store(platform, name, spec, result)

@@ -6,6 +6,7 @@ from groundplan.domain.events.event import Event
 from groundplan.domain.templates.tags import label_of, spellings
 from groundplan.domain.templates.template import SourceSpec, Template, Version, version_id
 from groundplan.domain.templates.watch import Watch
+from groundplan.services import git_access, uploads
 from groundplan.services.platform import Platform
 from groundplan.services.templates import versions, watch_checks
 from groundplan.wire.templates import NewVersion
@@ -61,22 +62,33 @@ def _existing(platform: Platform, watch: Watch, label: str) -> Version | None:
     return None
 
 
-def _start_import(platform: Platform, watch: Watch, label: str) -> None:
-    """The request names no rules, so the default version's carry over."""
-    spec, default = watch.spec, versions.default(platform, watch.id)
-    new = NewVersion(
-        version=label,
-        source=SourceSpec(git=spec.git, ref=watch.importing, path=spec.path),
-        integrations=watch_checks.integrations_of(spec, default),
-    )
+def like_default(default: Version | None, label: str, source: SourceSpec) -> NewVersion:
+    """It names no rules, so the default version's carry over."""
+    new = NewVersion(version=label, source=source)
     if default:
         new.kind = default.kind
         new.engine = default.requested_engine
         new.untagged_types = default.untagged_types
-        if (default.source.git, default.source.path) == (spec.git, spec.path):
-            new.source.include = default.source.include
+    return new
+
+
+def _start_import(platform: Platform, watch: Watch, label: str) -> None:
+    spec, default = watch.spec, versions.default(platform, watch.id)
     publisher = watch_checks.publisher_of(platform, watch, platform.store.must(Template, watch.id))
-    versions.create(platform, publisher, watch.id, new)
+    source, commit = SourceSpec(git=spec.git, ref=watch.importing, path=spec.path), None
+    if host := git_access.for_watch(platform, watch.id, spec):
+        # Imported here, because its readers of files would lengthen every cold start.
+        from groundplan.adapters.files.commit_files import CommitFiles
+
+        if (commit := host.tags().get(watch.importing or "")) is None:
+            raise Conflict("The tag has been deleted.")
+        upload = uploads.keep(platform, publisher, CommitFiles(host, commit).archive())
+        source = SourceSpec(upload=upload, path=spec.path)
+    elif default and (default.source.git, default.source.path) == (spec.git, spec.path):
+        source.include = default.source.include
+    new = like_default(default, label, source)
+    new.integrations = watch_checks.integrations_of(spec, default)
+    versions.create(platform, publisher, watch.id, new, commit)
 
 
 def _end_import(platform: Platform, watch: Watch, label: str, error: str | None) -> None:

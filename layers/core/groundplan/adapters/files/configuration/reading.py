@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Protocol
 
 from pydantic import BaseModel, ValidationError
 
 from groundplan.adapters.files.configuration import schema
-from groundplan.adapters.files.manifests import FILE_BYTES, Row, in_order, read_manifest
+from groundplan.adapters.files.configuration.described import Described, key_of
+from groundplan.adapters.files.manifests import FILE_BYTES, in_order, read_manifest
 from groundplan.adapters.files.manifests.row import place_in
 from groundplan.adapters.files.manifests.rows import add_faults, entry_of
 from groundplan.adapters.files.manifests.yaml_rows import as_text, entry_lines, fields_of
 from groundplan.adapters.files.text import read_text
 from groundplan.adapters.files.yaml_values import read_yaml
-from groundplan.domain.base.errors import Faults, Invalid, Refusal, TooLarge, closest
+from groundplan.domain.base.errors import Faults, Invalid, Refusal, TooLarge, Unavailable, closest
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError
 from groundplan.wire.configuration import (
-    KINDS,
     MOST_ENTRIES,
     ConfigurationEntry,
     PrincipalFields,
@@ -43,26 +42,34 @@ _SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
 }
 # It only spares a long list of resources from being parsed twice.
 _MAY_HAVE_SECTIONS = re.compile(rf"^\w+:(?<!resources:)|(?:{'|'.join(_SECTIONS)})[\"']?\s*:", re.MULTILINE)
-# The fields by which two entries of a kind describe the same thing.
-_KEY_FIELDS = {"name", "template", "version", "principal", "group", "channel", "target", "types"}
 
 
-@dataclass
-class Described:
-    entries: list[ConfigurationEntry] = field(default_factory=list)
-    # By template and version, the folder that must be uploaded if the version is new.
-    folders: dict[tuple[str, str], Path] = field(default_factory=dict)
-    resources: list[Row] = field(default_factory=list)
+class Files(Protocol):
+    """Where the files lie: on a disk, or in a commit."""
+
+    def names_in(self, path: Path) -> list[str] | None:
+        """None if it is no folder."""
+
+    def text_of(self, path: Path) -> str: ...
 
 
-def read(path: Path, environment: Mapping[str, str]) -> Described:
+class _Disk:
+    def names_in(self, path: Path) -> list[str] | None:
+        return [each.name for each in path.iterdir()] if path.is_dir() else None
+
+    def text_of(self, path: Path) -> str:
+        return read_text(path, FILE_BYTES)
+
+
+def read(path: Path, environment: Mapping[str, str] | None, files: Files | None = None) -> Described:
     """A folder stands for the YAML files directly in it. Refuses with every fault."""
-    reader = _Reader(environment)
-    if path.is_dir():
-        files = sorted(each for each in path.iterdir() if each.suffix.lower() in (".yaml", ".yml"))
-        for each in (each for each in files if not each.name.startswith(".")):
-            reader.add(read_text(each, FILE_BYTES), each.parent, each.name)
-    elif _has_sections(text := read_text(path, FILE_BYTES)):
+    files = files or _Disk()
+    reader = _Reader(environment, files)
+    if (names := files.names_in(path)) is not None:
+        for name in sorted(names):
+            if name.lower().endswith((".yaml", ".yml")) and not name.startswith("."):
+                reader.add(files.text_of(path / name), path, name)
+    elif _has_sections(text := files.text_of(path)):
         reader.add(text, path.parent, None)
     else:
         return Described(resources=read_manifest(text, path.name if path.suffix else ".yaml", environment))
@@ -91,8 +98,10 @@ def _tidied(item: dict[str, Json], model: type[BaseModel]) -> dict[str, Json]:
 
 
 class _Reader:
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment, self._faults = environment, Faults()
+    def __init__(self, environment: Mapping[str, str] | None, files: Files) -> None:
+        self._environment = environment
+        self._files = files
+        self._faults = Faults()
         self._described = Described()
         self._resources: list[FileEntry] = []
         self._places: dict[str, str] = {}
@@ -141,6 +150,8 @@ class _Reader:
                 self._keep(place, each_kind, each)
         except ValidationError as error:
             add_faults(place, error, list(model.model_fields), self._faults)
+        except Unavailable:
+            raise
         except Refusal as refusal:
             self._faults.add(place, refusal.detail)
 
@@ -151,7 +162,7 @@ class _Reader:
             if beside := fields.pop(f"{name}_file", None):
                 if name in fields:
                     raise Invalid(f"Give either `{name}` or `{name}_file`.")
-                fields[name] = read_text(folder / beside, FILE_BYTES)
+                fields[name] = self._files.text_of(folder / beside)
         if secrets := fields.pop("secrets_from_env", None):
             fields["secrets"] = {name: self._secret(source) for name, source in secrets.items()}
         if source := fields.pop("target_from_env", None):
@@ -166,6 +177,8 @@ class _Reader:
             yield "template_defaults", fields
 
     def _secret(self, variable: str) -> str:
+        if self._environment is None:
+            raise Invalid("There is no environment to read here. Leave the secret out, and set it by hand.")
         # A CI system gives a secret that does not exist as an empty one.
         if not (value := self._environment.get(variable)):
             raise Invalid("An environment variable that it names is not set.")
@@ -173,10 +186,7 @@ class _Reader:
 
     def _keep(self, place: str, kind: str, fields: dict[str, Json]) -> None:
         entry = ConfigurationEntry.model_validate({"place": place, kind: fields})
-        described = getattr(entry, kind)
-        key = kind + described.model_dump_json(
-            include=_KEY_FIELDS if "name" in fields else {*_KEY_FIELDS, "scope"}
-        )
+        key = key_of(entry)
         if key in self._places:
             raise Invalid(f"The same {kind.partition('_')[0]} is described at {self._places[key]}.")
         self._places[key] = place
@@ -192,14 +202,5 @@ class _Reader:
             )
         if len(described.entries) > MOST_ENTRIES:
             raise TooLarge(f"It has more than {MOST_ENTRIES:,} entries that are not resources. Split it.")
-        parents = {each.template.name: each.template.parents for each in described.entries if each.template}
-        try:
-            turns = {name: turn for turn, name in enumerate(TopologicalSorter(parents).static_order())}
-        except CycleError as error:
-            raise Invalid(
-                f"These templates are their own ancestors: {', '.join(error.args[1][1:])}."
-            ) from None
-        described.entries.sort(
-            key=lambda each: (KINDS.index(each.kinds[0]), turns[each.template.name] if each.template else 0)
-        )
+        described.sort_entries()
         return described

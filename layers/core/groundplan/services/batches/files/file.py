@@ -1,6 +1,6 @@
 """The entries that a request stands for, and where they wait until the batch has made members of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from groundplan.adapters.files.manifests import Row, in_order
 from groundplan.domain.base import limits
@@ -48,7 +48,7 @@ def read(platform: Platform, caller: Caller, batch: Batch, new: NewBatch) -> Fil
         batch.title, entries = promotions.entries_for(platform, caller, new.promotion, new.take_draft)
     else:
         entries = new.resources or []
-        batch.title = f"a file of {len(entries):,} resource{'s' if len(entries) > 1 else ''}"
+        batch.title = batch.title or f"a file of {len(entries):,} resource{'s' if len(entries) > 1 else ''}"
     if batch.forecast and len(entries) > limits.FORECAST_MEMBERS:
         raise Invalid.field(
             "resources",
@@ -63,7 +63,8 @@ def read(platform: Platform, caller: Caller, batch: Batch, new: NewBatch) -> Fil
 def sender(platform: Platform, batch: Batch) -> Caller:
     """Entries are saved in their name, whoever resumes the batch, since they are the author."""
     assert batch.file
-    return access.acting_as(platform, batch.starter, batch.file.senders_limit)
+    starter = access.acting_as(platform, batch.starter, batch.file.senders_limit)
+    return replace(starter, co_authors=tuple(batch.co_authors))
 
 
 def _key(batch: Batch) -> str:

@@ -179,8 +179,14 @@ def _finish(platform: Platform, batch: Batch, progress: Forecasting) -> None:
         ending.end(platform, batch, "done", ready)
         return
     ballot = Ballot(id=batch.id, digest=progress.digest)
-    if batch.count("waiting") and any(each.may_change for each in forecasts):
-        rules = [each.rules for each in votes.tallies(platform, batch, ballot=ballot).values()]
+    tallies = votes.tallies(platform, batch, ballot=ballot).values()
+    # Whoever asks for a forecast wants to see it first. A merge gets one unasked, and waits only for votes.
+    if batch.repository:
+        waits = any(each.is_waiting for each in tallies)
+    else:
+        waits = any(each.may_change for each in forecasts)
+    if batch.count("waiting") and waits:
+        rules = [each.rules for each in tallies]
         rules = rules or [access.organization(platform).approval]
         progress.stage = "waiting"
         progress.expires_at = max(expiry(ballot.ready_at, each) for each in rules)

@@ -1,0 +1,1 @@
+"""Connected git repositories, their pull requests and their merges."""

@@ -1,0 +1,1 @@
+"""Connected repositories: forecasts for pull requests, and batches for merges."""
