@@ -11,6 +11,7 @@ import pytest
 from groundplan.domain.batches.batch import BATCH_TRANSITIONS
 from groundplan.domain.batches.member import MEMBER_TRANSITIONS
 from groundplan.domain.jobs import JOB_TRANSITIONS
+from groundplan.domain.repositories.merge import MERGE_TRANSITIONS
 from groundplan.domain.resources.states import STATE_TRANSITIONS
 from groundplan.domain.runs.run import RUN_TRANSITIONS
 
@@ -21,6 +22,7 @@ TABLES = {
     "job": JOB_TRANSITIONS,
     "batch": BATCH_TRANSITIONS,
     "member": MEMBER_TRANSITIONS,
+    "merge": MERGE_TRANSITIONS,
 }
 
 

@@ -16,6 +16,7 @@ from groundplan_functions.portal import routing
 from support.api import ECHO, Api, unique
 from support.browser import Visitor
 from support.forecasts import Change
+from support.git_hosts.github import GitHub
 from support.platform import LocalPlatform, eventually
 
 SCOPES = ("organization", "environment", "resource", "elsewhere")
@@ -60,6 +61,8 @@ GRANT = {"group": "readers", "role": "read"}
 CASCADE = {"action": "destroy", "root": "{resource}"}
 MEMBER = "batches/{forecast}/members/{resource}"
 BLUEPRINT = {"name": "{blueprint}", "version": "1", "definition": "resources:\n- name: a\n  template: {top}"}
+GIT_HOST = {"name": "host", "kind": "gitea", "url": "http://127.0.0.1:1", "credentials": {}}
+REPO, MERGE = "repositories/infra", "repositories/infra/merges/{merge}"
 UPLOADED = {"version": "1", "source": {"upload": "none"}}
 
 # operation: [(method and path, body, who may, the status that they get)]
@@ -144,6 +147,29 @@ TABLE = {
     "read_storage": [("GET storages/default", None, member, 200)],
     "change_storage": [("PATCH storages/default", {}, ORG_ADMIN, 200)],
     "delete_storage": [("DELETE storages/default", None, ORG_ADMIN, 409)],
+    "create_git_host": [("POST git-hosts", GIT_HOST, ORG_OWNER, 409)],
+    "list_git_hosts": [("GET git-hosts", None, member, 200)],
+    "read_git_host": [("GET git-hosts/host", None, member, 200)],
+    "change_git_host": [("PATCH git-hosts/host", {}, ORG_OWNER, 200)],
+    "delete_git_host": [("DELETE git-hosts/host", None, ORG_OWNER, 409)],
+    "connect_repository": [
+        ("POST repositories", {"name": "infra", "url": "", "principal": "a"}, ORG_OWNER, 409)
+    ],
+    "list_repositories": [("GET repositories", None, member, 200)],
+    "read_repository": [(f"GET {REPO}", None, member, 200)],
+    "change_repository": [(f"PATCH {REPO}", {}, ORG_OWNER, 200)],
+    "disconnect_repository": [("DELETE repositories/absent", None, ORG_OWNER, 404)],
+    "sync_repository": [(f"POST {REPO}/sync", None, on_organization("write"), 202)],
+    "apply_repository": [("POST repositories/absent/apply", None, ORG_ADMIN, 404)],
+    "list_pull_requests": [(f"GET {REPO}/pull-requests", None, member, 200)],
+    # What its authors and its modules' publishers may do is tested in tests/repositories.
+    "read_pull_request": [(f"GET {REPO}/pull-requests/1", None, ORG_READ, 200)],
+    "allow_pull_request": [(f"POST {REPO}/pull-requests/2/allow", {"commit": "0" * 40}, ORG_ADMIN, 409)],
+    "retry_pull_request": [(f"POST {REPO}/pull-requests/1/retry", None, on_organization("write"), 409)],
+    "list_merges": [(f"GET {REPO}/merges", None, member, 200)],
+    "read_merge": [(f"GET {MERGE}", None, ORG_READ, 200)],
+    "approve_merge": [(f"POST {MERGE}/approve", {"digest": "x"}, ORG_OWNER, 409)],
+    "reject_merge": [(f"POST {MERGE}/reject", None, ORG_OWNER, 409)],
     "create_policy": [
         ("POST policies", {"name": "{policy}", "rego": REGO}, ORG_ADMIN, 409),
         ("POST policies", {"name": "{policy}", "rego": REGO, "auto_approve": True}, ORG_OWNER, 409),
@@ -294,7 +320,7 @@ LACKS_A_RIGHT = ("You need the role", "you need admin", "There is no resource re
 class Estate:
     """The things that the table names. Those that a request uses up are made again for the next."""
 
-    def __init__(self, api):
+    def __init__(self, api, git_host, folder):
         self.api = api
         top = api.template(None)
         template = api.template(ECHO, [top])
@@ -324,6 +350,9 @@ class Estate:
             "trial": api.post("policy-tests", {"rego": REGO})["id"],
             "other": other.name,
             "policy": unique(),
+            "git_host": "host",
+            "repository": "infra",
+            "merge": self.connect(git_host, folder, template),
         }
         self.people = {(None, None): api.person()} | {
             (role, scope): api.person(role, self.names[scope]) for role, scope in product(ROLES, SCOPES)
@@ -334,6 +363,23 @@ class Estate:
                 role=role, scope=self.names[scope]
             )
         self.replenish()
+
+    def connect(self, host, folder, template):
+        """Its first pull request is merged, and its second waits for a publisher. Gives the merge's id."""
+        api, repository = self.api, host.repository(folder, {"README.md": ""})
+        api.person("admin", name="git", kind="service")
+        api.post(
+            "git-hosts", {"name": "host", "kind": host.kind, "url": host.url, "credentials": host.credentials}
+        )
+        files = {"path": "estate", "modules": [{"template": template, "path": "module", "tags": None}]}
+        api.post("repositories", {"name": "infra", "url": repository.url, "principal": "git", **files})
+        repository.commit("first", {"estate/faulty.yaml": "["})
+        repository.merge(repository.open("first"))
+        repository.commit("second", {"module/main.tf": ECHO})
+        repository.open("second")
+        api.post(f"{REPO}/sync")
+        eventually(lambda: any(each["trials"] for each in api.all(f"{REPO}/pull-requests")), "the sync")
+        return api.all(f"{REPO}/merges")[0]["id"]
 
     def replenish(self):
         api, names = self.api, self.names
@@ -364,8 +410,8 @@ class Estate:
 @pytest.fixture(scope="module")
 def estate(tmp_path_factory):
     """On a platform of its own, since it fills the organization with owners."""
-    with LocalPlatform(tmp_path_factory.mktemp("matrix") / "data") as platform:
-        yield Estate(Api(platform))
+    with LocalPlatform(tmp_path_factory.mktemp("matrix") / "data") as platform, GitHub() as host:
+        yield Estate(Api(platform), host, tmp_path_factory.mktemp("git") / "clone")
 
 
 def test_every_route_has_an_entry_that_calls_it(estate):
@@ -429,6 +475,9 @@ NAMED_BY = {
     "subscriptions": "subscription",
     "deliveries": "delivery",
     "tokens": "token",
+    "git-hosts": "git_host",
+    "repositories": "repository",
+    "merges": "merge",
 }
 
 

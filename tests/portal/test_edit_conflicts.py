@@ -324,33 +324,39 @@ EDITS = {
     "/resources/<id>/revisions/<number>/restore": [restoring],
 }
 OTHERS = {
+    "conflicts are tested in test_repositories.py": "/repositories/<name>/settings",
+    "replace only the secrets that are typed": "/admin/git-hosts/<name>",
     "conflicts are tested in test_form.py and test_what_was_shown.py": """
         /resources/<id>/edit /resources/<id>/runs /resources/<id>/draft/discard /resources/<id>/repair
         /resources/<id>/destroy /resources/<id>/recreate /admin/apply""",
     "name the plan, version, lock or object that they act on": """
         /runs/<id> /approval /batches/<id> /resources/<id>/state /resources/<id>/orphans
-        /resources/<id>/referrers
+        /resources/<id>/referrers /repositories/<name>/merges/<id>
+        /repositories/<name>/pull-requests/<number>/allow
         /admin/dead-letters /admin/subscriptions/<id>""",
     "make something new, from nothing that is stored": """
         /admin/templates/_new /admin/integrations/_new /admin/storages/_new /admin/policies/_new
         /admin/people/_new /admin/subscriptions/_new /admin/tokens /admin/templates/<name>/import
         /admin/uploads /admin/adopt /admin/slack /catalogue/<name>/new
-        /batches/cascade /batches/upgrade /batches/check /admin/blueprints/_new""",
+        /batches/cascade /batches/upgrade /batches/check /admin/blueprints/_new
+        /admin/git-hosts/_new /admin/git-hosts/_app /repositories/_new""",
     "start a forecast, which shows every change before it is applied": """
-        /blueprints/<name>/order /resources/<id>/promote""",
+        /blueprints/<name>/order /resources/<id>/promote /repositories/<name>/apply""",
     "remove a whole thing": f"""
         /admin/templates/<name>/delete {VERSION}/delete /admin/integrations/<name>/delete
         /admin/storages/<name>/delete /admin/policies/<name>/delete /admin/subscriptions/<id>/delete
-        /admin/blueprints /admin/slack/disconnect /resources/<id>/delete /resources/<id>/release""",
+        /admin/blueprints /admin/slack/disconnect /resources/<id>/delete /resources/<id>/release
+        /admin/git-hosts/<name>/delete /repositories/<name>/disconnect""",
     "change no setting": """
         /admin/text /admin/signing-key/rotate /admin/templates/<name>/watch/check
         /admin/integrations/<name>/check /resources/<id>/reveal /resources/<id>/dry-run
-        /resources/<id>/cluster/<namespace>/pods/<name>/exec""",
+        /resources/<id>/cluster/<namespace>/pods/<name>/exec /repositories/<name>/sync
+        /repositories/<name>/pull-requests/<number>/retry""",
 }
 
 
 def test_every_form_is_tried_here_or_is_known_to_edit_nothing():
-    segments = set(routing.SEGMENTS) - {"auth", "slack"}
+    segments = set(routing.SEGMENTS) - {"auth", "git", "slack"}
     posts = {page.path for each in segments for page in routing.pages_of(each) if page.method == "POST"}
     assert posts == {*EDITS, *" ".join(OTHERS.values()).split()}
 

@@ -184,8 +184,8 @@ class Model:
         resource.baseline = self.values(resource)
         resource.revisions[1] = resource.settings
 
-    def edit(self, resource, settings, author):
-        edit = Edit(self.tick(), frozenset([author]))
+    def edit(self, resource, settings, *authors):
+        edit = Edit(self.tick(), frozenset(authors))
         edits = dict.fromkeys(differing(resource.proposed, settings), edit)
         if resource.state_path and (resource.draft is not None or resource.shown["state"] == "provisioned"):
             staged = differing(resource.settings, settings)

@@ -15,6 +15,7 @@ from groundplan.domain.base.records import Record
 from groundplan.domain.batches.batch import Batch
 from groundplan.domain.jobs import Job
 from groundplan.domain.operations import Arrival, Pulse
+from groundplan.domain.repositories.repository import Sync
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.watch import Watch
@@ -100,8 +101,8 @@ def _is_carried(shelf: Shelf, key: str) -> bool:
 
 def _writes(found: Iterable[Item]) -> int:
     """Changes whenever a lasting record is written or deleted."""
-    # A job's heartbeats and a watch's checks change nothing else.
-    restless = (*NOT_CARRIED, Job.KIND, Watch.KIND)
+    # A job's heartbeats, a watch's checks and a repository's polls change nothing else.
+    restless = (*NOT_CARRIED, Job.KIND, Watch.KIND, Sync.KIND)
     lasting = (item for item in found if "expires" not in item and item["kind"]["S"] not in restless)
     return sum(hash((item["pk"]["S"], item["lock"]["N"])) for item in lasting)
 

@@ -16,9 +16,8 @@ def forecast_an_upgrade(walk):
     start_upgrade(walk, forecast=True)
 
 
-@operation(weight=3)
-def forecast_a_file(walk):
-    """It gives one resource another size, and lists its children as they are."""
+def resizing_file(walk):
+    """A resource, its settings with another size, and a file with those and with its children as they are."""
 
     def is_plain(resource):
         return is_idle(resource) and resource.draft is None and resource.shown["state"] == "provisioned"
@@ -34,6 +33,12 @@ def forecast_a_file(walk):
         new_resource(each.template, each.name, each.parent, wanted)
         for each, wanted in ((resource, settings), *((child, child.proposed) for child in children))
     ]
+    return resource, settings, entries
+
+
+@operation(weight=3)
+def forecast_a_file(walk):
+    resource, settings, entries = resizing_file(walk)
     person = walk.pick(name for name in walk.people if walk.model.has_role(name, "write", resource))
     start_batch(walk, person, True, action="apply", resources=entries, forecast=True)
     walk.model.edit(resource, settings, person)
