@@ -19,6 +19,7 @@ from groundplan.domain.runs.run import Run
 from groundplan.services import expiry
 from groundplan.services.batches.files import file
 from groundplan.services.batches.forecasts import forecast_job
+from groundplan.services.batches.forecasts import votes as forecast_votes
 from groundplan.services.events import publish
 from groundplan.services.graph import cloud_id_index
 from groundplan.services.jobs.handler import JobHandlers
@@ -93,6 +94,7 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("integration.updated", staleness.on_integration_change),
     ("version.updated", rule_effects.on_version_change),
     ("settings.updated", votes.on_rights_change),
+    ("settings.updated", forecast_votes.on_settings_change),
     ("grant.created", votes.on_rights_change),
     ("grant.deleted", votes.on_rights_change),
     ("principal.updated", votes.on_rights_change),

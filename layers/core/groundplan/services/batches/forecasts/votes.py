@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from itertools import islice
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.ids import now
-from groundplan.domain.batches.batch import Batch, Forecasting
+from groundplan.domain.batches.batch import UNDECIDED, Batch, Forecasting
 from groundplan.domain.batches.member import HELD, MEMBERS, Member
+from groundplan.domain.events.event import Event
 from groundplan.domain.forecasts.ballot import Ballot, Tally
 from groundplan.domain.forecasts.forecast import Forecast, expiry
 from groundplan.domain.forecasts.standing import Standing
@@ -53,6 +55,12 @@ def tallies(
 
 def standing(platform: Platform, batch: Batch, ballot: Ballot | None = None) -> Standing:
     return Standing(batch, tallies(platform, batch, ballot=ballot))
+
+
+def on_settings_change(platform: Platform, event: Event) -> None:
+    """A lower quorum may free a member that is held. The sweep does the same, but up to a minute later."""
+    for id in platform.store.ids(UNDECIDED, limits.PAGE):
+        platform.workflow.signal(id)
 
 
 def keep_time(platform: Platform, batch: Batch, progress: Forecasting) -> bool:
