@@ -21,6 +21,7 @@ from pydantic import Field
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.resources.settings import RunOptions
 from groundplan.domain.runs.plans import PolicyResult, Summary
@@ -114,6 +115,16 @@ class PolicySource(Model):
     may_approve: bool = False
 
 
+class CheckSpec(Model):
+    name: str
+    command: list[str] = Field(min_length=1)
+    # Each as `Tool.parse` reads it: `tflint=0.62.1`.
+    tools: list[str] = []
+    enforce: bool
+    # For the command. Fetching its tools counts only towards the run's own limit.
+    seconds: int = Field(gt=0)
+
+
 class Source(Model):
     """A git repository, a module in a registry, or else the artifact `upload`."""
 
@@ -179,6 +190,7 @@ class PlanTask(RunTask):
     will_apply: bool = True
     repairs: Repairs = Repairs()
     orphans: list[Orphan] = []
+    checks: list[CheckSpec] = []
     policies: list[PolicySource] = []
     policy_context: dict[str, Json] = {}
     outline_key: str | None = None
@@ -289,6 +301,7 @@ class Planned(Model):
     object_count: int = 0
     # Orphans that cannot be imported by their id and were left out.
     dropped_imports: list[str] = []
+    checks: list[CheckResult] = []
     policies: list[PolicyResult] = []
     # Of a forecast. They may hold `unknowns.UNKNOWN`.
     outputs: dict[str, OutputValue] = {}

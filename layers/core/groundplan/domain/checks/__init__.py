@@ -1,0 +1,1 @@
+"""Checks: commands, such as scanners, that run after each plan."""
