@@ -5,7 +5,8 @@ import shutil
 import subprocess
 import sys
 
-from groundplan.adapters.tools import toolchain
+from groundplan.adapters.tools import pinned, toolchain
+from groundplan.domain.checks.tools import Tool
 from support.browser import find_chromium
 
 
@@ -26,5 +27,7 @@ if __name__ == "__main__":
         for name in ("etcd", "gitea", "kubernetes-server"):
             toolchain.fetch(name)
         toolchain.fetch("tofu", version="1.9.1")
+        for name in ("tflint", "trivy"):
+            pinned.fetch(Tool(name, toolchain.TOOLS[name].version))
         if not find_chromium():
             install_chromium()

@@ -36,4 +36,6 @@ SHA256 = {
     "terraform-provider-time-0.14.0-linux-64": (
         "a324f26fc3e628c80bf9e976365e27c54da5690a858747f7d74847387d482a39"
     ),
+    "tflint-0.62.1-linux-64": ("c1dbd6945e6025bfc939ba4cfc9e211d51a9dcce5f69597169b7812b63aa2d6e"),
+    "trivy-0.70.0-linux-64": ("acf961f1989a99cb4e07d57210b49812160836ba43fb3f89be629f6723ffdb1e"),
 }

@@ -7,9 +7,10 @@ import os
 import platform as host
 import re
 import shutil
+import stat
 import subprocess
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -36,6 +37,9 @@ TOOLS = {
     "etcd": Pin("etcd", "3.4.16"),
     "kubernetes-server": Pin("kubernetes-server", "1.34.3"),
     "gitea": Pin("gitea", "1.25.5"),
+    # Those of the example checks.
+    "tflint": Pin("tflint", "0.62.1"),
+    "trivy": Pin("trivy", "0.70.0"),
 }
 # All are in the namespace `hashicorp`.
 PROVIDERS = {
@@ -82,7 +86,7 @@ def published_versions(name: str) -> list[str]:
     """The releases of a tool that conda-forge has for this machine, without pre-releases."""
     package = TOOLS[name].package
     try:
-        printed = _ask_conda_forge("versions", package, _this_platform())
+        printed = ask_conda_forge("versions", package, this_platform())
     except Unavailable as failure:
         raise Unavailable(f"Cannot list conda-forge's versions of {package}: {failure.detail}") from None
     return [each for each in printed.split() if re.fullmatch(r"\d+\.\d+\.\d+", each)]
@@ -93,7 +97,7 @@ def fetch(name: str, platform: str | None = None, *, version: str | None = None)
     pin = TOOLS[name]
     if version is not None and not re.fullmatch(r"\d+(\.\d+){0,2}", version):
         raise Invalid.field("version", f"A version of {name} looks like {pin.version}.")
-    return _prefix(pin.package, version or pin.version, platform or _this_platform())
+    return _prefix(pin.package, version or pin.version, platform or this_platform())
 
 
 def provider_mirror(*names: str) -> Path:
@@ -103,7 +107,7 @@ def provider_mirror(*names: str) -> Path:
     for name in names:
         if _is_mirrored(name):
             continue
-        prefix = _prefix(f"terraform-provider-{name}", PROVIDERS[name], _this_platform())
+        prefix = _prefix(f"terraform-provider-{name}", PROVIDERS[name], this_platform())
         build = next(path for path in prefix.glob(f"**/{name}/{PROVIDERS[name]}/*_*") if path.is_dir())
         for registry in REGISTRIES:
             link = mirror / registry / "hashicorp" / name / PROVIDERS[name] / build.name
@@ -150,7 +154,7 @@ def _is_mirrored(name: str) -> bool:
     return all(any(link.exists() for link in folder.glob("*_*")) for folder in folders)
 
 
-def _this_platform() -> str:
+def this_platform() -> str:
     arm = host.machine().lower() in ("arm64", "aarch64")
     if sys.platform == "darwin":
         return "osx-arm64" if arm else "osx-64"
@@ -185,6 +189,11 @@ def _release(program: Path, argument: str) -> tuple[int, ...]:
 
 def _prefix(package: str, version: str, platform: str) -> Path:
     prefix = cache_folder() / "tools" / f"{package}-{version}-{platform}"
+    return install_once(prefix, package, version, lambda: _install(package, version, platform, prefix))
+
+
+def install_once(prefix: Path, package: str, version: str, install: Callable[[], None]) -> Path:
+    """Calls `install` to fill the prefix, unless this or another process has done so."""
     complete = prefix / ".complete"
     if complete.exists():
         return prefix
@@ -196,7 +205,8 @@ def _prefix(package: str, version: str, platform: str) -> Path:
                 print(f"Fetching {package} {version} from conda-forge, once...", file=sys.stderr, flush=True)
                 # Packages record their prefix, so they cannot be built elsewhere and renamed into place.
                 shutil.rmtree(prefix, ignore_errors=True)
-                _install(package, version, platform, prefix)
+                install()
+                _keep_others_from_writing(prefix)
                 complete.touch()
     except OSError as error:
         raise Unavailable(
@@ -206,9 +216,17 @@ def _prefix(package: str, version: str, platform: str) -> Path:
     return prefix
 
 
+def _keep_others_from_writing(prefix: Path) -> None:
+    """Many packages let the group write their files, and modules and checks have the runner's group."""
+    for path in prefix.rglob("*"):
+        mode = path.lstat().st_mode
+        if mode & 0o022 and not stat.S_ISLNK(mode):
+            path.chmod(mode & 0o755)
+
+
 def _install(package: str, version: str, platform: str, prefix: Path) -> None:
     try:
-        _ask_conda_forge("install", package, version, platform, _this_platform(), str(prefix))
+        ask_conda_forge("install", package, version, platform, this_platform(), str(prefix))
     except Unavailable as failure:
         raise Unavailable(
             f"Cannot fetch {package} {version} for {platform} from conda-forge: {failure.detail}\n"
@@ -216,18 +234,30 @@ def _install(package: str, version: str, platform: str, prefix: Path) -> None:
         ) from None
 
 
-def _ask_conda_forge(*arguments: str) -> str:
+def ask_conda_forge(*arguments: str, give_up: Callable[[], None] | None = None) -> str:
     """In a process of its own: the caller may have an event loop, and rattler's threads outlive a call."""
     downloads = str(cache_folder() / "downloads")
-    done = subprocess.run(
+    with subprocess.Popen(
         [sys.executable, "-m", "groundplan.adapters.tools.conda_forge", *arguments, downloads],
         env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
         user=command_user(),
-        check=False,
-    )
-    if done.returncode:
-        raise Unavailable(" ".join(done.stderr.split())[-400:] or f"exit status {done.returncode}")
-    return done.stdout
+    ) as process:
+        try:
+            printed, complaint = _communicate(process, give_up)
+        finally:
+            process.kill()
+    if process.returncode:
+        raise Unavailable(" ".join(complaint.split())[-400:] or f"exit status {process.returncode}")
+    return printed
+
+
+def _communicate(process: "subprocess.Popen[str]", give_up: Callable[[], None] | None) -> tuple[str, str]:
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            return process.communicate(timeout=0.2)
+        if give_up:
+            give_up()

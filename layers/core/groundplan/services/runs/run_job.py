@@ -38,7 +38,7 @@ _PATIENCE = timedelta(seconds=30)
 _NO_TASK = "Groundplan failed to prepare the runner's task. The cause is in its log. Start the run again."
 _PLAN_WRITES = re.compile(r"changes/\d{1,6}|plan\.json|planned-objects|outline")
 _DEBUG_LOG_CHUNK = re.compile(rf"{DEBUG_LOG}/log/\d{{8}}")
-_PROVIDER = re.compile(r"providers/[0-9a-f]{64}")
+_CACHE_ENTRY = re.compile(r"(providers|tools)/[0-9a-f]{64}")
 
 _log = logging.getLogger("groundplan")
 
@@ -208,7 +208,7 @@ def artifact_of(
     platform: Platform, run: Run, resource: Resource | None, task: str, name: str, writing: bool
 ) -> str | None:
     """For the run's open task. The resource is read only if it is needed and not given."""
-    if _PROVIDER.fullmatch(name):
+    if _CACHE_ENTRY.fullmatch(name):
         # Any run may replace an entry, since no run trusts one. The bucket lets `bundles/` expire.
         return f"bundles/{name}"
     if (name, writing) == ("source", False):
