@@ -6,6 +6,8 @@ The runner starts as root, which owns its files and `opa`, and gives root up for
 - Its effective user becomes the module's. It therefore opens files with the module's rights, and a link that
   a module plants leads nowhere that the module could not go itself.
 - Its commands have the module's user alone, and whatever one leaves running is killed when it ends.
+- Its saved user becomes CHECK_UID, as which checks run. A process without root may swap its three users, so
+  the runner can act as each, while a command that it starts keeps only one.
 """
 
 import os
@@ -23,8 +25,9 @@ from pathlib import Path
 from groundplan.adapters.tools import toolchain
 
 SETTING = "GROUNDPLAN_MODULE_USER"
-# It needs no account. It lies above the numbers that useradd gives out.
+# They need no account. They lie above the numbers that useradd gives out.
 RUNNER_UID = 65533
+CHECK_UID = 65532
 STARTING_UID = os.getuid()
 
 _PR_SET_DUMPABLE = 4
@@ -48,7 +51,7 @@ def isolate() -> None:
         user = pwd.getpwnam(name)
     except KeyError:
         raise NotIsolated(f"{SETTING} names {name}, and there is no such user.") from None
-    if user.pw_uid in (0, RUNNER_UID) or user.pw_gid == 0:
+    if user.pw_uid in (0, RUNNER_UID, CHECK_UID) or user.pw_gid == 0:
         raise NotIsolated(f"{SETTING} names {name}, who is not an unprivileged user.")
     try:
         _give_up_root(user)
@@ -60,21 +63,21 @@ def isolate() -> None:
 @contextmanager
 def as_runner() -> Iterator[None]:
     """For installing a program where no module can change it. Touch none of a task's files in here."""
-    effective = os.geteuid()
-    if toolchain.command_user() is None:
+    with _acting_as(RUNNER_UID):
         yield
-        return
-    _act_as(RUNNER_UID, way_back=effective)
-    try:
+
+
+@contextmanager
+def as_check() -> Iterator[None]:
+    """For a check's files and its command. A task's files are closed to both, and theirs to a module."""
+    with _acting_as(CHECK_UID):
         yield
-    finally:
-        _act_as(effective, way_back=RUNNER_UID)
 
 
 @contextmanager
 def without_survivors() -> Iterator[None]:
     """Wraps a command. Nothing that it started is left to change what the runner reads next."""
-    if toolchain.command_user() is None:
+    if toolchain.command_user() in (None, RUNNER_UID):
         if os.environ.get(SETTING):
             raise NotIsolated("A command must not run as the runner's own user.")
         yield
@@ -99,11 +102,31 @@ def _give_up_root(user: pwd.struct_passwd) -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     os.setgroups([])
     os.setresgid(user.pw_gid, user.pw_gid, user.pw_gid)
-    _act_as(user.pw_uid, way_back=RUNNER_UID)
+    _act_as(user.pw_uid, {RUNNER_UID, user.pw_uid, CHECK_UID})
 
 
-def _act_as(uid: int, way_back: int) -> None:
-    os.setresuid(RUNNER_UID, uid, way_back)
+@contextmanager
+def _acting_as(uid: int) -> Iterator[None]:
+    before = toolchain.command_user()
+    if before is None:
+        yield
+        return
+    users = set(os.getresuid())
+    _act_as(uid, users)
+    try:
+        yield
+    finally:
+        _act_as(before, users)
+
+
+def _act_as(uid: int, users: set[int]) -> None:
+    """The other two are kept as the real and the saved user, for the way back.
+
+    Either of those could signal the runner, but only the effective user ever has a command running.
+    """
+    real = CHECK_UID if uid == RUNNER_UID else RUNNER_UID
+    (saved,) = users - {real, uid}
+    os.setresuid(real, uid, saved)
     # This hands /proc/self/mem and environ to root, so that the runner cannot be led to read them either.
     _prctl(_PR_SET_DUMPABLE, 0)
 
@@ -146,7 +169,8 @@ def _changeable(path: Path) -> Path | None:
 
 def _is_writable(path: Path) -> bool:
     try:
-        return path.stat().st_uid == os.geteuid() or os.access(path, os.W_OK, effective_ids=True)
+        # A check has the module's group, so its rights differ only for what it owns.
+        return path.stat().st_uid in (os.geteuid(), CHECK_UID) or os.access(path, os.W_OK, effective_ids=True)
     except OSError:
         return False
 
