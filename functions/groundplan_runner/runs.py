@@ -11,6 +11,7 @@ from pydantic import ConfigDict, TypeAdapter
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.forecasts.outline import OUTLINE
 from groundplan.domain.graph.objects import ManagedObject
 from groundplan.domain.runs.plans import Change, ChangeAction, Summary
@@ -88,7 +89,9 @@ class Runs:
         warnings = job.warn(engine_warnings + proposal.warnings)
         job.log(_described(changes, summary, drift=task.mode == "drift"))
 
+        checks = _checked(task, job, proposal)
         context = {**task.policy_context, "summary": summary.model_dump()}
+        context["checks"] = [result.model_dump() for result in checks]
         policies = judge(job, task.policies, {**context, "plan": proposal.document})
         files = {
             "plan.json": _write(job, "plan.json", json.dumps(proposal.document).encode()),
@@ -118,6 +121,7 @@ class Runs:
             drifted=len(objects) if task.mode == "drift" else 0,
             object_count=proposal.object_count,
             dropped_imports=proposal.dropped_imports,
+            checks=checks,
             policies=policies,
             outputs=proposal.outputs,
         )
@@ -166,6 +170,15 @@ def _surveyed(task: PlanTask | ApplyTask, job: JobContext, folder: WorkingFolder
     for runtime in found:
         runtime.survey(task)
     return found
+
+
+def _checked(task: PlanTask, job: JobContext, proposal: Proposal) -> list[CheckResult]:
+    if not task.checks:
+        return []
+    # Imported here because it would slow the start of every job that has no check.
+    from groundplan_runner.checks import run_checks
+
+    return run_checks(task, job, proposal.document)
 
 
 def _existing(proposal: Proposal) -> list[ManagedObject]:

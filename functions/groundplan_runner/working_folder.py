@@ -47,10 +47,7 @@ class WorkingFolder:
         return self.module.resolve() / ".terraform" / "providers"
 
     def open_source(self, task: RunTask, job: JobContext) -> None:
-        archive = job.folder / "source.tar.gz"
-        job.download("source", archive)
-        if archives.sha256_of(archive) != task.source_sha256.removeprefix("sha256:"):
-            raise TaskFailed("The stored source is not the one that was imported. Import the version again.")
+        archive = download_source(task, job)
         archives.unpack(archive, self.source)
         archive.unlink()
         is_spec = task.template_kind == "spec"
@@ -98,18 +95,30 @@ def working_folder(task: RunTask, job: JobContext) -> Iterator[WorkingFolder]:
     try:
         folder = WorkingFolder(locked / "work", task)
         # A runner that was killed leaves its files behind.
-        _remove(folder.root)
+        remove(folder.root)
         for path in (folder.root, folder.home, folder.temporary):
             path.mkdir(mode=0o700)
         job.home = folder.home
         # Only local mode can have so long a path, and there the machine's own folder outlasts the job.
-        if len(os.fsencode(folder.temporary)) <= _LONGEST_TMPDIR:
+        if fits_sockets(folder.temporary):
             job.temporary = folder.temporary
         yield folder
     finally:
         job.guard = unguarded
-        _remove(locked)
+        remove(locked)
         os.close(lock)
+
+
+def download_source(task: RunTask, job: JobContext) -> Path:
+    archive = job.folder / "source.tar.gz"
+    job.download("source", archive)
+    if archives.sha256_of(archive) != task.source_sha256.removeprefix("sha256:"):
+        raise TaskFailed("The stored source is not the one that was imported. Import the version again.")
+    return archive
+
+
+def fits_sockets(temporary: Path) -> bool:
+    return len(os.fsencode(temporary)) <= _LONGEST_TMPDIR
 
 
 def _content(path: Path) -> str:
@@ -150,7 +159,7 @@ def _try_lock(path: Path) -> int | None:
     return None
 
 
-def _remove(folder: Path) -> None:
+def remove(folder: Path) -> None:
     """Also removes folders that their owner may not write, such as Go's module cache."""
     for parent, names, _ in os.walk(folder):
         for path in (Path(parent, name) for name in names):

@@ -54,7 +54,7 @@ class Locked:
 @contextmanager
 def cached_providers(job: JobContext, module: Path, engine: Path) -> Iterator[None]:
     """Wraps an `init`: restores the cached providers before it, and notes the others to be cached later."""
-    wanted = [one for one in _locked(module) if not (module / one.place).exists()] if _is_on() else []
+    wanted = [one for one in _locked(module) if not (module / one.place).exists()] if is_on() else []
     missed = [one for one in wanted if not _restore(job, one, module / one.place, engine)]
     yield
     for one in missed:
@@ -92,7 +92,7 @@ def _plain_files(folder: Path) -> dict[str, Path]:
     return {path.relative_to(folder).as_posix(): path for path in plain}
 
 
-def _is_on() -> bool:
+def is_on() -> bool:
     """Local mode has its mirror. Its tests turn the cache on."""
     has_mirror = os.environ.get("GROUNDPLAN_LOCAL") == "1" or toolchain.mirror_only()
     return not has_mirror or os.environ.get("GROUNDPLAN_PROVIDER_CACHE") == "1"

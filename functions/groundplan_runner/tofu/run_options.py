@@ -19,14 +19,14 @@ def option_variables(job: JobContext, task: RunTask) -> dict[str, str]:
     if count := task.options.parallelism:
         env |= {f"TF_CLI_ARGS_{command}": f"-parallelism={count}" for command in ("plan", "apply")}
     if level := task.options.log_level:
-        env |= {"TF_LOG": level.upper(), "TF_LOG_PATH": str(_debug_file(job))}
+        env |= {"TF_LOG": level.upper(), "TF_LOG_PATH": str(debug_log_path(job))}
     return env
 
 
 def send_debug_log(job: JobContext) -> None:
     """Call it when the task has ended, since only then are all of its secrets known."""
     # A module can put anything in its place.
-    if _debug_file(job).is_symlink() or not _debug_file(job).is_file():
+    if debug_log_path(job).is_symlink() or not debug_log_path(job).is_file():
         return
     try:
         text = f"\nDebug log:\n{_masked_end(job)}\n"
@@ -42,12 +42,12 @@ def send_debug_log(job: JobContext) -> None:
         job.log(f"Warning: The debug log was not kept. {failure}")
 
 
-def _debug_file(job: JobContext) -> Path:
+def debug_log_path(job: JobContext) -> Path:
     return job.folder / "debug.log"
 
 
 def _masked_end(job: JobContext) -> str:
-    with _debug_file(job).open("rb") as file:
+    with debug_log_path(job).open("rb") as file:
         skipped = max(0, file.seek(0, os.SEEK_END) - _KEPT_BYTES - _MARGIN_BYTES)
         file.seek(skipped)
         text = job.secrets.mask(file.read().decode(errors="replace"))
