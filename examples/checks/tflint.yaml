@@ -9,3 +9,5 @@ checks:
       # Otherwise a module's own .tflint.hcl could turn rules off, or name plugins that are not installed.
       - --config=/dev/null
     enforce: true
+    # It judges the source, which must not keep a bad module from being destroyed.
+    on_destroy: false

@@ -19,3 +19,5 @@ checks:
       - --disable-telemetry
       - .
     enforce: true
+    # It judges the source, which must not keep a bad module from being destroyed.
+    on_destroy: false

@@ -7,7 +7,7 @@ from pathlib import Path
 from groundplan.adapters.tools import toolchain
 from groundplan.domain.base.model import Json
 from groundplan.domain.runs.plans import PolicyResult
-from groundplan.wire.jobs import PolicySource, PolicyTask
+from groundplan.wire.jobs import PolicySource, PolicyTask, ScopeCost
 from groundplan_runner.context import JobContext, TaskFailed
 
 SECONDS = 30
@@ -61,7 +61,8 @@ class _Opa:
         self._program = toolchain.executable("opa")
         # A new folder, in which no module can have left anything.
         self._folder = Path(tempfile.mkdtemp(prefix="policies-", dir=job.folder))
-        (self._folder / "input.json").write_text(json.dumps(document), "utf-8")
+        self._document = document
+        self._written: list[ScopeCost | None] = []
         try:
             capabilities = self._run("capabilities", "--current")
         except Broken as fault:
@@ -82,7 +83,15 @@ class _Opa:
         self._run("check", "--format=json", "--capabilities=capabilities.json", "policy.rego")
         return PolicyResult(policy=policy.name, outcome="pass")
 
+    def _write_input(self, scope: ScopeCost | None) -> None:
+        """A plan can be large, so it is written again only for a policy with another scope."""
+        if self._written != [scope]:
+            document = self._document | ({"scope": scope.model_dump()} if scope else {})
+            (self._folder / "input.json").write_text(json.dumps(document), "utf-8")
+            self._written = [scope]
+
     def evaluate(self, policy: PolicySource) -> PolicyResult:
+        self._write_input(policy.scope)
         options = ["--format=json", "--capabilities=capabilities.json", "--strict-builtin-errors"]
         reply = self._run("eval", *options, "--data=policy.rego", "--input=input.json", QUERY)
         rules = reply["result"][0]["expressions"][0]["value"]

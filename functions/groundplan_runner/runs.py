@@ -14,6 +14,7 @@ from groundplan.domain.base.model import Json, Model
 from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.forecasts.outline import OUTLINE
 from groundplan.domain.graph.objects import ManagedObject
+from groundplan.domain.policies import plan_facts
 from groundplan.domain.runs.plans import Change, ChangeAction, Summary
 from groundplan.wire.jobs import (
     PLAN_PAGE_BYTES,
@@ -26,6 +27,7 @@ from groundplan.wire.jobs import (
 )
 from groundplan_runner.bundles import Bundle
 from groundplan_runner.context import JobContext, TaskFailed
+from groundplan_runner.costs import estimated
 from groundplan_runner.engine_choice import choose_engine, frozen_folders
 from groundplan_runner.engines import identified
 from groundplan_runner.policies import judge
@@ -90,8 +92,9 @@ class Runs:
         job.log(_described(changes, summary, drift=task.mode == "drift"))
 
         checks = _checked(task, job, proposal)
-        context = {**task.policy_context, "summary": summary.model_dump()}
-        context["checks"] = [result.model_dump() for result in checks]
+        estimate = None if task.mode == "drift" else estimated(task, job, proposal)
+        cost = estimate.cost if estimate else None
+        context = task.policy_context | plan_facts(summary, cost, checks)
         policies = judge(job, task.policies, {**context, "plan": proposal.document})
         files = {
             "plan.json": _write(job, "plan.json", json.dumps(proposal.document).encode()),
@@ -101,6 +104,8 @@ class Runs:
         for number, page in enumerate(_pages(changes)):
             files[f"changes/{number}"] = _write(job, f"changes-{number}", b"[" + b",".join(page) + b"]")
             pages.append(len(page))
+        if estimate and estimate.objects:
+            files["costs"] = _write_models(job, "costs", estimate.objects)
         if task.outline_key:
             files[OUTLINE] = _write(job, OUTLINE, proposal.outline.model_dump_json().encode())
         if task.will_apply:
@@ -121,6 +126,7 @@ class Runs:
             drifted=len(objects) if task.mode == "drift" else 0,
             object_count=proposal.object_count,
             dropped_imports=proposal.dropped_imports,
+            cost=cost,
             checks=checks,
             policies=policies,
             outputs=proposal.outputs,
@@ -198,6 +204,7 @@ def _joined(proposals: list[Proposal]) -> Proposal:
     for part in proposals:
         whole.changes += part.changes
         whole.objects += part.objects
+        whole.regions |= part.regions
         whole.object_count += part.object_count
         whole.warnings += part.warnings
         whole.untagged += part.untagged

@@ -18,6 +18,8 @@ class Proposal:
     objects: list[ManagedObject] = field(default_factory=list)
     # For policies, in the form of tofu's JSON plan. Lists of the same name are joined across runtimes.
     document: dict[str, Json] = field(default_factory=dict)
+    # By provider configuration, the region that the redacted document no longer shows.
+    regions: dict[str, str] = field(default_factory=dict)
     object_count: int = 0
     untagged: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

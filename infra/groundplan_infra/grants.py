@@ -31,7 +31,7 @@ class FunctionGrants:
         services = [self.table, self.artifacts, self.secrets, self.send_tasks, self.executions]
         front = [*services, self.assume, self.inspect_jobs, self.dead_letters, self.sign_in]
         grants = {
-            "api": [*front, self.checkup],
+            "api": [*front, self.checkup, self.prices],
             "portal": front,
             "steps": [*services, self.assume, self.inspect_jobs, self.start_jobs],
             "bootstrap": [self.table, self.artifacts, self.secrets],
@@ -148,6 +148,10 @@ class FunctionGrants:
         if self.client_secret_arn is None:
             return []
         return [allow("secretsmanager", "GetSecretValue", self.client_secret_arn)]
+
+    def prices(self) -> Grant:
+        """The Price List API has no resources."""
+        return [allow("pricing", "GetProducts", "*")]
 
     def checkup(self) -> Grant:
         """For `groundplan doctor`. The sender may be verified by any of its parent domains."""

@@ -129,7 +129,11 @@ def _print_markdown(client: Client, configuring: Configuring, rows: list[Row], r
     summary = batch.forecast.summary if batch and batch.forecast else "no resource is planned"
     parts, link = [], []
     if batch:
-        parts = forecast_parts(client.batches.members(batch.id), partial(client.batches.forecast, batch.id))
+        parts = forecast_parts(
+            client.batches.members(batch.id),
+            partial(client.batches.forecast, batch.id),
+            partial(client.batches.forecast_costs, batch.id),
+        )
         link = ["", f"[See it in Groundplan]({client.url}/batches/{batch.id})"]
     sections = of_parts(parts, configuring.results, filter(None, [obstacle]))
     text = "\n".join([f"### Forecast: {summary}", *sections, *link])

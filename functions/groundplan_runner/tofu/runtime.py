@@ -6,6 +6,7 @@ from functools import partial
 
 from groundplan.domain.base.model import Json
 from groundplan.domain.base.unknowns import with_unknowns
+from groundplan.domain.costs.regions import provider_regions
 from groundplan.domain.forecasts.outline import Outline, outline_of
 from groundplan.domain.graph.objects import ManagedObject
 from groundplan.wire.jobs import ApplyTask, OutputValue, PlanTask, Report
@@ -98,6 +99,7 @@ class TofuRuntime:
             changes=shown,
             objects=graph.planned_objects(document, Dependencies(self._module), self._job.secrets),
             document=dict(document),
+            regions=provider_regions(plan),
             object_count=object_count,
             untagged=tags.untagged(plan, task.tags, task.untagged_types),
             warnings=self._warnings(plan, document, task),

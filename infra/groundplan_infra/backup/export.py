@@ -13,6 +13,7 @@ from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import Record
 from groundplan.domain.batches.batch import Batch
+from groundplan.domain.freezes import FreezeInForce
 from groundplan.domain.jobs import Job
 from groundplan.domain.operations import Arrival, Pulse
 from groundplan.domain.repositories.repository import Sync
@@ -116,9 +117,9 @@ def _at_rest(site: Site, notes: list[str]) -> Iterator[tuple[Carried, Record]]:
         match record:
             case Arrival(whole=False):
                 raise Conflict("An import into this platform has not finished.")
-            case Run(status="approval_pending"):
+            case Run(status="approval_pending") | Run(held_by=FreezeInForce()):
                 runs.append(record)
-            case Resource(status="approval_pending"):
+            case Resource(status="approval_pending" | "queued"):
                 resources[record.id] = record
             case Run(ended=False) | Batch(ended=False):
                 busy.append(record.id)
@@ -145,6 +146,8 @@ def _at_rest(site: Site, notes: list[str]) -> Iterator[tuple[Carried, Record]]:
     for run in runs:
         run.job, resource = None, resources[run.resource]
         RunChange(Platform(site.deployment), change, run, resource).outdate("the platform was moved")
-        notes.append(f"{resource.title} waits for approval. In the export its run is cancelled: plan again.")
+        notes.append(
+            f"{resource.title} has a plan that waits. In the export its run is cancelled: plan again."
+        )
     for record in change.records.values():
         yield Carried(kind=record.KIND, format=FORMAT, fields=record.model_dump(mode="json")), record

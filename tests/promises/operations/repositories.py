@@ -32,6 +32,6 @@ def merge_a_pull_request(walk):
         [merge] = admin.all(f"repositories/{name}/merges")
         admin.delete(f"repositories/{name}")
     walk.story.append(f"{authors[1]} merges {authors[0]}'s new size for {resource.name} -> {merge['status']}")
-    if merge["status"] != "stopped":
+    if merge["batch"]:
         walk.model.batches[merge["batch"]] = name
         walk.model.edit(resource, settings, *authors)

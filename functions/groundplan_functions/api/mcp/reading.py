@@ -161,7 +161,7 @@ def run_reply(run: RunView) -> dict[str, Json]:
     )
     return (
         shown
-        | (picked(run.plan, "summary destroyed replaced policies warnings") if run.plan else {})
+        | (picked(run.plan, "summary destroyed replaced cost checks policies warnings") if run.plan else {})
         | {"link": link(f"runs/{run.id}")}
     )
 

@@ -1,6 +1,7 @@
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.paging import Items
+from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.runs.plans import Change
 from groundplan.services import uploads
 from groundplan.services.batches import cancel_resume, members, queries, start
@@ -98,7 +99,9 @@ def read_member_forecast_logs(id: str, key: str, cursor: Cursor = None) -> LogPa
 @routes.post("/v1/batches/<id>/approve")
 def approve_batch(id: str, body: ForecastApproval) -> BatchView:
     """Approve a forecast, for each member whose run you could approve"""
-    return decisions.decide(platform(), caller(), id, "approve", body.forecast_digest, body.comment)
+    return decisions.decide(
+        platform(), caller(), id, "approve", body.forecast_digest, body.comment, override=body.override
+    )
 
 
 @routes.post("/v1/batches/<id>/reject")
@@ -118,3 +121,9 @@ def cancel_batch(id: str) -> BatchView:
 def resume_batch(id: str, body: Resumption | None = None) -> BatchView:
     """Try again whatever has stopped, and go on"""
     return cancel_resume.resume(platform(), caller(), id, body or Resumption())
+
+
+@routes.get("/v1/batches/<id>/members/<key>/cost")
+def read_member_cost(id: str, key: str, limit: Limit = 50, cursor: Cursor = None) -> Items[ObjectCost]:
+    """Read the estimated cost of a member's forecast by object, the largest change first"""
+    return members.forecast_costs(platform(), caller(), id, key, limit, cursor)

@@ -1,3 +1,5 @@
+from groundplan.domain.costs.prices import Prices
+from groundplan.services.costs.prices import look_up
 from groundplan.services.jobs import runner_api
 from groundplan.services.platform import platform
 from groundplan.services.wiring import JOB_HANDLERS
@@ -36,3 +38,9 @@ def transfer(body: jobs.TransferRequest) -> jobs.Transfer:
 @routes.post("/v1/runner/credentials")
 def credentials(body: jobs.CredentialsRequest) -> jobs.ProcessCredentials:
     return runner_api.credentials(platform(), JOB_HANDLERS, exchange.get().token, body)
+
+
+@routes.post("/v1/runner/prices")
+def prices(body: jobs.PricesRequest) -> Prices:
+    runner_api.require_job(platform(), exchange.get().token)
+    return look_up(platform(), body.queries)

@@ -1,11 +1,12 @@
 from groundplan.domain.base.paging import Items
+from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.runs.plans import Change
 from groundplan.services.graph import queries as graph_queries
 from groundplan.services.platform import platform
 from groundplan.services.runs import decisions, queries
 from groundplan.wire.common import LogPage
 from groundplan.wire.graph import Graph, TextFormat
-from groundplan.wire.runs import Approval, Remark, RunView
+from groundplan.wire.runs import Approval, OverrideReason, Remark, RunView
 from groundplan_functions.api.graphs import NODES, PLAIN_TEXT, Nodes
 from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
 
@@ -33,6 +34,14 @@ def read_plan(id: str, digest: Text = None, limit: Limit = 50, cursor: Cursor = 
     return queries.changes(platform(), caller(), id, digest, limit, cursor)
 
 
+@routes.get("/v1/runs/<id>/cost")
+def read_plan_cost(
+    id: str, digest: Text = None, limit: Limit = 50, cursor: Cursor = None
+) -> Items[ObjectCost]:
+    """Read a plan's estimated cost by object, the largest change first"""
+    return queries.costs(platform(), caller(), id, digest, limit, cursor)
+
+
 @routes.get("/v1/runs/<id>/graph")
 def read_plan_graph(id: str, digest: Text = None, limit: Nodes = NODES, cursor: Cursor = None) -> Graph:
     """Read a plan's graph, which marks what will be added, changed and destroyed"""
@@ -54,7 +63,13 @@ def read_logs(id: str, cursor: Cursor = None) -> LogPage:
 @routes.post("/v1/runs/<id>/approve")
 def approve_run(id: str, body: Approval) -> RunView:
     """Approve the plan with this digest"""
-    return decisions.approve(platform(), caller(), id, body.plan_digest, body.comment)
+    return decisions.approve(platform(), caller(), id, body.plan_digest, body.comment, override=body.override)
+
+
+@routes.post("/v1/runs/<id>/override-freeze")
+def override_freeze(id: str, body: OverrideReason) -> RunView:
+    """Let a run pass the change freezes in force, without approving it"""
+    return decisions.override_freeze(platform(), caller(), id, body.reason)
 
 
 @routes.post("/v1/runs/<id>/reject")

@@ -6,10 +6,12 @@ from io import BytesIO
 from typing import Any
 
 from groundplan.client.polls import Log, polls
+from groundplan.client.runs import overriding
 from groundplan.client.transport import Transport, encoded, route
 from groundplan.domain.base import limits
 from groundplan.domain.base.paging import Items
 from groundplan.domain.batches.batch import BATCH_ENDED, MOST_OPEN
+from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.runs.plans import Change
 from groundplan.wire.batches import (
@@ -85,8 +87,15 @@ class Batches:
         path = route("batches", batch, "members", key, "logs")
         return Log(lambda cursor: self._api.call("GET", path, LogPage, query={"cursor": cursor}))
 
-    def approve_forecast(self, batch: str, digest: str, comment: str | None = None) -> BatchView:
-        approval = ForecastApproval.model_construct(forecast_digest=digest, comment=comment)
+    def forecast_costs(self, batch: str, key: str) -> Iterator[ObjectCost]:
+        return self._api.pages(route("batches", batch, "members", key, "cost"), ObjectCost)
+
+    def approve_forecast(
+        self, batch: str, digest: str, comment: str | None = None, *, override: str | None = None
+    ) -> BatchView:
+        approval = ForecastApproval.model_construct(
+            forecast_digest=digest, comment=comment, **overriding(override)
+        )
         return self._api.call("POST", route("batches", batch, "approve"), BatchView, approval)
 
     def reject_forecast(self, batch: str, digest: str | None = None, comment: str | None = None) -> BatchView:
@@ -115,12 +124,14 @@ class Batches:
             and self.get(batch.id).updated_at == batch.updated_at
         )
 
-    def approve(self, plans: Mapping[str, str], comment: str | None = None) -> Sequence[ApprovalResult]:
+    def approve(
+        self, plans: Mapping[str, str], comment: str | None = None, *, override: str | None = None
+    ) -> Sequence[ApprovalResult]:
         """Takes digests by run. Gives a result for each, since a refusal of one is no error."""
         results: dict[str, ApprovalResult] = {}
         while left := [run for run in plans if run not in results][:MOST_OPEN]:
             listed = [ListedPlan.model_construct(run=run, plan_digest=plans[run]) for run in left]
-            approvals = Approvals.model_construct(plans=listed, comment=comment)
+            approvals = Approvals.model_construct(plans=listed, comment=comment, **overriding(override))
             reply = self._api.call("POST", route("approvals"), ApprovalResults, approvals)
             results |= {each.run: each for each in reply.results if each.code != "not_tried"}
         return [results[run] for run in plans]

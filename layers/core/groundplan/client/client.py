@@ -5,9 +5,11 @@ from typing import Self
 from groundplan.client.audit import Audit
 from groundplan.client.batches import Batches, Fleet
 from groundplan.client.blueprints import Blueprints
+from groundplan.client.checks import Checks
 from groundplan.client.configuration import ConfigurationFiles
 from groundplan.client.connection import find_connection
 from groundplan.client.events import Events
+from groundplan.client.freezes import Freezes
 from groundplan.client.graph import Graphs, Objects
 from groundplan.client.identity import Grants, Principals, Tokens
 from groundplan.client.integrations import Integrations
@@ -26,6 +28,7 @@ from groundplan.client.state import State
 from groundplan.client.storages import Storages
 from groundplan.client.templates import Templates, Versions
 from groundplan.client.transport import Transport, route
+from groundplan.domain.costs.cost import CostSum
 from groundplan.wire.common import Health
 from groundplan.wire.identity import PrincipalView
 from groundplan.wire.operations import Checkup
@@ -61,6 +64,8 @@ class Client:
         self.integrations = Integrations(api)
         self.storages = Storages(api)
         self.policies = Policies(api)
+        self.checks = Checks(api)
+        self.freezes = Freezes(api)
         self.principals = Principals(api)
         self.tokens = Tokens(api)
         self.grants = Grants(api)
@@ -79,6 +84,15 @@ class Client:
 
     def doctor(self) -> Checkup:
         return self._api.call("GET", route("doctor"), Checkup)
+
+    def cost(self, root: str | None = None, template: str | None = None) -> CostSum:
+        """The sum of the estimates that you may read: all, or those of a subtree or a template."""
+        total, cursor = CostSum(), None
+        while True:
+            query = {"root": root, "template": template, "cursor": cursor}
+            total = total.followed_by(self._api.call("GET", route("costs"), CostSum, query=query))
+            if (cursor := total.next) is None:
+                return total
 
     def me(self) -> PrincipalView:
         return self._api.call("GET", route("me"), PrincipalView)

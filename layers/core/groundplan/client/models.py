@@ -1,7 +1,10 @@
 """What the client sends and returns. The fields are those of the API."""
 
 from groundplan.domain.batches.batch import Selection
+from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.configuration import Configured
+from groundplan.domain.costs.cost import Cost, CostSum, ObjectCost
+from groundplan.domain.freezes import Weekly
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.principals import Trust
 from groundplan.domain.integrations.integration import Check
@@ -30,9 +33,11 @@ from groundplan.wire.blueprints import (
     InstanceSummary,
     NewBlueprint,
 )
+from groundplan.wire.checks import CheckChange, CheckView, NewCheck
 from groundplan.wire.configuration import Configuration, ConfigurationEntry, DumpedEntry
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.forecasts import ForecastView, MemberForecast
+from groundplan.wire.freezes import FreezeView, NewFreeze
 from groundplan.wire.graph import Edge, FoundObject, Graph, Node
 from groundplan.wire.graph_text import as_text
 from groundplan.wire.identity import (
@@ -128,6 +133,9 @@ __all__ = [
     "BlueprintView",
     "Change",
     "Check",
+    "CheckChange",
+    "CheckResult",
+    "CheckView",
     "CloudEvent",
     "ClusterView",
     "Command",
@@ -136,6 +144,8 @@ __all__ = [
     "Configuration",
     "ConfigurationEntry",
     "Configured",
+    "Cost",
+    "CostSum",
     "CreatedSubscription",
     "DeadLetterView",
     "DeliveryView",
@@ -150,6 +160,7 @@ __all__ = [
     "FileEntry",
     "ForecastView",
     "FoundObject",
+    "FreezeView",
     "GitHostChange",
     "GitHostView",
     "GrantView",
@@ -168,6 +179,8 @@ __all__ = [
     "NamespaceView",
     "NewBatch",
     "NewBlueprint",
+    "NewCheck",
+    "NewFreeze",
     "NewGitHost",
     "NewGrant",
     "NewIntegration",
@@ -183,6 +196,7 @@ __all__ = [
     "NewToken",
     "NewVersion",
     "Node",
+    "ObjectCost",
     "Orphan",
     "Override",
     "Ownerless",
@@ -242,6 +256,7 @@ __all__ = [
     "VersionView",
     "WatchSpec",
     "WatchStatus",
+    "Weekly",
     "WorkloadView",
     "as_text",
 ]

@@ -1,13 +1,15 @@
 """Runs and the decisions on them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from groundplan.client.polls import Log, polls
 from groundplan.client.transport import Transport, route
+from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.runs.plans import Change
 from groundplan.domain.runs.run import ENDED
 from groundplan.wire.common import LogPage
-from groundplan.wire.runs import Approval, NewRun, Remark, RunView
+from groundplan.wire.runs import Approval, NewRun, OverrideReason, Remark, RunView
 
 
 class Runs:
@@ -44,9 +46,20 @@ class Runs:
         path = route("runs", run, "logs")
         return Log(lambda cursor: self._api.call("GET", path, LogPage, query={"cursor": cursor}))
 
-    def approve(self, run: str, plan_digest: str, comment: str | None = None) -> RunView:
-        approval = Approval.model_construct(plan_digest=plan_digest, comment=comment)
+    def approve(
+        self, run: str, plan_digest: str, comment: str | None = None, *, override: str | None = None
+    ) -> RunView:
+        """`override` is an owner's reason to pass a change freeze."""
+        approval = Approval.model_construct(plan_digest=plan_digest, comment=comment, **overriding(override))
         return self._api.call("POST", route("runs", run, "approve"), RunView, approval)
+
+    def override_freeze(self, run: str, reason: str) -> RunView:
+        body = OverrideReason.model_construct(reason=reason)
+        return self._api.call("POST", route("runs", run, "override-freeze"), RunView, body)
+
+    def costs(self, run: str, plan_digest: str | None = None) -> Iterator[ObjectCost]:
+        """By object, the largest change first."""
+        return self._api.pages(route("runs", run, "cost"), ObjectCost, {"digest": plan_digest})
 
     def reject(self, run: str, comment: str | None = None) -> RunView:
         remark = Remark.model_construct(comment=comment)
@@ -59,3 +72,8 @@ class Runs:
 
 def needs_approval(run: RunView) -> bool:
     return run.status == "approval_pending" and not run.cancel_requested
+
+
+def overriding(reason: str | None) -> dict[str, Any]:
+    """A platform of an earlier release refuses the field, so it is sent only if it is given."""
+    return {} if reason is None else {"override": reason}

@@ -8,9 +8,12 @@ from typing import Literal
 from pydantic import Field
 
 from groundplan.domain.base.ids import now
+from groundplan.domain.base.model import Json
 from groundplan.domain.base.records import Entry, Listing, Record
+from groundplan.domain.checks.results import CheckResult
+from groundplan.domain.costs.cost import Cost
 from groundplan.domain.identity.roles import Role
-from groundplan.domain.runs.plans import PolicyResult
+from groundplan.domain.runs.plans import PolicyResult, Summary
 
 POLICIES = Listing("policies")
 POLICIES_ON = Listing("policies-on")
@@ -21,10 +24,20 @@ PolicyStatus = Literal["checking", "ready", "broken"]
 _USE_OF_INPUT = re.compile(r"""\binput\b(?:\.(\w+)|\[["`](\w+)["`]\])?""")
 
 
-def may_read(rego: str, field: str) -> bool:
+def may_read(rego: str, field: str, by_name_only: bool = False) -> bool:
     """Whether a policy could depend on this field of its input. One that takes `input` as a whole could."""
     code = re.sub(r"(?m)^\s*#.*", "", rego)
-    return any((dotted or quoted) in ("", field) for dotted, quoted in _USE_OF_INPUT.findall(code))
+    wanted = (field,) if by_name_only else ("", field)
+    return any((dotted or quoted) in wanted for dotted, quoted in _USE_OF_INPUT.findall(code))
+
+
+def plan_facts(summary: Summary, cost: Cost | None, checks: list[CheckResult]) -> dict[str, Json]:
+    """The fields of a policy's input that follow from the plan."""
+    return {
+        "summary": summary.model_dump(),
+        "cost": cost and cost.model_dump(mode="json"),
+        "checks": [each.model_dump() for each in checks],
+    }
 
 
 class Policy(Record):

@@ -37,7 +37,7 @@ from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
 from groundplan.services.repositories import sync
 from groundplan.services.resources import rule_effects, staleness
-from groundplan.services.runs import drift_checks, retention, run_job, votes
+from groundplan.services.runs import drift_checks, holds, retention, run_job, votes
 from groundplan.services.templates import import_job, tags_job, trial_versions, watch_checks, watch_imports
 from groundplan.services.workflow import batch_step, run_step, step
 from groundplan.services.workflow.job_step import JobStep
@@ -80,6 +80,9 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("merge.approval_requested", recipients.notify_of_repository),
     ("merge.ended", recipients.notify_of_repository),
     ("repository.sync_failed", recipients.notify_of_repository),
+    ("freeze.overridden", recipients.announce_override),
+    ("freeze.deleted", holds.wake_held),
+    ("resource.moved", holds.wake_held),
     ("resource.expiring", recipients.warn_of_expiry),
     ("template.watch_failed", recipients.notify_publishers),
     ("version.imported", watch_imports.on_version_change),

@@ -18,7 +18,7 @@ from groundplan.wire.common import Comment
 from groundplan.wire.forecasts import ForecastView, MemberForecast
 from groundplan.wire.manifests import Adoption, FileEntry
 from groundplan.wire.promotions import Promotion
-from groundplan.wire.runs import Remark
+from groundplan.wire.runs import Overridable
 
 DEFAULT_WAVE_SIZES = [10]
 _Count = Annotated[int, Field(ge=1, le=MOST_OPEN)]
@@ -145,7 +145,7 @@ class ListedPlan(Body):
     plan_digest: str = Field(max_length=200)
 
 
-class Approvals(Remark):
+class Approvals(Overridable):
     plans: list[ListedPlan] = Field(min_length=1, max_length=MOST_OPEN)
 
 

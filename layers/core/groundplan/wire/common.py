@@ -12,6 +12,7 @@ Slug = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=
 Label = Annotated[str, Field(pattern=r"^[^\x00-\x1f\x7f]+$", max_length=128)]
 Markdown = Annotated[str, Field(max_length=20_000)]
 Comment = Annotated[str, Field(max_length=2000)]
+Reason = Annotated[str, Field(pattern=r"\S", max_length=500)]
 
 
 class Problem(Model):

@@ -10,6 +10,7 @@ from groundplan.domain.configuration import Configured
 from groundplan.domain.identity.principals import Trust
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.wire.blueprints import NewBlueprint
+from groundplan.wire.checks import NewCheck
 from groundplan.wire.identity import NewGrant, NewPrincipal, SettingsUpdate
 from groundplan.wire.integrations import NewIntegration
 from groundplan.wire.notifications import NewSubscription
@@ -50,6 +51,7 @@ class ConfigurationEntry(Body):
     )
     blueprint: NewBlueprint | None = None
     policy: NewPolicy | None = None
+    check: NewCheck | None = None
     settings: SettingsFields | None = None
     subscription: NewSubscription | None = None
     grant: NewGrant | None = None

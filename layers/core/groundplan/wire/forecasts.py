@@ -6,14 +6,17 @@ from typing import Literal
 from pydantic import Field
 
 from groundplan.domain.base.model import Model
+from groundplan.domain.checks.results import CheckResult
+from groundplan.domain.costs.cost import Cost
+from groundplan.domain.freezes import FreezeInForce
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.states import RunAction
 from groundplan.domain.runs.plans import PolicyResult, Summary
 from groundplan.domain.runs.run import Channel, Verdict
-from groundplan.wire.runs import Remark
+from groundplan.wire.runs import Overridable, Remark
 
 
-class ForecastApproval(Remark):
+class ForecastApproval(Overridable):
     forecast_digest: str = Field(max_length=200)
 
 
@@ -35,8 +38,10 @@ class ForecastView(Model):
 
     digest: str
     summary: Summary
+    cost: Cost | None = Field(default=None, description="Of the members that have a plan, at list prices.")
+    freeze: FreezeInForce | None = Field(default=None, description="One that keeps it from being approved.")
     deferred: int = Field(description="How many members could not be forecast.")
-    denied: int = Field(default=0, description="How many members' forecasts a policy denies.")
+    denied: int = Field(default=0, description="How many members' forecasts are denied.")
     waiting: int = Field(default=0, description="How many members still lack an approval.")
     released: bool = Field(default=False, description="It has been approved, at least for some members.")
     expires_at: datetime | None = None
@@ -53,6 +58,8 @@ class MemberForecast(Model):
     version: str | None = None
     destroyed: list[str] = Field(default=[], description="The first 100 addresses.")
     replaced: list[str] = Field(default=[], description="The first 100 addresses.")
+    cost: Cost | None = None
+    checks: list[CheckResult] = []
     policies: list[PolicyResult] = []
     warnings: list[str] = []
     changes: list[Difference] = Field(default=[], description="The first 50 differences from its last apply.")

@@ -10,6 +10,7 @@ a POST under `/v1/runner/`, and every one may be repeated after a lost reply.
 | `heartbeat`   | job token                    | Heartbeat          | Pulse              |
 | `result`      | job token                    | Report             | Assignment         |
 | `credentials` | job token or the lesser one  | CredentialsRequest | ProcessCredentials |
+| `prices`      | job token                    | PricesRequest      | Prices             |
 | `transfer`    | job token                    | TransferRequest    | Transfer           |
 
 A 401 means that the job has been declared over: the runner interrupts tofu and exits.
@@ -22,6 +23,8 @@ from pydantic import Field
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.checks.results import CheckResult
+from groundplan.domain.costs.cost import Cost
+from groundplan.domain.costs.prices import PriceQuery
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.resources.settings import RunOptions
 from groundplan.domain.runs.plans import PolicyResult, Summary
@@ -32,6 +35,8 @@ from groundplan.domain.templates.module_schema import ModuleSchema
 
 LOG_CHUNK_BYTES = 512 * 1024
 PLAN_PAGE_CHANGES = 100
+# In one plan. Objects that need further ones are not priced.
+MOST_PRICES = 500
 PLAN_PAGE_BYTES = 2 * 1024 * 1024
 NO_CLUSTER = (
     "The resource has no Kubernetes cluster. Add an integration of the kind kubernetes, "
@@ -109,10 +114,23 @@ class Backend(Model):
     workspace: str = "default"
 
 
+class ScopeCost(Model):
+    """What the other resources in a policy's scope cost."""
+
+    path: str
+    others_monthly: float
+    unpriced_count: int
+    without_estimate: int
+    # False if the scope has too many resources to add up.
+    complete: bool
+
+
 class PolicySource(Model):
     name: str
     rego: str
     may_approve: bool = False
+    # For a policy that reads `input.scope`.
+    scope: ScopeCost | None = None
 
 
 class CheckSpec(Model):
@@ -183,6 +201,7 @@ class PlanTask(RunTask):
     Writes the artifacts `changes/N` (JSON lists of Change, from 0, destruction first), `plan.json` (the
     redacted plan that policies see), `planned-objects` (a JSON list of ManagedObject) and, if
     `will_apply`, `bundle`. With `outline_key` it also writes `outline`, for the comparison with a forecast.
+    Unless all its objects are free, it writes `costs` (a JSON list of ObjectCost, the largest change first).
     """
 
     kind: Literal["plan"] = "plan"
@@ -301,6 +320,7 @@ class Planned(Model):
     object_count: int = 0
     # Orphans that cannot be imported by their id and were left out.
     dropped_imports: list[str] = []
+    cost: Cost | None = None
     checks: list[CheckResult] = []
     policies: list[PolicyResult] = []
     # Of a forecast. They may hold `unknowns.UNKNOWN`.
@@ -350,6 +370,10 @@ class ProcessCredentials(Model):
     SecretAccessKey: str
     SessionToken: str | None = None
     Expiration: str | None = None
+
+
+class PricesRequest(Model):
+    queries: list[PriceQuery] = Field(max_length=MOST_PRICES)
 
 
 class TransferRequest(Model):

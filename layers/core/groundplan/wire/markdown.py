@@ -10,11 +10,13 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.configuration import Configured
+from groundplan.domain.costs.cost import Cost, ObjectCost
 from groundplan.domain.runs.plans import Change, PlanFacts, Summary
 from groundplan.wire.batches import MemberView
 from groundplan.wire.forecasts import MemberForecast
-from groundplan.wire.plan_text import Detail, change_lines, harmless, value_lines
+from groundplan.wire.plan_text import Detail, change_lines, cost_line, harmless, value_lines
 from groundplan.wire.runs import RunView
 
 # GitHub refuses a comment of more than 65,535 characters. The rest is left for headings and links.
@@ -41,6 +43,7 @@ class Part:
     # It is called only if the comment has room left.
     changes: Callable[[], Iterable[Change]] = tuple
     problems: list[str] = field(default_factory=list)
+    costs: Callable[[], Iterable[ObjectCost]] = tuple
 
     @property
     def summary(self) -> Summary:
@@ -103,6 +106,7 @@ def of_run(title: str, run: RunView, changes: Iterable[Change]) -> str:
     )
     sections = [
         Section(f"The run ended as {run.status}", filter(None, [run.error])),
+        Section("Checks", _findings(plan.checks if plan else [])),
         Section("Policies", verdicts),
         Section(
             "Will become stale", (f"{each.template}/{each.name}" for each in (plan.reaches if plan else ()))
@@ -110,14 +114,33 @@ def of_run(title: str, run: RunView, changes: Iterable[Change]) -> str:
         Section("Changes", _diff(changes if plan else ()), "diff"),
     ]
     heading = f"### {code(title)}: {plan.summary if plan else 'no plan'}"
-    return "\n".join([heading, "", f"Version {code(run.version)}, run `{run.id}`", *rendered(sections)])
+    facts = [f"Version {code(run.version)}, run `{run.id}`", *_cost_lines([plan.cost if plan else None])]
+    return "\n".join([heading, "", *facts, *rendered(sections)])
 
 
-def forecast_parts(members: Iterable[MemberView], changes: Callable[[str], Iterable[Change]]) -> list[Part]:
-    """`changes` gives those of the member with a key."""
+def _cost_lines(costs: Iterable[Cost | None]) -> list[str]:
+    """A cost's words are Groundplan's own, apart from the cause of a failure."""
+    total = Cost.total(filter(None, costs))
+    problem, total.problem = total.problem, None
+    return [] if total.is_nothing else ["", f"Cost: {total}." + (f" {code(problem)}" if problem else "")]
+
+
+def _findings(results: Iterable[CheckResult]) -> Iterator[str]:
+    for result in results:
+        yield f"{result.check} {result.verdict}"
+        yield from (f"  {line}" for line in result.lines())
+
+
+def forecast_parts(
+    members: Iterable[MemberView],
+    changes: Callable[[str], Iterable[Change]],
+    costs: Callable[[str], Iterable[ObjectCost]],
+) -> list[Part]:
+    """`changes` and `costs` give those of the member with a key."""
     parts = []
     for member in members:
         part = Part(member.path or member.title, member.forecast, partial(changes, member.key))
+        part.costs = partial(costs, member.key)
         if member.status in ("refused", "error") and member.reason:
             part.problems.append(member.reason)
         elif member.forecast and member.forecast.deferred:
@@ -140,14 +163,22 @@ def of_parts(parts: Sequence[Part], configured: Iterable[Configured], problems: 
         for part in parts
         if not part.summary.changes_nothing
     )
-    return rendered(
+    priced = (
+        f"{part.path}: {cost_line(each)}"
+        for part in parts
+        if part.plan and part.plan.cost and not part.plan.cost.is_nothing
+        for each in part.costs()
+    )
+    sections = rendered(
         [
             Section("Destroys", chain.from_iterable(map(_losses, parts)), "diff"),
             Section("Needs a look", chain(problems, refusals, *map(_remarks, parts))),
             Section("Configuration", settings),
+            Section("Monthly cost by object", priced),
             Section("Changes", chain.from_iterable(diffs), "diff"),
         ]
     )
+    return [*_cost_lines(part.plan.cost for part in parts if part.plan), *sections]
 
 
 def _losses(part: Part) -> Iterator[str]:
@@ -165,5 +196,6 @@ def _remarks(part: Part) -> Iterator[str]:
         texts += (
             f"{each.policy}: {each.outcome}: {said}" for each in plan.policies for said in each.messages
         )
+        texts += _findings(each for each in plan.checks if each.lines() or not each.passed)
         texts += plan.warnings
     return (f"{part.path}: {text}" for text in texts)

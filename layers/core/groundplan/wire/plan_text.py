@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 
 from groundplan.domain.base.model import Json
+from groundplan.domain.costs.cost import ObjectCost, dollars
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.runs.plans import AttributeChange, Change
 
@@ -53,6 +54,14 @@ def value_lines(values: Mapping[str, FieldChange], whole: bool = False) -> list[
         )
 
     return [f"{name}: {'(sensitive)' if each.sensitive else shown(each)}" for name, each in values.items()]
+
+
+def cost_line(one: ObjectCost) -> str:
+    before, after = (
+        "not priced" if each is None else dollars(each) for each in (one.monthly_before, one.monthly_after)
+    )
+    amounts = after if before == after else f"{before} -> {after}"
+    return f"{one.address}: {amounts}" + (f". {one.not_priced}" if one.not_priced else "")
 
 
 def change_lines(change: Change, detail: Detail) -> Iterator[list[Part]]:

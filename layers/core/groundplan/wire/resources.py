@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import AwareDatetime, Field
 
 from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.costs.cost import MonthlyCost
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.resources.changes import Difference
@@ -171,6 +172,7 @@ class ResourceView(SettingsView):
     stale_reasons: list[Difference] = Field(
         default=[], description="The first 100 changes that it has not applied."
     )
+    cost: MonthlyCost | None = Field(default=None, description="The estimate of its last successful apply.")
     drifted: bool
     protected: bool
     expires_at: datetime | None

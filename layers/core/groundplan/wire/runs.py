@@ -6,13 +6,14 @@ from typing import Annotated
 from pydantic import Field
 
 from groundplan.domain.base.model import Body, Json, Model
+from groundplan.domain.freezes import FreezeInForce, FreezeOverride
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.states import RunAction
 from groundplan.domain.runs.plans import PlanFacts
 from groundplan.domain.runs.repairs import Repairs
 from groundplan.domain.runs.run import Decision, Phase, RunStatus, Step
-from groundplan.wire.common import Comment
+from groundplan.wire.common import Comment, Reason
 
 _Address = Annotated[str, Field(min_length=1, max_length=2000)]
 
@@ -42,7 +43,17 @@ class Remark(Body):
     comment: Comment | None = None
 
 
-class Approval(Remark):
+class Overridable(Remark):
+    override: Reason | None = Field(
+        default=None, description="Why it must pass a change freeze. Only an owner of the organization may."
+    )
+
+
+class OverrideReason(Body):
+    reason: Reason
+
+
+class Approval(Overridable):
     plan_digest: str = Field(max_length=200)
 
 
@@ -79,9 +90,11 @@ class RunView(Model):
     decisions: list[Decision]
     expires_at: datetime | None
     waiting: str | None = Field(default=None, description="Why its job has not started yet.")
+    freeze: FreezeInForce | None = Field(default=None, description="One that keeps its apply from beginning.")
+    freeze_overrides: list[FreezeOverride] = []
     cancel_requested: bool
     allowed_actions: list[str] = Field(
-        description="Which of approve, reject and cancel this caller can do now."
+        description="Which of approve, reject, cancel and override_freeze this caller can do now."
     )
     steps: list[Step]
     created_at: datetime

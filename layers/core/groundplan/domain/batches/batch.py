@@ -18,6 +18,7 @@ from groundplan.domain.batches.member import (
     MemberStatus,
 )
 from groundplan.domain.blueprints.instance import Instance
+from groundplan.domain.costs.cost import Cost
 from groundplan.domain.events.event import Event, FieldChange, Outcome, event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
@@ -107,6 +108,7 @@ class Forecasting(Model):
     # These are set when it is ready.
     digest: str | None = None
     summary: Summary = Field(default_factory=Summary)
+    cost: Cost | None = None
     deferred: int = 0
     denied: int = 0
     remind_at: datetime | None = None

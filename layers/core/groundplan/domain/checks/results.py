@@ -20,9 +20,16 @@ class Finding(Model):
     line: int | None = None
     message: str
 
+    @property
+    def place(self) -> str | None:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file
+
+    @property
+    def heading(self) -> str:
+        return " ".join(filter(None, [self.severity, self.rule, self.place]))
+
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.file and self.line else self.file
-        return " ".join(filter(None, [self.severity, self.rule, place])) + f": {self.message}"
+        return f"{self.heading}: {self.message}"
 
 
 class CheckResult(Model):
@@ -42,3 +49,20 @@ class CheckResult(Model):
     @property
     def denies(self) -> bool:
         return self.enforced and not self.passed
+
+    @property
+    def verdict(self) -> str:
+        if self.passed:
+            return "passes"
+        return ("breaks" if self.broke else "fails") + (", and denies the plan" if self.enforced else "")
+
+    @property
+    def cause(self) -> str:
+        """Of one that has not passed, in a line."""
+        return "; ".join(map(str, self.findings[:5])) or self.output.strip().rpartition("\n")[2]
+
+    def lines(self) -> list[str]:
+        """Its findings, or else its output if it has not passed."""
+        more = self.finding_count - len(self.findings)
+        found = [*map(str, self.findings), *([f"And {more:,} more, which the log shows."] if more else [])]
+        return found if self.passed else found + self.output.strip().splitlines()

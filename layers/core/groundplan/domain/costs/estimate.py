@@ -32,6 +32,7 @@ def estimate(
         monthly_after=cents(sum(map(_counted_after, objects))),
         unpriced=unpriced[:MOST_NAMED],
         unpriced_count=len(unpriced),
+        unpriced_gone=sum(bool(one.not_priced) and one.monthly_after is not None for one in objects),
         prices_as_of=as_of,
         problem=problem,
     )

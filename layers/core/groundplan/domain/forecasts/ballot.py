@@ -12,6 +12,7 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import Record
 from groundplan.domain.forecasts.forecast import Forecast, expiry
+from groundplan.domain.freezes import FreezeOverride
 from groundplan.domain.identity.principals import Caller, Organization, Principal
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.lineage import Lineage
@@ -38,6 +39,8 @@ class Ballot(Record):
     digest: str
     ready_at: datetime = Field(default_factory=now)
     votes: list[ForecastVote] = []
+    # They count for each member whose plan stays within its forecast.
+    freeze_overrides: list[FreezeOverride] = []
 
     def votes_on(self, key: str, decision: Verdict) -> list[ForecastVote]:
         return [vote for vote in self.votes if vote.decision == decision and key in vote.members]

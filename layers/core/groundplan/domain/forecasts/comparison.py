@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from groundplan.domain.base.ids import canonical
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.forecasts.outline import ANYTHING, Effect, Outline
 from groundplan.domain.runs.plans import PlanFacts
 
@@ -44,9 +45,22 @@ def new_warnings(forecast: PlanFacts, real: PlanFacts) -> Iterator[str]:
     for result in real.policies:
         for message in (each for each in result.messages if (result.policy, each) not in shown):
             yield f"The policy {result.policy} has a new warning: {message}"
+    yield from _new_findings(forecast.checks, real.checks)
     yield from (f"There is a new warning: {each}" for each in real.warnings if each not in forecast.warnings)
     for address in (each for each in real.unaccounted if each not in forecast.unaccounted):
         yield f"{address} may exist already, which the forecast did not say."
+
+
+def _new_findings(forecast: list[CheckResult], real: list[CheckResult]) -> Iterator[str]:
+    earlier = {each.check: each for each in forecast}
+    for result in real:
+        shown = earlier.get(result.check) or CheckResult(check=result.check, passed=True, enforced=False)
+        if new := [each for each in result.findings if each not in shown.findings]:
+            yield f"A check has a new finding: {result.check}: {new[0]}"
+        elif result.finding_count > shown.finding_count:
+            yield f"The check {result.check} has more findings than in the forecast."
+        elif not result.passed and (shown.passed or result.broke != shown.broke):
+            yield f"The check {result.check} {result.verdict}, which it did not in the forecast."
 
 
 def beyond_outline(forecast: Outline, real: Outline) -> Iterator[str]:

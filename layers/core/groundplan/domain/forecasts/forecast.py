@@ -8,6 +8,7 @@ from pydantic import Field
 
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.records import Entry, Listing, Record
+from groundplan.domain.costs.cost import Cost
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.settings import Settings
 from groundplan.domain.resources.states import RunAction
@@ -52,6 +53,8 @@ class Forecast(Record):
     reads_deferred: bool = False
     # In words, which resources it would make stale that are no members.
     leaves_stale: str | None = None
+    # The ids of its resource and of that one's ancestors.
+    within: list[str] = []
     requesters: list[str] = []
     changes: list[Difference] = []
     # The fingerprint of the settings that the resource had staged at the time.
@@ -112,6 +115,10 @@ class Forecast(Record):
 
 def total(forecasts: Iterable[Forecast]) -> Summary:
     return Summary.of_all(each.summary for each in forecasts)
+
+
+def total_cost(forecasts: Iterable[Forecast]) -> Cost:
+    return Cost.total(each.plan.cost for each in forecasts if each.plan and each.plan.cost)
 
 
 def expiry(ready_at: datetime, rules: ApprovalRules) -> datetime:

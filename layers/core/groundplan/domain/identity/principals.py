@@ -37,6 +37,9 @@ class Organization(Record):
     id: str = ORGANIZATION
     approval: ApprovalRules = Field(default_factory=ApprovalRules)
     drift: DriftSchedule = Field(default_factory=DriftSchedule)
+    # By scope, when its last freeze is over. So a run looks for freezes only where there are any, and a new
+    # freeze, which writes this record, cannot slip past the start of an apply, which relies on it.
+    frozen_scopes: dict[str, datetime] = {}
     grants: Grants = {}
 
 

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.masking import SECRET_ID, has_secret_id
+from groundplan.domain.checks.results import CheckResult
+from groundplan.domain.costs.cost import Cost
 from groundplan.domain.forecasts.ballot import ForecastVote
 from groundplan.domain.notifications.notices import Notice, Section, clock, facts_of, plain
 from groundplan.domain.resources.changes import Difference
@@ -18,7 +20,7 @@ Stage = Literal["waiting", "applying", "applied", "failed", "rejected", "cancell
 
 _CHANNELS = {"api": "through the API", "portal": "in the portal", "slack": "in Slack", "mail": "by mail"}
 _VERDICTS = {"deny": "denies", "warn": "warns", "auto_approve": "would let it through", "pass": "passes"}
-_QUOTING = ("It could not be forecast", "There is a new warning")
+_QUOTING = ("It could not be forecast", "There is a new warning", "A check has a new finding")
 _PROTECTED = "This resource is protected, and the plan destroys or replaces some of its objects."
 
 
@@ -42,6 +44,8 @@ def request(run: Run, plan: Plan, lineage: Lineage) -> Notice:
         Section.of("Overrides what it inherits", (_override(each, lineage) for each in run.overrides)),
         Section.of("Why its forecast's approval does not count", _beyond_forecast(run), alarming=True),
         Section.of("Why it needs approval", filter(None, [run.approval_reason])),
+        Section.of("Cost", cost_lines(plan.cost)),
+        Section.of("Checks", check_lines(plan.checks)),
         Section.of("Policies", verdicts(plan.policies)),
         Section.of(f"Reaches {plan.reach_count:,} that depend on it", reached, plan.reach_count),
     ]
@@ -112,6 +116,22 @@ def _repairs(run: Run) -> Iterator[str]:
         yield "no refresh: the plan shows the objects as the state has them, not as they are now"
 
 
+def cost_lines(cost: Cost | None) -> list[str]:
+    return [] if cost is None or cost.is_nothing else [f"{str(cost)[0].upper()}{str(cost)[1:]}"]
+
+
+def check_lines(results: list[CheckResult]) -> Iterator[str]:
+    """Without the findings' messages and the output, which may quote a value."""
+    for result in sorted(results, key=lambda each: each.passed):
+        count = (
+            f", with {result.finding_count:,} finding{'s' * (result.finding_count > 1)}"
+            if result.finding_count
+            else ""
+        )
+        yield f"{result.check} {result.verdict}{count}"
+        yield from (f"{result.check}: {each.heading}" for each in result.findings[:3])
+
+
 def verdicts(results: list[PolicyResult]) -> Iterator[str]:
     for outcome, verdict in _VERDICTS.items():
         for result in (each for each in results if each.outcome == outcome):
@@ -140,6 +160,8 @@ def standing(run: Run, digest: str) -> Standing:
 
 
 def _stage(run: Run, digest: str) -> tuple[Stage, str]:
+    if run.held_by and run.find_plan().digest == digest:
+        return "applying", f"The plan is approved, and waits. {run.held_by}"
     if run.plan is None or run.plan.digest != digest or run.status in ("queued", "planning"):
         return "outdated", "This plan has been applied, and the run has gone on to its next plan."
     waits = run.status == "approval_pending"

@@ -4,8 +4,15 @@ from collections.abc import Iterator
 
 from groundplan.domain.batches.batch import Batch
 from groundplan.domain.forecasts.ballot import Ballot, Tally
-from groundplan.domain.forecasts.forecast import expiry, total
-from groundplan.domain.notifications.approval_requests import Stage, Standing, decision_line, verdicts
+from groundplan.domain.forecasts.forecast import expiry, total, total_cost
+from groundplan.domain.notifications.approval_requests import (
+    Stage,
+    Standing,
+    check_lines,
+    cost_lines,
+    decision_line,
+    verdicts,
+)
 from groundplan.domain.notifications.notices import Notice, Section, clock, facts_of, plain
 
 _VERBS = {"cascade": "{action} {title} and what depends on it", "upgrade": "upgrade {title} to {version}"}
@@ -33,6 +40,8 @@ def request(batch: Batch, digest: str, shown: list[Tally], others: int) -> Notic
         Section.of(
             "Will ask again", (f"{_title(each)}: {why}" for each in changing if (why := each.why_asked_again))
         ),
+        Section.of("Cost", cost_lines(total_cost(each.forecast for each in changing))),
+        Section.of("Checks", _checks(changing)),
         Section.of("Policies", _policies(changing)),
         Section.of("Warnings", _warnings(changing)),
     ]
@@ -66,6 +75,13 @@ def _line(tally: Tally) -> str:
 def _addresses(tallies: list[Tally], field: str) -> Iterator[str]:
     for each in tallies:
         yield from (f"{_title(each)}: {address}" for address in getattr(each.forecast.plan, field, ()))
+
+
+def _checks(tallies: list[Tally]) -> Iterator[str]:
+    for each in tallies:
+        results = each.forecast.plan.checks if each.forecast.plan else []
+        with_news = [result for result in results if result.findings or not result.passed]
+        yield from (f"{_title(each)}: {line}" for line in check_lines(with_news))
 
 
 def _policies(tallies: list[Tally]) -> Iterator[str]:

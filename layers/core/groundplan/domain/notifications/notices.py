@@ -102,6 +102,16 @@ def of_failed_watch(event: Event) -> Notice:
     )
 
 
+def of_override(event: Event, subject: str) -> Notice:
+    return Notice(
+        headline=plain(f"{event.actor} has overridden a change freeze for {subject}"),
+        sections=[Section.of("Reason", [event.facts.comment or ""], alarming=True)],
+        facts=facts_of({"At": clock(event.time)}),
+        path=_portal_path(event),
+        why="You get this because you are an owner, or have set the freeze.",
+    )
+
+
 def of_repository(event: Event) -> Notice:
     facts = event.facts
     as_owner = "You get this because you are an owner of the organization."

@@ -7,6 +7,7 @@ from pydantic import Field
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.values import Value
+from groundplan.domain.costs.cost import MonthlyCost
 from groundplan.domain.resources.settings import Settings, Snapshot
 from groundplan.domain.resources.states import RunAction, State, Status
 
@@ -29,6 +30,8 @@ class ActiveRun(Model):
     action: RunAction
     requesters: list[str] = []
     approvers: list[str] = []
+    # What its resource will cost a month, once it has a plan that can be applied.
+    monthly_after: float | None = None
 
 
 class LeftLock(Model):
@@ -99,6 +102,7 @@ class Standing(Model):
 
     state: State
     has_objects: bool = False
+    cost: MonthlyCost | None = None
     outputs: dict[str, Value] = {}
     withdrawn_outputs: dict[str, str] = {}
     used: Snapshot | None = None

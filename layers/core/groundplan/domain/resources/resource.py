@@ -11,6 +11,7 @@ from groundplan.domain.base.ids import digest, now, sortable
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
 from groundplan.domain.base.values import Sealed, Value
 from groundplan.domain.blueprints.instance import INSTANCES, INSTANCES_NAMED, PARTS, Instance
+from groundplan.domain.costs.cost import MonthlyCost
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
 from groundplan.domain.resources.authors import AuthorLog, latest_last
@@ -151,6 +152,8 @@ class Resource(Record):
     settled: str | None = None
     applied_at: datetime | None = None
     has_objects: bool = False
+    # The estimate of its last successful apply.
+    cost: MonthlyCost | None = None
     # The task of the last apply that may have touched something; see `holdings.Apply`.
     objects_task: str | None = None
     orphans: list[Orphan] = []
@@ -304,6 +307,7 @@ class Resource(Record):
         self.has_objects = standing.has_objects or any(orphan.awaits_import for orphan in self.orphans)
         self.set_outputs(standing.outputs, [author])
         self.withdrawn_outputs = standing.withdrawn_outputs
+        self.cost = standing.cost
         self.used = standing.used
         self.used_in_part = standing.used_in_part
         self.used_is_guess = standing.used_is_guess
@@ -374,6 +378,7 @@ class Resource(Record):
     def finish_destroy(self) -> None:
         self.take_as_applied(None)
         self.has_objects = False
+        self.cost = None
         self.withdrawn_outputs = {}
 
     def change_settings(

@@ -6,6 +6,8 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from groundplan.domain.base.model import Json, Model
+from groundplan.domain.checks.results import CheckResult
+from groundplan.domain.costs.cost import Cost
 from groundplan.domain.templates.engines import Engine
 
 ChangeAction = Literal["destroy", "replace", "forget", "change", "add", "import", "move", "read"]
@@ -90,6 +92,10 @@ class PlanFacts(Model):
     unaccounted: list[str] = Field(
         default=[], description="The first 100 orphans that the plan leaves out, though they may exist."
     )
+    cost: Cost | None = Field(
+        default=None, description="An estimate, at list prices. A drift check has none."
+    )
+    checks: list[CheckResult] = []
     policies: list[PolicyResult] = []
     reaches: list[Reached] = Field(
         default=[], description="Of the first 100 resources that will go stale, those that you may read."
@@ -98,7 +104,23 @@ class PlanFacts(Model):
 
     @property
     def is_denied(self) -> bool:
-        return any(each.outcome == "deny" for each in self.policies)
+        return self.denial is not None
+
+    @property
+    def denial(self) -> str | None:
+        """In words, which checks and policies deny it."""
+        checks = [f"{each.check}: {each.cause}" for each in self.checks if each.denies]
+        policies = [
+            f"{each.policy}: {'; '.join(each.messages[:10])}"
+            for each in self.policies
+            if each.outcome == "deny"
+        ]
+        sentences = [
+            f"Denied by {by}. {' '.join(said)}"
+            for by, said in (("check", checks), ("policy", policies))
+            if said
+        ]
+        return " ".join(sentences) or None
 
 
 class Plan(PlanFacts):

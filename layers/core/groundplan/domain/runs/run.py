@@ -12,6 +12,7 @@ from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
 from groundplan.domain.base.values import Sealed
+from groundplan.domain.freezes import FreezeInForce, FreezeOverride
 from groundplan.domain.identity.principals import Caller, Organization, Principal
 from groundplan.domain.policies import may_read
 from groundplan.domain.resources.changes import Difference
@@ -33,25 +34,30 @@ RUN_TRANSITIONS: TransitionTable[RunStatus] = TransitionTable(
     {
         "queued": {
             "planning": "a runner takes it",
+            "applying": "the freeze ends that held an approved plan",
+            "approval_pending": "that freeze ends, and votes have lapsed",
             "error": "no runner starts",
             "cancelled": "cancelled or outdated",
         },
         "planning": {
             "approval_pending": "the plan needs people",
             "applying": "no approval is needed",
+            "queued": "a freeze holds it",
             "done": "a dry run or drift check",
-            "rejected": "a policy denies",
+            "rejected": "a check or a policy denies",
             "error": "the plan fails",
             "cancelled": "cancelled or outdated",
         },
         "approval_pending": {
             "applying": "enough approvals",
+            "queued": "a freeze holds it",
             "rejected": "somebody rejects",
             "error": "the platform gives up",
             "cancelled": "cancelled, outdated or expired",
         },
         "applying": {
             "planning": "second half of a recreate",
+            "queued": "a freeze begins before its apply",
             "done": "applied",
             "error": "the apply fails",
             "cancelled": "cancelled or outdated",
@@ -71,6 +77,7 @@ _POLICY_INPUT = (*_POLICY_FIELDS, "version", "variable")
 RUNS_OF = Listing("runs")
 APPROVED_BY = Listing("runs-waiting-approved-by")
 WAITING = Listing("runs-waiting", wide=True)
+HELD_RUNS = Listing("runs-held")
 
 
 class Step(Model):
@@ -150,6 +157,10 @@ class Run(Record):
     remind_at: datetime | None = None
     expires_at: datetime | None = None
 
+    # Its plan lacks nothing but the end of this freeze. It is then `queued`, and has no job.
+    held_by: FreezeInForce | None = None
+    freeze_overrides: list[FreezeOverride] = []
+
     job: str | None = None
     # Every task handed to a runner, in order, and whether the last one is still being worked on.
     tasks: list[str] = []
@@ -215,7 +226,10 @@ class Run(Record):
         if self.ended:
             return None
         approvers = [vote.by for vote in self.approvals]
-        return ActiveRun(id=self.id, action=self.action, requesters=self.requesters, approvers=approvers)
+        active = ActiveRun(id=self.id, action=self.action, requesters=self.requesters, approvers=approvers)
+        if self.plan and self.plan.cost:
+            active.monthly_after = self.plan.cost.monthly_after
+        return active
 
     def resource_status(self, touched: bool = False) -> Status:
         """The status that it gives its resource. With `touched`, its apply may have changed something."""
@@ -230,6 +244,7 @@ class Run(Record):
     def move_to(self, status: RunStatus) -> None:
         self.status = RUN_TRANSITIONS.check(self.status, status)
         self.waiting = None
+        self.held_by = None
         if not self.steps or self.steps[-1].status != status:
             self.steps.append(Step(status=status, at=now()))
 
@@ -245,8 +260,8 @@ class Run(Record):
     def has_expired(self, moment: datetime) -> bool:
         return self.status == "approval_pending" and self.expires_at is not None and self.expires_at <= moment
 
-    def expire(self) -> None:
-        self.end("cancelled", "The plan expired before it was approved. Start a new run.")
+    def expire(self, message: str = "The plan expired before it was approved. Start a new run.") -> None:
+        self.end("cancelled", message)
         self.ended_as = "expired"
 
     def take_reminder(self, moment: datetime) -> bool:
@@ -264,6 +279,25 @@ class Run(Record):
             return False
         self.cancel_requested_by = by
         return True
+
+    def hold(self, freeze: FreezeInForce) -> None:
+        self.move_to("queued")
+        self.held_by = freeze
+        self.waiting = str(freeze)
+
+    @property
+    def has_own_approvals(self) -> bool:
+        """People have approved this very plan, and not only its forecast."""
+        return any(vote.forecast_digest is None for vote in self.approvals)
+
+    def drop_plan(self) -> None:
+        """To plan again. The approvals of its forecast are counted anew for the next plan."""
+        self.votes = [vote for vote in self.votes if vote not in self.approvals]
+        self.plan = None
+        self.approval_reason = None
+        self.beyond_forecast = []
+        self.forecast_digest = None
+        self.move_to("queued")
 
     def open_task(self, id: str) -> None:
         self.tasks.append(id)
@@ -323,7 +357,6 @@ class Run(Record):
 
     def skip_approval(self) -> None:
         self.approvers_needed = 0
-        self.move_to("applying")
 
     def take_votes(self, votes: list[Vote], rules: ApprovalRules) -> None:
         """For approvals of its forecast, which count for its plan."""
@@ -355,6 +388,8 @@ class Run(Record):
         if self.ended_as:
             code = "plan_outdated" if self.ended_as == "outdated" else "approval_expired"
             return Conflict(self.error or "", code=code)
+        if self.held_by:
+            return Conflict(f"The run waits for no approval. {self.held_by}", code="change_freeze")
         if self.status in ("queued", "planning"):
             return Conflict("The run has no plan to decide on yet.", code="not_awaiting_approval")
         detail = f"The run no longer waits for a decision: it is {self.status}."
@@ -427,5 +462,8 @@ class Run(Record):
             yield from (Entry(APPROVED_BY.of(vote.by)) for vote in self.approvals)
             deadlines = [moment for moment in (self.remind_at, self.expires_at) if moment]
             yield Entry(DUE.of(self.KIND), sortable(min(deadlines)))
+        elif self.held_by:
+            yield Entry(HELD_RUNS)
+            yield Entry(DUE.of(self.KIND), sortable(self.held_by.until))
         elif not self.cleaned:
             yield Entry(DUE.of(self.KIND), sortable(self.created_at))

@@ -25,7 +25,9 @@ def approve(
             detail = "The request ran out of time before this plan. Send it again."
             return ApprovalResult(run=plan.run, approved=False, code="not_tried", detail=detail)
         try:
-            decisions.approve(platform, caller, plan.run, plan.plan_digest, approvals.comment, channel)
+            decisions.approve(
+                platform, caller, plan.run, plan.plan_digest, approvals.comment, channel, approvals.override
+            )
         except Refusal as refusal:
             refusals.record(platform, caller, f"POST /v1/approvals for {plan.run}", refusal)
             return ApprovalResult(run=plan.run, approved=False, code=refusal.code, detail=refusal.detail)

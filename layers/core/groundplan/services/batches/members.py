@@ -4,6 +4,7 @@ from groundplan.domain.base.errors import Conflict, NotFound
 from groundplan.domain.base.paging import Items
 from groundplan.domain.batches.batch import Batch
 from groundplan.domain.batches.member import MEMBERS, UNDER_WAY, Member, MemberStatus, member_id
+from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.forecasts.forecast import Forecast
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
@@ -15,7 +16,7 @@ from groundplan.services import access, known_secrets
 from groundplan.services.batches import queries
 from groundplan.services.batches.forecasts import views as forecast_views
 from groundplan.services.batches.forecasts import votes
-from groundplan.services.jobs import logs
+from groundplan.services.jobs import logs, task_artifacts
 from groundplan.services.known_secrets import KnownSecrets
 from groundplan.services.platform import Platform
 from groundplan.services.runs import queries as runs
@@ -139,6 +140,13 @@ def forecast_changes(
     if forecast.plan is None:
         return Items(items=[], next=None)
     return runs.changes_of(platform, forecast.plan, limit, cursor).show(secrets.hide)
+
+
+def forecast_costs(
+    platform: Platform, caller: Caller, batch_id: str, key: str, limit: int, cursor: str | None
+) -> Items[ObjectCost]:
+    forecast, secrets = _forecast(platform, caller, batch_id, key)
+    return task_artifacts.object_costs(platform, forecast.plan, limit, cursor).show(secrets.hide)
 
 
 def forecast_logs(platform: Platform, caller: Caller, batch_id: str, key: str, cursor: str | None) -> LogPage:

@@ -18,6 +18,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
 from groundplan.services.batches.forecasts import views as forecast_views
 from groundplan.services.batches.forecasts import votes
+from groundplan.services.freezes import freezes
 from groundplan.services.platform import Platform
 from groundplan.wire.batches import BatchView
 from groundplan.wire.forecasts import ForecastView
@@ -133,7 +134,13 @@ def _forecast(platform: Platform, batch: Batch, caller: Caller) -> tuple[Forecas
         members = readable(platform, caller, batch, list(platform.store.each(Member, MEMBERS.of(batch.id))))
         seen = list(platform.store.many(Forecast, (each.id for each in members)).values())
     decisions: list[str] = [action for action in _DECISIONS if not standing.obstacle(caller, action)]
-    return forecast_views.of_batch(standing, ballot, seen), decisions
+    shown = forecast_views.of_batch(standing, ballot, seen)
+    if shown and "approve" in decisions:
+        mine = standing.members_for(caller, "approve")
+        if frozen := votes.blocking_freezes(platform, standing, mine, caller.organization):
+            shown.freeze = frozen[0]
+            decisions = freezes.actions_during(decisions, caller)
+    return shown, decisions
 
 
 def read(platform: Platform, caller: Caller, batch_id: str) -> BatchView:

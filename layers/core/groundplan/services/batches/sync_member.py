@@ -29,10 +29,15 @@ def _notice(platform: Platform, id: str, run: Run) -> None:
     if member.run != run.id or member.status not in OPEN:
         return
     # One that is behind is written again, so that a batch which has just read an older run reads it anew.
-    if member.behind or member.status != member_status(run):
+    has_news = member.status == "in_progress" and member.reason != _hold_of(run)
+    if member.behind or member.status != member_status(run) or has_news:
         member.behind = True
         platform.store.save(member)
         platform.workflow.signal(member.batch)
+
+
+def _hold_of(run: Run) -> str | None:
+    return str(run.held_by) if run.held_by else None
 
 
 def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
@@ -52,7 +57,7 @@ def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
         note = _approve_tags(platform, batch, run)
         run = platform.store.must(Run, run.id)
     member.behind = False
-    batch.move(member, member_status(run), run.error or note)
+    batch.move(member, member_status(run), run.error or note or _hold_of(run))
     if run.forecast == member.id:
         member.beyond_forecast = run.beyond_forecast
         member.left_forecast = bool(run.beyond_forecast) and run.forecast_digest is None
@@ -84,6 +89,8 @@ def _group(platform: Platform, run: Run, plan: Plan) -> str:
     loses_objects = plan.summary.destroy or plan.summary.replace
     parts.append(bool(loses_objects and platform.store.must(Resource, run.resource).protected))
     parts += plan.warnings
+    parts += (each.model_dump() for each in plan.checks)
+    parts.append(plan.cost and plan.cost.monthly_change)
     for number in range(len(plan.pages)):
         changes = task_artifacts.changes_page(platform, plan, number)
         parts.append(digest([essence(each, plan.digest) for each in changes]))

@@ -12,6 +12,8 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.records import Listing, Record
 from groundplan.domain.blueprints.blueprint import BLUEPRINTS, Blueprint, BlueprintVersion
+from groundplan.domain.checks.check import CHECKS, PlanCheck
+from groundplan.domain.freezes import FREEZES, Freeze
 from groundplan.domain.identity.principals import PRINCIPALS, Caller, Principal
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM, Grants, includes
 from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
@@ -27,6 +29,7 @@ from groundplan.services import access, git_access, known_secrets, paths
 from groundplan.services.platform import Platform
 from groundplan.services.resources import views
 from groundplan.services.templates import variable_rules
+from groundplan.wire.checks import NewCheck
 from groundplan.wire.configuration import DumpedEntry, PrincipalFields, TemplateFields, VersionFields
 from groundplan.wire.integrations import NewIntegration
 from groundplan.wire.policies import NewPolicy
@@ -83,8 +86,13 @@ class _Dump:
             _Part(Blueprint, BLUEPRINTS, self._blueprint),
             _Part(Subscription, SUBSCRIBED_BY.of(self._caller.name), self._subscription),
             _Part(Repository, REPOSITORIES, _repository),
+            _Part(Freeze, FREEZES, _freeze),
             _Part(Resource, listings.RESOURCES, self.resource),
         ]
+
+    @cached_property
+    def _checks(self) -> list[PlanCheck]:
+        return list(self._platform.store.each(PlanCheck, CHECKS))
 
     def _path(self, scope: str) -> str:
         """An id stays an id if the caller may not read its resource."""
@@ -102,9 +110,12 @@ class _Dump:
         }
         yield DumpedEntry(section="settings", order=[""], fields=fields)
         yield from _grants(ORGANIZATION, organization.grants)
-        yield from self._policies(ORGANIZATION, ORGANIZATION)
+        yield from self._policies_and_checks(ORGANIZATION, ORGANIZATION)
 
-    def _policies(self, id: str, scope: str) -> Iterator[DumpedEntry]:
+    def _policies_and_checks(self, id: str, scope: str) -> Iterator[DumpedEntry]:
+        for check in (each for each in self._checks if each.scope == id):
+            fields = _fields(NewCheck, dict(check) | {"name": check.id, "scope": scope})
+            yield DumpedEntry(section="checks", order=[check.id], fields=fields)
         for policy in self._platform.store.each(Policy, POLICIES_ON.of(id)):
             fields = _fields(NewPolicy, dict(policy) | {"name": policy.id, "scope": scope})
             if policy.status == "broken":
@@ -177,7 +188,7 @@ class _Dump:
         lineage = access.lineages(self._platform, [resource])[resource.id]
         path, own = lineage.path, resource.approval.set.merged(resource.approval.tightened)
         yield self._entry(lineage)
-        yield from self._policies(resource.id, path)
+        yield from self._policies_and_checks(resource.id, path)
         yield from _grants(path, self._needed_grants(lineage))
         if approval := own.model_dump(exclude_none=True):
             yield DumpedEntry(section="settings", order=[path], fields={"scope": path, "approval": approval})
@@ -245,6 +256,11 @@ def _grants(scope: str, grants: Grants) -> Iterator[DumpedEntry]:
         yield DumpedEntry(
             section="grants", order=[scope, subject], fields={kind: name, "role": role, "scope": scope}
         )
+
+
+def _freeze(freeze: Freeze) -> Iterator[DumpedEntry]:
+    if not freeze.is_over:
+        yield DumpedEntry(section="resources", order=[], fields={}, left_out=[f"the freeze {freeze.id}"])
 
 
 def _repository(repository: Repository) -> Iterator[DumpedEntry]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.blueprints.blueprint import BlueprintVersion
+from groundplan.domain.checks.check import PlanCheck
 from groundplan.domain.events.event import PREFIX
 from groundplan.domain.identity.principals import Caller, Principal
 from groundplan.domain.identity.roles import ORGANIZATION
@@ -20,6 +21,7 @@ from groundplan.domain.storages import Storage
 from groundplan.domain.templates.template import Template, Version, version_id
 from groundplan.services import access, paths
 from groundplan.services.blueprints import blueprints
+from groundplan.services.checks import checks
 from groundplan.services.identity import grants, principals, settings
 from groundplan.services.integrations import edit as integrations
 from groundplan.services.notifications import subscriptions
@@ -28,6 +30,7 @@ from groundplan.services.policies import policies
 from groundplan.services.storages import storages
 from groundplan.services.templates import templates, versions
 from groundplan.wire.blueprints import NewBlueprint
+from groundplan.wire.checks import CheckChange, NewCheck
 from groundplan.wire.configuration import PrincipalFields, SettingsFields, TemplateFields, VersionFields
 from groundplan.wire.identity import NewGrant, NewPrincipal, PrincipalChange, SubtreeUpdate
 from groundplan.wire.integrations import IntegrationChange, NewIntegration
@@ -142,6 +145,15 @@ def _policy(platform: Platform, caller: Caller, entry: NewPolicy) -> None:
     policies.change(platform, caller, entry.name, _as(PolicyChange, entry))
 
 
+def _check(platform: Platform, caller: Caller, entry: NewCheck) -> None:
+    if (existing := platform.store.get(PlanCheck, entry.name)) is None:
+        checks.create(platform, caller, entry)
+        return
+    caller.require("admin", "change a check")
+    _require_same(paths.with_ids(platform, caller, entry, "scope"), "scope", existing.scope)
+    checks.change(platform, caller, entry.name, _as(CheckChange, entry))
+
+
 def _settings(platform: Platform, caller: Caller, entry: SettingsFields) -> None:
     if entry.scope == ORGANIZATION:
         settings.change(platform, caller, entry)
@@ -183,6 +195,7 @@ WRITERS: dict[str, Callable[[Platform, Caller, Any], str | None]] = {
     "template_defaults": _template_defaults,
     "blueprint": _blueprint,
     "policy": _policy,
+    "check": _check,
     "settings": _settings,
     "subscription": _subscription,
     "grant": _grant,

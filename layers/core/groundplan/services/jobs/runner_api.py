@@ -128,6 +128,10 @@ def transfer(platform: Platform, handlers: JobHandlers, token: str, request: Tra
     )
 
 
+def require_job(platform: Platform, token: str) -> None:
+    _job(platform, token)
+
+
 def credentials(
     platform: Platform, handlers: JobHandlers, token: str, request: CredentialsRequest
 ) -> ProcessCredentials:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import TypeAdapter
 
+from groundplan.adapters.store import Page
+from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.graph.objects import ManagedObject, Orphan
 from groundplan.domain.runs.plans import Change, Plan
 from groundplan.domain.runs.run import Run
@@ -39,6 +41,13 @@ def changes_page(platform: Platform, plan: Plan, number: int) -> list[Change]:
 def changes(platform: Platform, plan: Plan) -> Iterator[Change]:
     for number in range(len(plan.pages)):
         yield from changes_page(platform, plan, number)
+
+
+def object_costs(platform: Platform, plan: Plan | None, limit: int, cursor: str | None) -> Page[ObjectCost]:
+    has_any = plan is not None and plan.cost is not None and not plan.cost.is_nothing
+    stored = platform.artifacts.read(task_key(plan.task, "costs")) if plan and has_any else None
+    found = TypeAdapter(list[ObjectCost]).validate_json(stored or b"[]")
+    return Page.of({f"{number:06d}": each for number, each in enumerate(found)}, limit, cursor)
 
 
 def planned_objects(platform: Platform, plan_task: str) -> list[ManagedObject]:

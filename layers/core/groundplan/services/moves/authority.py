@@ -11,6 +11,8 @@ from groundplan.domain.resources.listings import BY_STORAGE
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.approval_rules import ApprovalChange, strictest
 from groundplan.domain.storages import STORAGES, Storage
+from groundplan.services.checks import checks
+from groundplan.services.freezes import freezes
 from groundplan.services.moves.proposal import Proposal
 
 
@@ -55,6 +57,15 @@ def for_organization_owner(proposal: Proposal) -> list[str]:
         f"It would leave the approval settings that the organization laid on {_title(proposal, each.id)}."
         for each in proposal.left
         if each.approval.set != ApprovalChange()
+    ]
+    left = {each.id for each in proposal.left}
+    reasons += [
+        f"It would leave a check on {_title(proposal, each.scope)}."
+        for each in checks.on(proposal.platform, left)
+    ]
+    reasons += [
+        f"It would leave a change freeze on {_title(proposal, each.scope)}."
+        for each in freezes.on(proposal.platform, organization, left)
     ]
     if _takes_state_out_of_scope(proposal):
         reasons.append("It would leave the scope of a storage that keeps its state, or a state below it.")

@@ -57,13 +57,17 @@ def send(platform: Platform, delivery: Delivery) -> str:
 
 
 def _personal_notice(platform: Platform, delivery: Delivery, event: Event) -> Notice:
-    """For a person who did not subscribe: their request's outcome, an expiry, a failed watch or a merge."""
+    """For a person who did not subscribe, such as the requester of a run that has ended."""
     if event.type == PREFIX + "template.watch_failed":
         reader = _require_reader(platform, delivery, None)
         template = platform.store.get(Template, event.facts.template or "")
         if template is None or not template.may_be_published_by(reader):
             raise Needless(f"{reader.name} no longer publishes this template.")
         return notices.of_failed_watch(event)
+    if event.type == PREFIX + "freeze.overridden":
+        lineage = access.load(platform, event.resource, history=True) if event.resource else None
+        _require_reader(platform, delivery, lineage)
+        return notices.of_override(event, lineage.title if lineage else "the resources of a forecast")
     if event.subject.startswith("repositories/"):
         reader = _require_reader(platform, delivery, None)
         if not (reader.has("owner") or reader.name in (event.facts.requesters or ())):

@@ -163,8 +163,10 @@ def use(platform: Platform, key: str, choice: decisions.Choice, comment: str | N
         )
     except Unavailable:
         raise
-    except Refusal:
-        return look(platform, key)
+    except Refusal as refusal:
+        refused = look(platform, key)
+        refused.refusal = refused.refusal or refusal.detail
+        return refused
     after = look(platform, key)
     after.verdict = "approved" if choice == "approve" else "rejected"
     return after

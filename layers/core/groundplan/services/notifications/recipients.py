@@ -6,6 +6,8 @@ from datetime import datetime
 from groundplan.adapters.store import Span
 from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import PREFIX, Event
+from groundplan.domain.forecasts.ballot import Ballot
+from groundplan.domain.freezes import Freeze
 from groundplan.domain.identity.principals import MEMBERS, Caller, Organization, Principal
 from groundplan.domain.identity.roles import ADMIN, ORGANIZATION, includes
 from groundplan.domain.notifications import outcomes
@@ -133,6 +135,18 @@ def notify_publishers(platform: Platform, event: Event) -> None:
     admins = {subject for subject, role in organization.grants.items() if includes(role, "admin")}
     people = (Caller(each, organization) for each in _principals(platform, {*admins, *template.grants}))
     _notify(platform, event, {each.name for each in people if template.may_be_published_by(each)})
+
+
+def announce_override(platform: Platform, event: Event) -> None:
+    """To the other owners of the organization and of the resource, and to whoever set the freeze."""
+    if event.facts.run:
+        overrides = platform.store.must(Run, event.facts.run).freeze_overrides
+        lineages = [access.load(platform, event.resource or "", history=True)]
+    else:
+        overrides, lineages = platform.store.must(Ballot, event.facts.batch or "").freeze_overrides, []
+    passed = platform.store.many(Freeze, (freeze.id for each in overrides for freeze in each.freezes))
+    people = {each.id for each in owners(platform, lineages, access.organization(platform))}
+    _notify(platform, event, (people | {each.creator for each in passed.values()}) - {event.actor})
 
 
 def notify_of_repository(platform: Platform, event: Event) -> None:

@@ -3,7 +3,6 @@
 from groundplan.adapters.store import Transaction, retried
 from groundplan.domain.base.errors import Conflict, Invalid, NotFound, StaleRevision
 from groundplan.domain.base.ids import new_id
-from groundplan.domain.base.model import Json
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import Event, FieldChange, Outcome, differences, event
 from groundplan.domain.events.types import EventType
@@ -11,11 +10,9 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.policies import POLICIES, POLICIES_ON, Policy, Trial
 from groundplan.domain.resources.resource import Resource
-from groundplan.domain.runs.run import Run
 from groundplan.services import access, paths
 from groundplan.services.jobs import queue
 from groundplan.services.platform import Platform
-from groundplan.wire.jobs import PolicySource
 from groundplan.wire.policies import NewPolicy, PolicyChange, PolicyView
 
 _MOST_ON_A_SCOPE = 30
@@ -36,26 +33,9 @@ def policy_event(
     return event(type, actor, f"policies/{policy.id}", changes, outcome, name=policy.id, error=policy.error)
 
 
-def in_force(platform: Platform, resource: Resource) -> list[PolicySource]:
+def in_force(platform: Platform, resource: Resource) -> list[Policy]:
     listings = [POLICIES_ON.of(scope) for scope in (ORGANIZATION, *resource.ancestors, resource.id)]
-    return [
-        PolicySource(name=policy.id, rego=policy.rego, may_approve=policy.auto_approve)
-        for listing in listings
-        for policy in platform.store.each(Policy, listing)
-    ]
-
-
-def context(run: Run, resource: Resource) -> dict[str, Json]:
-    """What a policy knows beside the plan."""
-    return {
-        "action": run.action,
-        "requester": run.requester,
-        "template": resource.template,
-        "version": run.snapshot.version,
-        "resource": {"id": resource.id, "name": resource.name},
-        "labels": run.labels,
-        "tags": run.snapshot.tags,
-    }
+    return [policy for listing in listings for policy in platform.store.each(Policy, listing)]
 
 
 def _visible(platform: Platform, caller: Caller, policies: list[Policy]) -> dict[str, Policy]:

@@ -7,14 +7,13 @@ from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.policies import Policy, Trial
-from groundplan.domain.resources.resource import Resource
+from groundplan.domain.policies import Policy, Trial, plan_facts
 from groundplan.domain.runs.plans import PolicyResult
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.jobs import expired_plans, queue, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.policies import policies
+from groundplan.services.policies import inputs, policies
 from groundplan.wire.jobs import (
     Assignment,
     CredentialsRequest,
@@ -67,8 +66,18 @@ def assignment(platform: Platform, job: Job) -> Assignment:
     trial = platform.store.must(Trial, job.subject)
     task = PolicyTask(id=job.id, policies=[PolicySource(name=trial.name, rego=trial.rego, may_approve=True)])
     if (run := _run_of(platform, trial)) and (plan := run.plan or run.earlier_plans[-1]):
-        resource = platform.store.must(Resource, run.resource)
-        task.context = {**policies.context(run, resource), "summary": plan.summary.model_dump()}
+        lineage = access.load(platform, run.resource, history=True)
+        task.context = inputs.context(platform, run, lineage) | plan_facts(
+            plan.summary, plan.cost, plan.checks
+        )
+        # Rego that is not saved has no scope, and its author may read no more than this resource's subtree.
+        saved = platform.store.get(Policy, trial.name)
+        scope = saved.scope if saved and saved.rego == trial.rego else run.resource
+        if scope in (ORGANIZATION, *lineage.within):
+            tried = Policy(
+                id=trial.name, scope=scope, rego=trial.rego, auto_approve=True, creator=trial.creator
+            )
+            task.policies = [inputs.source(platform, run, lineage, tried)]
     return Assignment(task=task)
 
 

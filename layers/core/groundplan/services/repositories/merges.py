@@ -32,6 +32,8 @@ def advance(connection: Connection, id: str) -> None:
     except Unavailable:
         raise
     except Refusal as refusal:
+        if connection.batch(merge.batch) is None:
+            merge.batch = None
         _end(connection, merge, "stopped", "\n".join(faults_of(refusal)))
     if merge.overtaken:
         reports.of_merge(connection, store.must(Merge, merge.overtaken))

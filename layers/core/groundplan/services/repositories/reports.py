@@ -159,6 +159,7 @@ def _add_forecast(connection: Connection, batch: Batch, report: Report) -> None:
     report.parts += forecast_parts(
         _each(partial(members.page, platform, caller, batch.id, False)),
         lambda key: _each(partial(members.forecast_changes, platform, caller, batch.id, key)),
+        lambda key: _each(partial(members.forecast_costs, platform, caller, batch.id, key)),
     )
 
 
@@ -205,6 +206,7 @@ def _add_dry_runs(connection: Connection, batch: Batch, report: Report) -> None:
         if member.run:
             part.plan = runs.read(platform, reader, member.run).plan
             part.changes = partial(_each, partial(runs.changes, platform, reader, member.run, None))
+            part.costs = partial(_each, partial(runs.costs, platform, reader, member.run, None))
         if member.status != "done":
             part.problems.append(member.reason or f"Its dry run is {member.status}.")
         parts.append(part)

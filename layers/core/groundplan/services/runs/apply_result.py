@@ -194,6 +194,8 @@ def _set_outputs(change: RunChange, outputs: dict[str, Value]) -> None:
 def _succeed(change: RunChange, lineage: Lineage) -> None:
     run, resource = change.run, change.resource
     change.emit("run.applied")
+    if cost := run.find_plan().cost:
+        resource.cost = cost.afterwards
     if run.repairs.targets:
         change.end("done")
         return
@@ -225,7 +227,7 @@ def _merge(change: RunChange) -> None:
 
 def _begin_to_create(change: RunChange, lineage: Lineage) -> None:
     """The second half of a recreate."""
-    run, resource = change.run, change.resource
+    run = change.run
     run.status_before = "done"
     if run.cancel_requested_by:
         change.end("cancelled", f"Cancelled by {run.cancel_requested_by} after the destroy.", "destroyed")
@@ -233,9 +235,7 @@ def _begin_to_create(change: RunChange, lineage: Lineage) -> None:
     run.begin_second_half(lineage.version(run.snapshots["create"].version).commit)
     # Days may have passed since the start. If the values no longer resolve, the plan is found outdated.
     with suppress(Refusal):
-        settings = resource.proposed.model_copy()
-        run.snapshots["create"] = snapshots.proposed(change.platform, lineage, settings)
-        snapshots.note_changes(change.platform, lineage, run)
+        snapshots.renew(change.platform, lineage, run)
     change.move("planning", "destroyed")
 
 

@@ -1,6 +1,7 @@
 """Approving, rejecting and cancelling. Every channel comes through here."""
 
 from groundplan.adapters.store import Contention, retried
+from groundplan.domain.base.errors import Conflict
 from groundplan.domain.base.ids import now
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
@@ -9,7 +10,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Channel, Run
 from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
-from groundplan.services.runs import queries, snapshots, votes
+from groundplan.services.runs import holds, queries, snapshots, votes
 from groundplan.services.transitions import RunChange
 from groundplan.wire.runs import RunView
 
@@ -22,6 +23,7 @@ def approve(
     digest: str,
     comment: str | None = None,
     channel: Channel = "api",
+    override: str | None = None,
 ) -> RunView:
     """Counts one vote for the plan with this digest, and lets the apply begin once there are enough.
 
@@ -29,6 +31,8 @@ def approve(
     has expired, or whose values have changed, is ended instead.
     """
     run, lineage = access.run(platform, caller, run_id)
+    if run.held_by and override is not None:
+        return override_freeze(platform, caller, run_id, override)
     _require_open(platform, caller, run, lineage, digest, "approve")
     comment = known_secrets.around(platform, lineage, run.secrets()).mask(comment)
     if why := snapshots.why_outdated(platform, lineage, run):
@@ -37,12 +41,27 @@ def approve(
         raise run.why_not_waiting()
     with platform.store.transaction() as transaction:
         change = RunChange(platform, transaction, run, lineage.resource, caller.name)
+        holds.pass_freezes(change, caller, lineage, override)
         run.vote(caller.principal, "approved", comment, channel)
         change.emit("approval.granted", comment=comment)
         if run.has_quorum:
-            change.need_job()
-            run.move_to("applying")
+            holds.apply_or_hold(change, lineage, caller.organization)
         change.save()
+    return queries.view(platform, run, lineage, caller)
+
+
+@retried
+def override_freeze(platform: Platform, caller: Caller, run_id: str, reason: str) -> RunView:
+    """Lets one run pass the freezes that are in force. It is no approval."""
+    run, lineage = access.run(platform, caller, run_id)
+    caller.require("owner", "override a change freeze")
+    if not holds.blocking(platform, run, lineage, access.organization(platform)):
+        raise Conflict("No change freeze is in this run's way.", code="wrong_state")
+    with platform.store.transaction() as transaction:
+        change = RunChange(platform, transaction, run, lineage.resource, caller.name)
+        holds.pass_freezes(change, caller, lineage, reason)
+        transaction.put(run)
+        transaction.afterwards(lambda: platform.workflow.revive(run.id))
     return queries.view(platform, run, lineage, caller)
 
 

@@ -63,6 +63,7 @@ def count(change: RunChange, lineage: Lineage, organization: Organization) -> No
             ]
         return
     run.forecast_digest = ballot.digest
+    run.freeze_overrides += [each for each in ballot.freeze_overrides if each not in run.freeze_overrides]
     voters = platform.store.many(Principal, (vote.by for vote in ballot.votes))
     forecast.requesters = sorted({*forecast.requesters, *run.requesters})
     tally = Tally(ballot, forecast, lineage, organization, voters, is_open=False)
@@ -91,7 +92,7 @@ def _obstacle(platform: Platform, tally: Tally, run: Run) -> str | None:
     if not run.needs_approval(tally.rules):
         return None
     if tally.forecast.is_denied:
-        return "A policy denied its forecast."
+        return "A check or a policy denied its forecast."
     progress = platform.store.must(Batch, tally.forecast.batch).forecast
     if platform.store.must(Member, tally.forecast.id).was_declined or (progress and progress.is_withdrawn):
         return "It was rejected or cancelled after its forecast had been approved."

@@ -17,13 +17,13 @@ from groundplan.services.integrations import role_advice
 from groundplan.services.platform import Platform
 from groundplan.services.policies import policies
 from groundplan.services.resources import staleness
-from groundplan.services.runs import forecast_approval, snapshots, tasks
+from groundplan.services.runs import forecast_approval, holds, snapshots, tasks
 from groundplan.services.transitions import RunChange
 from groundplan.wire.jobs import Planned, Report
 
 
 def record(change: RunChange, lineage: Lineage, report: Report) -> None:
-    """No plan goes on to its approval or its apply if a policy denies it, or if its values have changed."""
+    """No plan goes on to its approval or its apply if it is denied, or if its values have changed."""
     platform, run, resource = change.platform, change.run, change.resource
     planned = report.planned
     if report.error or planned is None:
@@ -43,9 +43,8 @@ def record(change: RunChange, lineage: Lineage, report: Report) -> None:
         _record_drift(change, planned)
     if run.read_only:
         change.end("done")
-    elif denials := [result for result in plan.policies if result.outcome == "deny"]:
-        said = " ".join(f"{each.policy}: {'; '.join(each.messages[:10])}" for each in denials)
-        change.end("rejected", f"Denied by policy. {said}")
+    elif plan.denial:
+        change.end("rejected", plan.denial)
     elif why := snapshots.why_outdated(change.platform, lineage, run):
         change.outdate(why)
     else:
@@ -80,7 +79,7 @@ def _record_drift(change: RunChange, planned: Planned) -> None:
 def note_approval_reason(platform: Platform, lineage: Lineage, run: Run, rules: ApprovalRules) -> None:
     last = lineage.resource.used or run.snapshots.get("destroy")
     if last and run.find_plan().policies:
-        in_scope = {policy.name: policy.rego for policy in policies.in_force(platform, lineage.resource)}
+        in_scope = {policy.id: policy.rego for policy in policies.in_force(platform, lineage.resource)}
         run.guard_policies(in_scope, name_is_known=last.name is not None)
     if lineage.resource.used_is_guess and (rules.required or not run.find_plan().summary.changes_nothing):
         run.approval_reason = "A state was restored, and what it was applied with is not known."
@@ -100,10 +99,10 @@ def _seek_approval(change: RunChange, lineage: Lineage) -> None:
         forecast_approval.count(change, lineage, organization)
     if not run.needs_approval(rules):
         run.skip_approval()
-        change.save()
+        holds.apply_or_hold(change, lineage, organization)
         return
     if run.approvals and run.has_quorum:
-        change.move("applying")
+        holds.apply_or_hold(change, lineage, organization)
         return
     # A job takes tens of seconds to start on AWS, so this one stays a little for a quick approval.
     linger = platform.deployment.linger

@@ -6,6 +6,7 @@ from itertools import accumulate
 from groundplan.adapters.store import NEWEST_FIRST, Page
 from groundplan.adapters.store.pages import bad_cursor, from_cursor, to_cursor
 from groundplan.domain.base.paging import Items
+from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.lineage import Lineage
@@ -13,9 +14,10 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Change, Plan, PlanFacts
 from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Run
 from groundplan.services import access, known_secrets
+from groundplan.services.freezes import freezes
 from groundplan.services.jobs import expired_plans, logs, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.runs import votes
+from groundplan.services.runs import holds, votes
 from groundplan.wire.common import LogPage
 from groundplan.wire.runs import RunView
 
@@ -38,7 +40,10 @@ def _plan_facts(platform: Platform, caller: Caller, plan: Plan) -> PlanFacts:
 
 def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunView:
     votes.count(platform, run, lineage, caller.organization)
+    frozen = holds.blocking(platform, run, lineage, caller.organization)
+    allowed = _actions(run, lineage, caller)
     computed = {
+        "freeze": frozen[0] if frozen else None,
         "resource_path": lineage.path,
         "protected": lineage.resource.protected,
         "version": run.snapshot.version,
@@ -48,7 +53,7 @@ def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunV
         "decisions": [Decision(**dict(vote)) for vote in run.votes],
         "expires_at": run.expires_at if run.status == "approval_pending" else None,
         "cancel_requested": run.cancel_requested_by is not None,
-        "allowed_actions": _actions(run, lineage, caller),
+        "allowed_actions": freezes.actions_during(allowed, caller) if frozen else allowed,
     }
     return known_secrets.in_history(platform, lineage, run).hide(RunView(**{**dict(run), **computed}))
 
@@ -78,8 +83,13 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
     def keep(runs: list[Run]) -> dict[str, RunView]:
         resources = platform.store.many(Resource, (run.resource for run in runs))
         lineages = access.lineages(platform, resources.values())
-        shown = (view(platform, run, lineages[run.resource], caller) for run in runs)
-        return {run.id: run for run in shown if "approve" in run.allowed_actions}
+        shown = {run.id: view(platform, run, lineages[run.resource], caller) for run in runs}
+        # One that a freeze holds up still waits for them.
+        return {
+            run.id: shown[run.id]
+            for run in runs
+            if "approve" in _actions(run, lineages[run.resource], caller)
+        }
 
     return platform.store.select(Run, [WAITING], limit, cursor, keep).show(lambda run: run)
 
@@ -96,6 +106,14 @@ def changes(
 ) -> Items[Change]:
     run, lineage = access.run(platform, caller, run_id)
     page = changes_of(platform, run.find_plan(digest), limit, cursor)
+    return page.show(known_secrets.in_history(platform, lineage, run).hide)
+
+
+def costs(
+    platform: Platform, caller: Caller, run_id: str, digest: str | None, limit: int, cursor: str | None
+) -> Items[ObjectCost]:
+    run, lineage = access.run(platform, caller, run_id)
+    page = task_artifacts.object_costs(platform, run.find_plan(digest), limit, cursor)
     return page.show(known_secrets.in_history(platform, lineage, run).hide)
 
 

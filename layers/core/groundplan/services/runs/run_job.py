@@ -18,7 +18,15 @@ from groundplan.services import access
 from groundplan.services.integrations import credentials, locations
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.runs import apply_gate, apply_result, plan_result, secret_values, snapshots, tasks
+from groundplan.services.runs import (
+    apply_gate,
+    apply_result,
+    holds,
+    plan_result,
+    secret_values,
+    snapshots,
+    tasks,
+)
 from groundplan.services.state import around_runs
 from groundplan.services.storages import backends
 from groundplan.services.transitions import RunChange
@@ -36,7 +44,7 @@ _PROMPT_SECONDS = 2
 # How long a storage or an identity service may fail to answer before the run gives up.
 _PATIENCE = timedelta(seconds=30)
 _NO_TASK = "Groundplan failed to prepare the runner's task. The cause is in its log. Start the run again."
-_PLAN_WRITES = re.compile(r"changes/\d{1,6}|plan\.json|planned-objects|outline")
+_PLAN_WRITES = re.compile(r"changes/\d{1,6}|plan\.json|planned-objects|outline|costs")
 _DEBUG_LOG_CHUNK = re.compile(rf"{DEBUG_LOG}/log/\d{{8}}")
 _CACHE_ENTRY = re.compile(r"(providers|tools)/[0-9a-f]{64}")
 
@@ -120,6 +128,9 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         change = RunChange(platform, transaction, run, resource, job=job)
         if _gives_way(change):
             return None
+        organization = access.organization(platform) if run.status == "applying" else None
+        if organization and holds.hold_if_frozen(change, lineage, organization):
+            return None
         if run.status == "applying" and (why := snapshots.why_outdated(platform, lineage, run)):
             change.outdate(why)
             return None
@@ -131,9 +142,9 @@ def _next_task(platform: Platform, job: Job, run: Run, lineage: Lineage) -> Plan
         run.open_task(task.id)
         job.begin_task()
         transaction.put(job)
-        if run.status == "applying":
+        if organization:
             _begin_apply(change)
-            apply_gate.exclude_moves(platform, transaction, run)
+            apply_gate.exclude_moves_and_freezes(platform, transaction, run, organization)
         else:
             change.move("planning")
     return task

@@ -85,6 +85,18 @@ def last_applied(lineage: Lineage) -> Snapshot:
     return snapshot
 
 
+def renew(platform: Platform, lineage: Lineage, run: Run) -> None:
+    """Fixes the run's record again, from today's values. Refuses with whatever would now stop the run."""
+    taken = dict(run.snapshots)
+    if "create" in taken:
+        is_frozen = run.action != "recreate" or run.phase == "create"
+        taken["create"] = proposed(platform, lineage, lineage.resource.proposed.model_copy(), is_frozen)
+    if run.phase == "destroy":
+        taken["destroy"] = last_applied(lineage)
+    run.snapshots = taken
+    note_changes(platform, lineage, run)
+
+
 def why_outdated(platform: Platform, lineage: Lineage, run: Run) -> str | None:
     """What has changed since the run's record was fixed, if that voids its plan."""
     if run.read_only:

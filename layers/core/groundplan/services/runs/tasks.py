@@ -13,10 +13,11 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.settings import TAGS_VARIABLE, Snapshot
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import Version, version_id
+from groundplan.services.checks import checks
 from groundplan.services.integrations import credentials
 from groundplan.services.kubernetes import clusters
 from groundplan.services.platform import Platform
-from groundplan.services.policies import policies
+from groundplan.services.policies import inputs, policies
 from groundplan.services.runs import forecast_approval
 from groundplan.services.storages import backends
 from groundplan.services.templates import engines
@@ -77,14 +78,16 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         return ApplyTask(
             **common, seconds=limits.APPLY_SECONDS, digest=run.plan.digest, destroy=run.phase == "destroy"
         )
+    judges = [] if run.action == "check_drift" else policies.in_force(platform, resource)
     return PlanTask(
         **common,
         seconds=_PLAN_SECONDS,
         mode="destroy" if run.phase == "destroy" else "drift" if run.action == "check_drift" else "normal",
         will_apply=not run.read_only,
         repairs=run.repairs.model_copy(update={"imports": _imports(platform, run)}),
-        policies=[] if run.action == "check_drift" else policies.in_force(platform, resource),
-        policy_context=policies.context(run, resource),
+        checks=checks.for_plan(platform, run, lineage),
+        policies=[inputs.source(platform, run, lineage, each) for each in judges],
+        policy_context=inputs.context(platform, run, lineage) if judges else {},
         orphans=[] if run.action == "check_drift" else _orphans_to_import(platform, resource),
         outline_key=forecast_approval.hash_key(platform, run) if run.forecast else None,
         is_forecast=run.is_foreseen,

@@ -12,7 +12,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import APPROVED_BY, WAITING, Run
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.runs import snapshots
+from groundplan.services.runs import holds, snapshots
 from groundplan.services.transitions import RunChange
 
 _MOST_OF_A_VOTER = 200
@@ -46,8 +46,7 @@ def settle(
             quorum = FieldChange(before=needed, after=run.approvers_needed)
             change.emit("approval.quorum_changed", {"approvers_needed": quorum})
         if run.has_quorum and not run.has_expired(now()):
-            change.need_job()
-            run.move_to("applying")
+            holds.apply_or_hold(change, lineage, organization)
         change.save()
 
 

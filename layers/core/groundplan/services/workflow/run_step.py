@@ -10,7 +10,7 @@ from groundplan.services import access
 from groundplan.services.batches import sync_member
 from groundplan.services.jobs import supervisor, task_artifacts
 from groundplan.services.platform import Platform
-from groundplan.services.runs import apply_result, decisions, run_job, votes
+from groundplan.services.runs import apply_result, decisions, holds, run_job, votes
 from groundplan.services.transitions import RunChange
 
 
@@ -18,6 +18,8 @@ from groundplan.services.transitions import RunChange
 def step(platform: Platform, run_id: str) -> Literal["plan", "approval", "apply", "end"]:
     """Starts or watches the run's job, keeps its deadlines, and names what the execution waits for next."""
     run = platform.store.must(Run, run_id)
+    if run.held_by:
+        holds.go_on(platform, run)
     if run.job:
         job = supervisor.drive(platform, run_job, run.job, cancelled=run.cancel_requested_by is not None)
         if job.status == "ended":
@@ -34,7 +36,7 @@ def step(platform: Platform, run_id: str) -> Literal["plan", "approval", "apply"
     if run.ended:
         _clean(platform, run)
         return "end"
-    if run.status == "approval_pending":
+    if run.status == "approval_pending" or run.held_by:
         return "approval"
     return "apply" if run.status == "applying" else "plan"
 

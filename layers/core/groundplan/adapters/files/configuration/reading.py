@@ -18,6 +18,7 @@ from groundplan.adapters.files.yaml_values import read_yaml
 from groundplan.domain.base.errors import Faults, Invalid, Refusal, TooLarge, Unavailable, closest
 from groundplan.domain.base.model import Json
 from groundplan.domain.hcl import HclError
+from groundplan.wire.checks import NewCheck
 from groundplan.wire.configuration import (
     MOST_ENTRIES,
     ConfigurationEntry,
@@ -37,6 +38,7 @@ _SECTIONS: dict[str, tuple[str, type[BaseModel]]] = {
     "templates": ("template", schema.Template),
     "blueprints": ("blueprint", schema.Blueprint),
     "policies": ("policy", schema.Policy),
+    "checks": ("check", NewCheck),
     "grants": ("grant", NewGrant),
     "subscriptions": ("subscription", schema.Subscription),
 }

@@ -7,6 +7,7 @@ from pydantic import Field
 from groundplan.domain.base.model import Body, Json
 from groundplan.domain.templates.template import SourceSpec
 from groundplan.wire.blueprints import NewBlueprint
+from groundplan.wire.checks import NewCheck
 from groundplan.wire.configuration import PrincipalFields, SettingsFields, TemplateFields
 from groundplan.wire.identity import NewGrant
 from groundplan.wire.integrations import NewIntegration
@@ -65,6 +66,7 @@ class GroundplanFile(Body):
     templates: list[Template] = []
     blueprints: list[Blueprint] = []
     policies: list[Policy] = []
+    checks: list[NewCheck] = []
     resources: list[Resource] = []
     grants: list[NewGrant] = []
     subscriptions: list[Subscription] = []

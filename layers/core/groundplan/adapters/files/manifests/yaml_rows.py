@@ -13,7 +13,7 @@ from groundplan.domain.hcl import HclError
 SECRETS = "secrets_from_env"
 _NOT_TEXT = (
     *("variables", "dependency_configs", "protected", "inherited_by_children", "path", "run_options"),
-    *("config", "abstract", "default", "auto_approve", "disabled"),
+    *("config", "abstract", "default", "auto_approve", "disabled", "enforce", "on_destroy", "seconds"),
 )
 
 

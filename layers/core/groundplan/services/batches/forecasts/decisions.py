@@ -1,7 +1,7 @@
 """Approving and rejecting a forecast. Every channel comes through here."""
 
 from groundplan.adapters.store import retried
-from groundplan.domain.base.errors import Conflict, Forbidden
+from groundplan.domain.base.errors import Conflict, Forbidden, Refusal
 from groundplan.domain.forecasts.ballot import ForecastVote
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION
@@ -10,6 +10,7 @@ from groundplan.domain.runs.run import Channel
 from groundplan.services import access, known_secrets
 from groundplan.services.batches import queries
 from groundplan.services.batches.forecasts import votes
+from groundplan.services.freezes import freezes
 from groundplan.services.platform import Platform
 from groundplan.wire.batches import BatchView
 
@@ -26,6 +27,7 @@ def decide(
     digest: str | None,
     comment: str | None = None,
     channel: Channel = "api",
+    override: str | None = None,
 ) -> BatchView:
     """Casts one vote, which counts for each member that the caller could decide on by itself."""
     batch, role = queries.load(platform, caller, batch_id)
@@ -40,10 +42,21 @@ def decide(
     if digest not in (None, ballot.digest):
         raise Conflict("That is not the digest of this forecast. Read the batch again.", code="plan_mismatch")
     members = standing.members_for(caller, action)
-    if comment:
+    if comment or override:
         resources = (each.lineage.resource for each in list(standing.tallies.values())[:_SECRETS_OF])
         for lineage in access.lineages(platform, resources).values():
-            comment = known_secrets.around(platform, lineage).mask(comment)
+            secrets = known_secrets.around(platform, lineage)
+            comment = comment and secrets.mask(comment)
+            override = override and secrets.mask(override)
+    events = []
+    if action == "approve" and (
+        frozen := votes.blocking_freezes(platform, standing, members, access.organization(platform))
+    ):
+        try:
+            ballot.freeze_overrides.append(freezes.override(caller, frozen, override))
+        except Refusal as refusal:
+            raise refusal.denying(batch.scope or ORGANIZATION) from None
+        events.append(batch.event("freeze.overridden", caller.name, comment=override))
     ballot.votes.append(
         ForecastVote(
             by=caller.name,
@@ -65,6 +78,6 @@ def decide(
         "forecast.approved" if action == "approve" else "forecast.rejected", caller.name, comment=comment
     )
     with platform.store.transaction() as transaction:
-        transaction.put(batch, ballot, decided)
+        transaction.put(batch, ballot, *events, decided)
         transaction.afterwards(lambda: platform.workflow.signal(batch.id))
     return queries.view(platform, batch, caller, role)

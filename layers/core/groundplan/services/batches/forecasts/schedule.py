@@ -10,7 +10,7 @@ from groundplan.domain.base.ids import digest
 from groundplan.domain.batches.batch import Batch, Forecasting
 from groundplan.domain.batches.member import MEMBERS, QUEUED, Member, member_id
 from groundplan.domain.forecasts.ballot import Ballot
-from groundplan.domain.forecasts.forecast import FORECASTS, UNFINISHED, Forecast, expiry, total
+from groundplan.domain.forecasts.forecast import FORECASTS, UNFINISHED, Forecast, expiry, total, total_cost
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.jobs import Job
@@ -123,6 +123,7 @@ def _begin(platform: Platform, batch: Batch, forecast: Forecast) -> None:
             projections.keep_applied(platform, forecast, projections.applied(platform, as_it_is, [], None))
             return
         _describe(forecast, run, needed)
+        forecast.within = lineage.within
         projections.keep_foreseen(
             platform, forecast, projections.Foreseen(run=run, resource=lineage.resource)
         )
@@ -171,6 +172,7 @@ def _finish(platform: Platform, batch: Batch, progress: Forecasting) -> None:
     made = [[each.key, each.plan and each.plan.digest, each.deferred] for each in forecasts]
     progress.digest = f"sha256:{digest([batch.id, made])}"
     progress.summary = total(forecasts)
+    progress.cost = total_cost(forecasts)
     progress.deferred = sum(each.deferred is not None for each in forecasts)
     progress.denied = sum(each.is_denied for each in forecasts)
     ready = batch.event("forecast.ready", SYSTEM, summary=progress.summary)

@@ -2,7 +2,7 @@
 
 from groundplan.domain.batches.batch import Batch
 from groundplan.domain.forecasts.ballot import Ballot, Tally
-from groundplan.domain.forecasts.forecast import Forecast, total
+from groundplan.domain.forecasts.forecast import Forecast, total, total_cost
 from groundplan.domain.forecasts.standing import Standing
 from groundplan.domain.identity.principals import Caller
 from groundplan.wire.forecasts import ForecastDecision, ForecastView, MemberApproval, MemberForecast
@@ -19,7 +19,7 @@ def of_batch(
     waiting = [each for each in standing.waiting if keys is None or each.forecast.key in keys]
     is_open = bool(waiting) or (progress.stage == "waiting" and not standing.batch.ended)
     shown = ForecastView(
-        **progress.model_dump(include={"digest", "summary", "deferred", "denied"}),
+        **progress.model_dump(include={"digest", "summary", "cost", "deferred", "denied"}),
         waiting=len(waiting),
         released=standing.is_released,
         expires_at=progress.expires_at if is_open else None,
@@ -30,6 +30,7 @@ def of_batch(
             shown.decisions.append(ForecastDecision(**{**dict(vote), "members": len(members)}))
     if readable is not None:
         shown.summary = total(readable)
+        shown.cost = total_cost(readable)
         shown.deferred = sum(each.deferred is not None for each in readable)
         shown.denied = sum(each.is_denied for each in readable)
     return shown
@@ -39,7 +40,7 @@ def of_member(batch: Batch, forecast: Forecast, tally: Tally | None, caller: Cal
     if forecast.status != "ended":
         return None
     plan = (
-        forecast.plan.model_dump(include={"destroyed", "replaced", "policies", "warnings"})
+        forecast.plan.model_dump(include={"destroyed", "replaced", "cost", "checks", "policies", "warnings"})
         if forecast.plan
         else {}
     )

@@ -11,10 +11,12 @@ from groundplan.domain.events.event import Event
 from groundplan.domain.forecasts.ballot import Ballot, Tally
 from groundplan.domain.forecasts.forecast import Forecast, expiry
 from groundplan.domain.forecasts.standing import Standing
-from groundplan.domain.identity.principals import Principal
+from groundplan.domain.freezes import FreezeInForce, not_overridden
+from groundplan.domain.identity.principals import Organization, Principal
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.resource import Resource
 from groundplan.services import access
+from groundplan.services.freezes import freezes
 from groundplan.services.platform import Platform
 
 _AT_ONCE = 30
@@ -55,6 +57,17 @@ def tallies(
 
 def standing(platform: Platform, batch: Batch, ballot: Ballot | None = None) -> Standing:
     return Standing(batch, tallies(platform, batch, ballot=ballot))
+
+
+def blocking_freezes(
+    platform: Platform, standing: Standing, keys: Iterable[str], organization: Organization
+) -> list[FreezeInForce]:
+    """Those over any of these members that may change something."""
+    changing = [standing.tallies[key] for key in keys if standing.tallies[key].forecast.may_change]
+    if not changing:
+        return []
+    found = freezes.in_force(platform, organization, (id for each in changing for id in each.lineage.within))
+    return not_overridden(found, changing[0].ballot.freeze_overrides)
 
 
 def on_settings_change(platform: Platform, event: Event) -> None:

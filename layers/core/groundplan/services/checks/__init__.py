@@ -1,0 +1,1 @@
+"""Checks: linters and scanners that run after each plan."""
