@@ -70,6 +70,13 @@ RunName = Annotated[
 TemplateName = Annotated[str, typer.Argument(metavar="TEMPLATE", autocompletion=template_names)]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Limit = Annotated[int | None, typer.Option(min=1, metavar="N", help="Show at most this many.")]
+Override = Annotated[
+    str | None,
+    typer.Option(metavar="REASON", help="Pass a change freeze, as an owner of the organization."),
+]
+Subtree = Annotated[
+    str | None, typer.Option("--on", metavar="RESOURCE", help="A subtree. Default: the organization.")
+]
 Comment = Annotated[str | None, typer.Option("--comment", "-m", help="Kept with the decision.")]
 
 

@@ -38,6 +38,7 @@ _BY_CODE = {
     errors.NotFound.code: ExitCode.NOT_FOUND,
     errors.Conflict.code: ExitCode.CONFLICT,
     errors.StaleRevision.code: ExitCode.CONFLICT,
+    "change_freeze": ExitCode.CONFLICT,
     "ambiguous": ExitCode.INVALID,
     "not_configured": ExitCode.UNREACHABLE,
     "unreachable": ExitCode.UNREACHABLE,

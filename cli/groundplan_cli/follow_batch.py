@@ -7,7 +7,7 @@ import typer
 from groundplan.client import Client, GroundplanError
 from groundplan.client.polls import polls
 from groundplan.domain.batches.batch import BATCH_ENDED
-from groundplan.wire.batches import BatchView, MemberView
+from groundplan.wire.batches import BatchView, MemberView, is_frozen
 from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
 from groundplan_cli.exits import ExitCode
@@ -52,7 +52,8 @@ def _follow_forecast(client: Client, batch: BatchView, manner: Manner) -> BatchV
         return batch
     detail = Detail.OBJECTS if manner.brief else Detail.CHANGES
     show_forecast(client, batch, list(client.batches.members(batch.id)), detail)
-    if "approve" in batch.allowed_actions and (manner.yes or _agrees("this forecast")):
+    may_approve = "approve" in batch.allowed_actions and not batch.forecast.freeze
+    if may_approve and (manner.yes or _agrees("this forecast")):
         batch = client.batches.approve_forecast(batch.id, batch.forecast.digest)
         output.say(("✓ ", "green"), "Approved.")
     if batch.forecast and batch.forecast.waiting:
@@ -125,13 +126,17 @@ def _watch(
                 detail(news) if output.interactive() else output.note((f"  {news}", "dim"))
             # A wave is offered whole, and a cascade's plans as they come.
             held = batch.status == "approval_pending"
-            if not (held or (batch.kind in ("cascade", "file") and batch.status == "running")):
-                continue
             under_way = list(client.batches.members(batch.id, under_way=True))
+            is_stuck = is_frozen(under_way)
+            if not (held or is_stuck or (batch.kind in ("cascade", "file") and batch.status == "running")):
+                continue
             pending = [each for each in under_way if each.status == "approval_pending"]
             # An adoption's plans are left for `groundplan approve`, so that none is applied in passing.
             if fresh := [each for each in pending if each.run not in offered and batch.action != "adopt"]:
                 return batch, fresh
+            if is_stuck and not wait:
+                output.note(("A change freeze holds its runs, which go on by themselves after it.", "yellow"))
+                break
             if held and not wait and pending == under_way and client.batches.get(batch.id) == batch:
                 break
     return batch, []
@@ -141,10 +146,12 @@ def _agrees(what: str) -> bool:
     return output.interactive() and output.ask(f"Apply {what}? [y/N]").strip().lower() in ("y", "yes")
 
 
-def approve(client: Client, members: list[MemberView], comment: str | None = None) -> bool:
+def approve(
+    client: Client, members: list[MemberView], comment: str | None = None, override: str | None = None
+) -> bool:
     """Approves the digests that were shown, and tells whether every approval counted."""
     plans = {each.run or "": each.plan_digest or "" for each in members}
-    results = client.batches.approve(plans, comment)
+    results = client.batches.approve(plans, comment, override=override)
     for member, result in zip(members, results, strict=True):
         if not result.approved:
             output.note(("✗ ", "red"), f"{member.title}: {result.detail}")

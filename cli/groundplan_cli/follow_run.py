@@ -20,7 +20,7 @@ from groundplan_cli.views.plans import show_plan
 from groundplan_cli.views.runs import show_outcome
 
 Approve = Annotated[bool, typer.Option("--yes", "-y", help="Approve the plan without asking, if you may.")]
-Wait = Annotated[bool, typer.Option("--wait", help="Keep following while others decide on the plan.")]
+Wait = Annotated[bool, typer.Option("--wait", help="Keep following while others decide, or a freeze lasts.")]
 Detach = Annotated[bool, typer.Option("--detach", "-d", help="Return at once, and leave the run to go on.")]
 Brief = Annotated[bool, typer.Option("--brief", help="List the plan's objects without their attributes.")]
 
@@ -100,6 +100,9 @@ class _Follower:
                 self._show_progress()
                 show_outcome(self._client, self.run)
                 return
+            if self.run.is_held and not self._manner.wait:
+                _tell_of_freeze(self.run, "The run goes on by itself after it.")
+                return
             if self._must_offer():
                 if not self._offer():
                     return
@@ -144,6 +147,9 @@ class _Follower:
         """Whether there is a reason to go on following."""
         run, digest = self.run, self._seen or ""
         self._offered = digest
+        if run.freeze:
+            _tell_of_freeze(run, "The plan can be approved after it.")
+            return self._manner.wait
         may_approve = "approve" in run.allowed_actions
         answer = "yes" if self._manner.yes else _ask() if may_approve and output.interactive() else "later"
         if may_approve and answer != "later":
@@ -174,6 +180,13 @@ class _Follower:
             ("reject it", f"reject {run.id}"),
         )
         return self._manner.wait
+
+
+def _tell_of_freeze(run: RunView, outlook: str) -> None:
+    output.note((f"{str(run.freeze).rstrip('.')}. {outlook}", "yellow"))
+    if "override_freeze" in run.allowed_actions:
+        _advise(("pass it", f"freeze override {run.id} REASON"))
+    _advise(("stop the run", f"cancel {run.id}"))
 
 
 def _ask() -> str:

@@ -41,6 +41,7 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("cluster", "cluster:app", "Look into a resource's Kubernetes cluster."),
         ("explain", "resource:explain", "Show where each variable and tag comes from."),
         ("outputs", "resource:outputs", "Show a resource's outputs."),
+        ("cost", "cost:cost", "Estimate the monthly cost of a subtree, a template or everything."),
         ("referrers", "referrers:referrers", "List the resources that refer to a resource's outputs."),
         ("sever", "referrers:sever", "End other resources' references to a resource that you own."),
         ("edit", "edit:edit", "Change a resource, or stage the change in its draft."),
@@ -84,6 +85,8 @@ SECTIONS: dict[str, list[tuple[str, str, str]]] = {
         ("grant", "grant:app", "Give and take roles."),
         ("settings", "settings:app", "Set when plans need approval, and when drift is checked."),
         ("policy", "policy:app", "Attach Rego policies that deny, warn or approve plans."),
+        ("check", "check:app", "Attach linters and scanners that run after each plan."),
+        ("freeze", "freeze:app", "Set times in which nothing is applied, or override one."),
         ("audit", "audit:audit", "Show who did what."),
     ],
     "Notifications": [

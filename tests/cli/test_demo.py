@@ -36,6 +36,7 @@ def test_the_demo_builds_its_estate_after_a_kill_its_advice_works_and_its_dump_f
     demo = subprocess.run([*PROGRAM, "demo"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert "+ aws_vpc.this" in demo.stdout and "+ aws_s3_bucket.files" in demo.stdout
+    assert "Cost: about $0.40 a month (+$0.40)" in demo.stdout and "about $0.80 a month" in demo.stdout
     assert "Requested by developer, approved by admin" in demo.stdout
     assert re.search(r"subnet-\w+ +10\.0\.0\.0/20 +CostCenter=4711", demo.stdout)
     assert re.search(r"sg-\w+ +staging-checkout-worker +in vpc-", demo.stdout)

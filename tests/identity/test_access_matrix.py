@@ -184,6 +184,30 @@ TABLE = {
     "read_policy": [("GET policies/{policy}", None, READ, 200)],
     "change_policy": [("PATCH policies/{policy}", {}, ORG_OWNER, 200)],
     "delete_policy": [("DELETE policies/{policy}", None, ORG_OWNER, 204)],
+    "create_check": [("POST checks", {"name": "{check}", "command": ["true"]}, ORG_ADMIN, 409)],
+    "list_checks": [("GET checks?limit=1", None, member, 200)],
+    "read_check": [("GET checks/{check}", None, READ, 200)],
+    "change_check": [("PATCH checks/{check}", {}, ORG_ADMIN, 200)],
+    "delete_check": [("DELETE checks/{check}", None, ORG_ADMIN, 204)],
+    "create_freeze": [
+        ("POST freezes", {"scope": "organization", "reason": "x"}, ORG_ADMIN, 422),
+        (
+            "POST freezes",
+            {"scope": "{resource}", "reason": "x"},
+            lambda *grant: ORG_ADMIN(*grant) or OWNER(*grant),
+            422,
+        ),
+    ],
+    "list_freezes": [
+        ("GET freezes?limit=1", None, member, 200),
+        ("GET freezes?resource={resource}", None, READ, 200),
+    ],
+    "read_freeze": [("GET freezes/{freeze}", None, READ, 200)],
+    "delete_freeze": [("DELETE freezes/{freeze}", None, ORG_OWNER, 204)],
+    "override_freeze": [(f"POST {RUN}/override-freeze", {"reason": "x"}, ORG_OWNER, 409)],
+    "sum_costs": [("GET costs", None, member, 200), ("GET costs?root={resource}", None, READ, 200)],
+    "read_plan_cost": [(f"GET {RUN}/cost", None, READ, 200)],
+    "read_member_cost": [(f"GET {MEMBER}/cost", None, READ, 200)],
     "start_policy_test": [("POST policy-tests", {"rego": REGO, "run": "{planless}"}, WRITE, 409)],
     "read_policy_test": [("GET policy-tests/{trial}", None, nobody, 200)],
     "create_resource": [
@@ -350,6 +374,7 @@ class Estate:
             "trial": api.post("policy-tests", {"rego": REGO})["id"],
             "other": other.name,
             "policy": unique(),
+            "check": unique(),
             "git_host": "host",
             "repository": "infra",
             "merge": self.connect(git_host, folder, template),
@@ -385,6 +410,12 @@ class Estate:
         api, names = self.api, self.names
         api.edit(names["resource"], variables={"size": 2})
         api.send("POST", "policies", {"name": names["policy"], "rego": REGO, "scope": names["resource"]})
+        api.send("POST", "checks", {"name": names["check"], "command": ["true"], "scope": names["resource"]})
+        far_off = {"starts_at": "2900-01-01T00:00:00Z", "ends_at": "2901-01-01T00:00:00Z"}
+        if not api.all("freezes"):
+            names["freeze"] = api.post("freezes", {"scope": names["resource"], "reason": "x", **far_off})[
+                "id"
+            ]
         api.send("POST", "blueprints", {name: text.format(**names) for name, text in BLUEPRINT.items()})
         names["token"] = api.post("tokens", {"principal": names["other"]})["id"]
         names["grant"] = api.post("grants", {**GRANT, "scope": names["resource"]})["id"]
@@ -471,6 +502,8 @@ NAMED_BY = {
     "catalogue": "template",
     "templates": "template",
     "policies": "policy",
+    "checks": "check",
+    "freezes": "freeze",
     "people": "other",
     "subscriptions": "subscription",
     "deliveries": "delivery",

@@ -101,6 +101,13 @@ def policy(api, tree):
     return described(api, f"/admin/{path}", path, "Check and save", "auto_approve", typed, True)
 
 
+def check(api, tree):
+    name = unique()
+    api.post("checks", {"name": name, "command": ["true"], "scope": api.create(tree[0])["id"]})
+    path = f"checks/{name}"
+    return described(api, f"/admin/{path}", path, "Save", "enforce", {"enforce": "true"}, True)
+
+
 def lifecycle(api, tree):
     path = f"templates/{api.template(ECHO)}/versions/1"
 
@@ -304,6 +311,7 @@ EDITS = {
     "/admin/integrations/<name>/edit": [integration],
     "/admin/storages/<name>": [storage],
     "/admin/policies/<name>": [policy],
+    "/admin/checks/<name>": [check],
     VERSION: [lifecycle],
     f"{VERSION}/variables/<variable>": [rules],
     f"{VERSION}/expose": [exposing],
@@ -339,6 +347,7 @@ OTHERS = {
         /admin/people/_new /admin/subscriptions/_new /admin/tokens /admin/templates/<name>/import
         /admin/uploads /admin/adopt /admin/slack /catalogue/<name>/new
         /batches/cascade /batches/upgrade /batches/check /admin/blueprints/_new
+        /admin/checks/_new /admin/freezes/_new
         /admin/git-hosts/_new /admin/git-hosts/_app /repositories/_new""",
     "start a forecast, which shows every change before it is applied": """
         /blueprints/<name>/order /resources/<id>/promote /repositories/<name>/apply""",
@@ -346,6 +355,7 @@ OTHERS = {
         /admin/templates/<name>/delete {VERSION}/delete /admin/integrations/<name>/delete
         /admin/storages/<name>/delete /admin/policies/<name>/delete /admin/subscriptions/<id>/delete
         /admin/blueprints /admin/slack/disconnect /resources/<id>/delete /resources/<id>/release
+        /admin/checks/<name>/delete /admin/freezes/<id>/delete
         /admin/git-hosts/<name>/delete /repositories/<name>/disconnect""",
     "change no setting": """
         /admin/text /admin/signing-key/rotate /admin/templates/<name>/watch/check

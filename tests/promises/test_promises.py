@@ -27,6 +27,7 @@ CHOICES = st.tuples(*[st.booleans()] * 16).map(lambda bits: sum(bit << n for n, 
 SITUATIONS = (
     "a forecast's approval counted",
     "a plan went beyond its forecast",
+    "a freeze held a run",
     "a move voided a plan",
     "a plan was approved",
     "a vote lapsed",

@@ -66,10 +66,18 @@ class Walk:
         else:
             self.reached[operation.__name__] += 1
         self._drop_lapsed_votes()
+        if self.world.holds_jobs and any(map(self._awaits_the_sweep, self.model.batches)):
+            self.world.platform.sweep()
         if self.world.holds_jobs and not operation.moves_jobs and random.random() < 0.6:
             self.finish_jobs()
         self.check()
         return True
+
+    def _awaits_the_sweep(self, id):
+        """A member that waited for votes on its forecast has been edited, and is freed within a minute."""
+        batch = None if id in self.history.ended_batches else self.admin.get(f"batches/{id}")
+        is_held = batch and batch["status"] == "approval_pending" and batch["forecast"]
+        return is_held and not checks.awaits_votes(batch) and batch["counts"].get("waiting")
 
     def finish_jobs(self):
         if not self.world.is_idle():

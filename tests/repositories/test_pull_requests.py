@@ -286,3 +286,29 @@ def test_who_reads_a_pull_request(on_github):
     on_github.pull(number, on_github.owner, 404)
     on_github.pull(number, on_github.developer.narrowed(scope="/retail"), 404)
     assert on_github.owner.all("repositories/infra/pull-requests") == []
+
+
+def test_a_removed_resource_and_a_file_in_a_folder_below_get_a_warning(on_github):
+    on_github.merged(resources(entry("test", "environment", "/retail")), "first")
+    on_github.batch.approve(on_github.owner)
+    removing = on_github.propose(resources(), "remove")
+    assert "test is no longer in the files" in on_github.comment(removing)
+    nested = on_github.propose({"estate/team/more.yaml": "resources: []"}, "nest")
+    assert "estate/team/more.yaml is not read" in on_github.comment(nested)
+    assert on_github.status() == ("success", "Its files change nothing. 1 warning.")
+
+
+def test_a_path_that_the_branch_lacks_is_named_until_it_is_there(on_github):
+    assert on_github.admin.get("repositories/infra")["missing_paths"] == ["estate"]
+    on_github.merged(resources())
+    assert on_github.admin.get("repositories/infra")["missing_paths"] == []
+
+
+@pytest.mark.parametrize(
+    ("escape", "state"), [(r"\ud83d\ude80", "success"), (r"\ud800", "failure"), (r"\UFFFFFFFF", "failure")]
+)
+def test_an_escape_is_read_as_its_character_or_refused(on_github, escape, state):
+    text = f'resources:\n- {{name: dev, template: environment, parents: [/retail], description: "{escape}"}}'
+    number = on_github.propose({FILE: text})
+    assert on_github.status()[0] == state
+    assert ("no Unicode character" in on_github.comment(number)) == (state == "failure")

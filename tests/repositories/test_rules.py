@@ -15,6 +15,7 @@ from groundplan.domain.base.errors import Faults
 from groundplan.domain.base.ids import now
 from groundplan.domain.configuration import Configured
 from groundplan.domain.events.event import FieldChange
+from groundplan.domain.identity.git_accounts import UNLINKED_ADDRESS
 from groundplan.domain.repositories.history import Commit, HostedPullRequest, arrival, merge_base
 from groundplan.domain.repositories.repository import Module, Sync
 from groundplan.domain.runs.plans import AttributeChange, Change, PlanFacts, Summary
@@ -53,6 +54,7 @@ def test_a_direct_push_is_told_from_every_style_of_merge(steps, random):
     assert found.has_direct_push == any(style == "push" for style, _ in steps)
     assert found.pull_requests == list(pulls.values())
     assert found.logins >= {f"writer{number}" for number in range(len(steps))}
+    assert UNLINKED_ADDRESS not in found.logins
 
 
 def test_a_branch_that_does_not_lead_back_to_its_old_head_was_pushed_directly():

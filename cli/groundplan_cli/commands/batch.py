@@ -12,7 +12,7 @@ from groundplan.wire.batches import BatchView, NewBatch
 from groundplan.wire.plan_text import Detail
 from groundplan_cli import follow_batch as following
 from groundplan_cli import output, streams
-from groundplan_cli.arguments import Comment, Limit, first, given, template_names
+from groundplan_cli.arguments import Comment, Limit, Override, first, given, template_names
 from groundplan_cli.commands.template_upgrade import (
     ApproveAll,
     Concurrency,
@@ -104,10 +104,17 @@ def reject(batch: BatchId, comment: Comment = None) -> None:
 
 
 def _approve_forecast(
-    client: Client, batch: BatchView, digest: str | None, comment: str | None, manner: Manner
+    client: Client,
+    batch: BatchView,
+    digest: str | None,
+    comment: str | None,
+    override: str | None,
+    manner: Manner,
 ) -> NoReturn:
     if digest is None:
         assert batch.forecast
+        if batch.forecast.freeze and not (override and "override_freeze" in batch.allowed_actions):
+            raise batch.forecast.freeze.refusal()
         digest = batch.forecast.digest
         # Where the server will refuse, its reason is of more use than a question.
         if "approve" in batch.allowed_actions:
@@ -123,7 +130,7 @@ def _approve_forecast(
         elif not manner.yes:
             # It may become approvable at any moment, and nobody has read it. No forecast has this digest.
             digest = "unread"
-    batch = client.batches.approve_forecast(batch.id, digest, comment)
+    batch = client.batches.approve_forecast(batch.id, digest, comment, override=override)
     output.say(("✓ ", "green"), "Approved.")
     # A plan that goes beyond the forecast is not what was read, so --yes does not reach it.
     following.finish(client, batch, replace(manner, yes=False), seen=True)
@@ -137,6 +144,7 @@ def approve(
     ] = None,
     yes: ApproveAll = False,
     comment: Comment = None,
+    override: Override = None,
     detach: Detach = False,
     brief: Brief = False,
 ) -> None:
@@ -146,7 +154,9 @@ def approve(
     pending = [m for m in client.batches.members(batch, under_way=True) if m.status == "approval_pending"]
     waits_for_others = found.forecast is not None and found.status == "approval_pending" and not pending
     if digest or "approve" in found.allowed_actions or waits_for_others:
-        _approve_forecast(client, found, digest, comment, Manner(yes=yes, detach=detach, brief=brief))
+        _approve_forecast(
+            client, found, digest, comment, override, Manner(yes=yes, detach=detach, brief=brief)
+        )
     if not pending:
         raise Conflict("None of its plans waits for approval now.")
     if not (mine := [each for each in pending if each.may_approve]):
@@ -156,7 +166,7 @@ def approve(
         )
     views.show_groups(client, mine, brief)
     output.confirm(f"Approve {views.counted(len(mine), 'plan')}?", yes)
-    counted = following.approve(client, mine, comment)
+    counted = following.approve(client, mine, comment, override)
     output.result(client.batches.get(batch))
     raise typer.Exit(ExitCode.OK if counted else ExitCode.CONFLICT)
 

@@ -8,7 +8,7 @@ from groundplan.client import Client
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
-from groundplan_cli.arguments import Comment, RunName, find_run
+from groundplan_cli.arguments import Comment, Override, RunName, find_run
 from groundplan_cli.follow_run import Brief, Detach, Manner, Wait, finish
 from groundplan_cli.views.plans import show_plan
 from groundplan_cli.views.resources import Titles
@@ -22,6 +22,7 @@ def approve(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Approve whichever plan waits, unasked.")] = False,
     comment: Comment = None,
+    override: Override = None,
     wait: Wait = False,
     detach: Detach = False,
     brief: Brief = False,
@@ -30,6 +31,8 @@ def approve(
     client = Client()
     found = find_run(client, run)
     if digest is None:
+        if found.freeze and not (override and "override_freeze" in found.allowed_actions):
+            raise found.freeze.refusal()
         if found.plan is None:
             raise Conflict(f"Run {found.id} has no plan to approve. Its status is {found.status}.")
         digest = found.plan.digest
@@ -50,7 +53,7 @@ def approve(
         elif not yes:
             # It may become approvable at any moment, and nobody has read it. No plan has this digest.
             digest = "unread"
-    approved = client.runs.approve(found.id, digest, comment)
+    approved = client.runs.approve(found.id, digest, comment, override=override)
     output.say(("✓ ", "green"), "Approved.")
     finish(client, approved, Manner(wait=wait, detach=detach, brief=brief), seen=digest)
 

@@ -10,7 +10,7 @@ from groundplan.client import Client
 from groundplan.client.models import NewPolicy, NewPolicyTest, PolicyChange
 from groundplan.domain.base.errors import Invalid
 from groundplan_cli import output
-from groundplan_cli.arguments import find_run, given
+from groundplan_cli.arguments import Subtree, find_run, given
 from groundplan_cli.exits import ExitCode
 from groundplan_cli.views.plans import show_policy
 from groundplan_cli.views.scopes import Scopes
@@ -37,9 +37,7 @@ def _checked(client: Client, file: Path) -> str:
 def create(
     name: Name,
     file: Annotated[Path, typer.Argument(help="The Rego source.")],
-    on: Annotated[
-        str | None, typer.Option(metavar="RESOURCE", help="A subtree. Default: the organization.")
-    ] = None,
+    on: Subtree = None,
     description: Description = None,
     auto_approve: AutoApprove = None,
 ) -> None:

@@ -59,6 +59,8 @@ def connect(
     )
     made = Client().repositories.connect(NewRepository(name=name, url=url, principal=principal, **fields))
     output.done(made, "Connected ", (name, "bold"), f", on the branch {made.branch}")
+    if made.missing_paths:
+        output.note(f"Check the spelling, since the branch has no {', '.join(made.missing_paths)}.")
     if made.path:
         output.note(f"Nothing is applied before the next merge, or `groundplan repository apply {name}`.")
 

@@ -102,6 +102,7 @@ def show(template: TemplateName, version: AnyLabel = None) -> None:
             ("names", "unique for each parent" if found.names == "per_parent" else ""),
             ("labels", ", ".join(found.labels)),
             ("default", _default(found)),
+            ("its resources cost", None if found.abstract else str(client.cost(template=found.name))),
         ]
     )
     show_watch(found)

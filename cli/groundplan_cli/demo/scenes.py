@@ -16,9 +16,7 @@ def publish(stage: Stage) -> None:
     stage.run("template create account --abstract --description 'An AWS account.'")
     stage.run("template create environment --abstract --parent account --description 'A stage.'")
     stage.run('template create vpc --parent environment --description "A network with subnets in each zone."')
-    stage.run(
-        'template create application --parent vpc --description "A security group, a bucket and a role."'
-    )
+    stage.run('template create application --parent vpc --description "A security group, a bucket and more."')
     stage.tell("The other two are plain Terraform modules. An import freezes their code as a version.")
     stage.run("template import vpc 1.0.0 ./vpc --rules vpc/rules.yaml")
     stage.run("template import application 1.0.0 ./application --rules application/rules.yaml")
@@ -26,7 +24,7 @@ def publish(stage: Stage) -> None:
 
 def lay_out(stage: Stage) -> None:
     stage.tell("A tag lands on every cloud object below. A config fills the variable of the same name.")
-    stage.run("create account retail --tag CostCenter=4711 --config region=eu-west-1")
+    stage.run("create account retail --tag CostCenter=4711 --config region=us-east-1")
     stage.run("create environment staging --parent retail --tag Stage=staging --config environment=staging")
 
 
@@ -52,7 +50,7 @@ def obey_a_policy(stage: Stage) -> None:
     stage.tell("A policy on the account wants a Team tag on all that is built. It refuses the first plan.")
     stage.run("policy create required-tags ../policies/required-tags.rego --on retail")
     stage.run("provision shop --brief", by="developer", expect=ExitCode.STOPPED)
-    stage.tell("With the tag, the plan passes.")
+    stage.tell("With the tag, the plan passes. Whoever approves it sees what it will cost.")
     stage.run("edit shop --tag Team=shop", by="developer")
     stage.run("provision shop", by="developer", expect=ExitCode.WAITING)
 

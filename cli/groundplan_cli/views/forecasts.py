@@ -1,6 +1,7 @@
 """A batch's forecast: each member's changes, and the totals."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from groundplan.client import Client
 from groundplan.wire.batches import BatchView, MemberView
@@ -10,7 +11,7 @@ from groundplan_cli import output
 from groundplan_cli.output import Part
 from groundplan_cli.views.batches import counted
 from groundplan_cli.views.differences import show_differences
-from groundplan_cli.views.plans import show_policy
+from groundplan_cli.views.plans import show_check, show_cost, show_policy
 from groundplan_cli.views.resources import Titles
 
 
@@ -36,10 +37,15 @@ def show_forecast(client: Client, batch: BatchView, members: Sequence[MemberView
                 output.say((f"  {verb} in {member.title}: ", "bold red"), ", ".join(addresses))
     totals = batch.forecast
     output.say((f"In all: {totals.summary}.", "bold"))
+    show_cost(totals.cost, tuple)
+    if totals.freeze:
+        output.say((str(totals.freeze), "yellow"))
     if totals.deferred:
         output.say((f"{counted(totals.deferred, 'resource')} could not be forecast.", "yellow"))
     if totals.denied:
-        output.say((f"A policy denies the changes of {counted(totals.denied, 'resource')}.", "red"))
+        output.say(
+            (f"A check or a policy denies the changes of {counted(totals.denied, 'resource')}.", "red")
+        )
 
 
 def _has_news(forecast: MemberForecast) -> bool:
@@ -66,6 +72,7 @@ def show_member(
             output.say(*line)
     if forecast.summary.changes_nothing:
         output.say(("  No changes.", "dim"))
+    show_cost(forecast.cost, partial(client.batches.forecast_costs, batch, member.key))
     for lead, text in (
         ("Needs approval", forecast.approval_reason),
         ("Will ask again", forecast.asked_again),
@@ -74,6 +81,8 @@ def show_member(
             output.say((f"{lead}: ", "yellow"), text)
     for warning in forecast.warnings:
         output.say(("Warning: ", "bold yellow"), warning)
+    for check in forecast.checks:
+        show_check(check)
     for policy in forecast.policies:
         show_policy(policy)
 

@@ -1,15 +1,18 @@
 """A plan, in the signs and colours that Terraform's users know."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 
 from groundplan.client import Client
-from groundplan.client.models import Change, RunView
+from groundplan.client.models import Change, CheckResult, Cost, ObjectCost, RunView
 from groundplan.domain.runs.plans import PlanFacts, PolicyResult
-from groundplan.wire.plan_text import Detail, change_lines
+from groundplan.wire.plan_text import Detail, change_lines, cost_line
 from groundplan_cli import output
 from groundplan_cli.views.differences import show_request
 from groundplan_cli.views.resources import Titles
 
+_OBJECTS_PRICED = 20
 _POLICY_STYLES = {"deny": "red", "warn": "yellow"}
 
 
@@ -24,6 +27,7 @@ def show_plan(client: Client, run: RunView, changes: Iterable[Change], detail: D
         output.say()
     step = {"destroy": " 1 of 2", "create": " 2 of 2"}.get(run.phase, "") if run.action == "recreate" else ""
     output.say((f"Plan{step}: {run.plan.summary}.", "bold"))
+    show_cost(run.plan.cost, partial(client.runs.costs, run.id, run.plan.digest))
     _show_consequences(run.plan)
     if run.beyond_forecast:
         output.say(("The approval of its forecast does not count for this plan:", "bold yellow"))
@@ -46,8 +50,26 @@ def _show_consequences(plan: PlanFacts) -> None:
             ("These will become stale: ", "yellow"),
             " and ".join(filter(None, (names, f"{more} not named here" if more else ""))),
         )
+    for check in plan.checks:
+        show_check(check)
     for policy in plan.policies:
         show_policy(policy)
+
+
+def show_cost(cost: Cost | None, by_object: Callable[[], Iterable[ObjectCost]]) -> None:
+    if cost and not cost.is_nothing:
+        output.say(("Cost: ", "bold"), f"{str(cost).rstrip('.')}.")
+        objects = iter(by_object())
+        for each in islice(objects, _OBJECTS_PRICED):
+            output.say((f"  {cost_line(each)}", "" if each.monthly_before != each.monthly_after else "dim"))
+        if more := sum(1 for _ in objects):
+            output.say((f"  And {more:,} more, whose cost changes less.", "dim"))
+
+
+def show_check(check: CheckResult) -> None:
+    style = "green" if check.passed else "red" if check.enforced else "yellow"
+    output.say(f"Check {check.check}: ", (check.verdict, style))
+    output.block("\n".join(check.lines()), indent="  ")
 
 
 def show_policy(policy: PolicyResult) -> None:

@@ -18,6 +18,7 @@ def show_repository(
             ("branch", f"{repository.branch}, at {repository.head[:10]}"),
             ("files", repository.path),
             *(("module", str(each)) for each in repository.modules),
+            *(("not on the branch", (path, "yellow")) for path in repository.missing_paths),
             ("acts as", repository.principal),
             (
                 "comments",
@@ -66,7 +67,7 @@ def show_pull_request(pull: PullRequestView) -> None:
         )
         output.block(trial.error or "", indent="  ", style="red")
     _show_entries("Configuration", pull.configured)
-    output.block("\n".join(pull.problems), style="yellow")
+    output.block("\n".join([*pull.problems, *pull.warnings]), style="yellow")
 
 
 def show_merge(merge: MergeView) -> None:
@@ -86,6 +87,8 @@ def show_merge(merge: MergeView) -> None:
         _show_entries("Saved", merge.configured)
     else:
         _show_entries("Changes that have no plan", merge.unplanned)
+    if merge.status == "running":
+        output.note(f"`groundplan batch show {merge.batch}` shows its forecast, and whom it waits for.")
 
 
 def _show_entries(heading: str, entries: list[Configured]) -> None:

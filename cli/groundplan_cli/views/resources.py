@@ -90,6 +90,7 @@ def show_resource(resource: ResourceView, titles: Titles) -> None:
             ("status", coloured(resource.status)),
             ("notes", (marks(resource), "yellow") if marks(resource) else None),
             ("run", resource.run),
+            ("cost", str(resource.cost) if resource.cost else None),
             ("parents", ", ".join(titles[parent] for parent in resource.parents)),
             ("children", str(resource.child_count or "")),
             ("labels", ", ".join(resource.labels)),

@@ -33,6 +33,12 @@ resource "aws_s3_bucket_public_access_block" "files" {
   restrict_public_buckets = true
 }
 
+# Its value is set outside OpenTofu, so it is in no state. A deleted secret keeps its name for a month.
+resource "aws_secretsmanager_secret" "settings" {
+  name_prefix = "${local.prefix}-"
+  description = "The secret settings of ${var.name}"
+}
+
 resource "aws_iam_role" "task" {
   name_prefix = "${local.prefix}-"
   description = "What ${var.name} may do when it runs as an ECS task"
@@ -55,6 +61,7 @@ resource "aws_iam_role_policy" "files" {
     Version = "2012-10-17"
     Statement = [
       { Effect = "Allow", Action = "s3:ListBucket", Resource = aws_s3_bucket.files.arn },
+      { Effect = "Allow", Action = "secretsmanager:GetSecretValue", Resource = aws_secretsmanager_secret.settings.arn },
       {
         Effect   = "Allow"
         Action   = ["s3:GetObject", "s3:PutObject", "s3:DeleteObject"]

@@ -9,6 +9,11 @@ output "security_group_id" {
 }
 
 output "task_role_arn" {
-  description = "The role to run it with, which can use the bucket."
+  description = "The role to run it with, which can use the bucket and read the secret."
   value       = aws_iam_role.task.arn
+}
+
+output "secret_arn" {
+  description = "The secret for its settings, which is empty until you give it a value."
+  value       = aws_secretsmanager_secret.settings.arn
 }

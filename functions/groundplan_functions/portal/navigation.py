@@ -48,6 +48,8 @@ def admin_sections(request: Request) -> dict[str, list[Link]]:
     ]
     governance = [
         Link("Policies", "/admin/policies"),
+        Link("Checks", "/admin/checks"),
+        Link("Change freezes", "/admin/freezes"),
         Link("Approval and drift", "/admin/settings"),
         Link("Audit log", "/admin/audit"),
     ]

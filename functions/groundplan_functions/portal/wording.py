@@ -10,6 +10,7 @@ from markupsafe import Markup, escape
 
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json
+from groundplan.domain.costs.cost import dollars
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -107,4 +108,4 @@ def gist(text: str) -> str:
     return "".join(" " if part.type.endswith("break") else part.content for part in parts)
 
 
-FILTERS = (words, setting, counted, when, duration, literal, plain, markdown, gist)
+FILTERS = (words, setting, counted, when, duration, literal, plain, markdown, gist, dollars)

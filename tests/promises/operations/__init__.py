@@ -3,6 +3,7 @@
 from promises.operations import (
     batches,
     forecasts,
+    freezes,
     moves,
     references,
     repositories,
@@ -18,6 +19,7 @@ __all__ = [
     "OPERATIONS",
     "batches",
     "forecasts",
+    "freezes",
     "moves",
     "references",
     "repositories",

@@ -125,7 +125,7 @@ class GiteaRepository:
 
     def commit(self, branch, files, author="developer", message="Change it"):
         commit = self._clone.commit_on(branch, files, author, message)
-        self._push(branch, author)
+        self._push(branch, "developer" if author == "nobody" else author)
         path = f"repos/{self.full_name}/branches/{branch}"
         eventually(lambda: commit in self._host.send("GET", path).text, "the branch")
         return commit

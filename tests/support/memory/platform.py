@@ -57,6 +57,8 @@ class MemoryPlatform:
 
     def __init__(self, **deployment):
         self._deployment = _DEPLOYMENT | deployment
+        # By size, what the toy module's disk costs a month. Without any, plans have no cost.
+        self.disk_prices = {}
         self.table = Table()
         self.buckets = Buckets()
         self.queue = services.Queue()

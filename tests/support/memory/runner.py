@@ -9,6 +9,8 @@ import tarfile
 from collections import Counter
 
 from groundplan.domain.base.unknowns import UNKNOWN
+from groundplan.domain.checks.results import CheckResult, Finding
+from groundplan.domain.costs.cost import Cost, ObjectCost
 from groundplan.domain.forecasts.outline import OUTLINE, outline_of
 from groundplan.domain.graph.objects import ManagedObject, Orphan, terraform_id
 from groundplan.domain.jobs import Job
@@ -139,11 +141,13 @@ class SimulatedJob:
         objects = [_managed(address, actions.get(address)) for address in saved["wanted"] | actions]
         document = [{"address": each, "change": {"actions": _STEPS[actions[each]]}} for each in actions]
         bundle = json.dumps(saved | {"task": task.id}).encode()
+        priced, checks = _priced(self._platform.disk_prices, saved, state), list(map(_checked, task.checks))
         self._upload(
             {
                 "changes/0": _listed(changes),
                 "planned-objects": _listed(objects),
                 "plan.json": json.dumps({"resource_changes": document}).encode(),
+                **({"costs": _listed([priced])} if priced else {}),
                 **({"bundle": bundle} if task.will_apply else {}),
                 **({OUTLINE: _outline(task, saved, state)} if task.outline_key else {}),
             }
@@ -158,6 +162,8 @@ class SimulatedJob:
             changed_outputs=outputs,
             object_count=len(state.objects),
             outputs=_outputs(saved["outputs"]) if task.is_forecast else {},
+            cost=priced and Cost(monthly_before=priced.monthly_before, monthly_after=priced.monthly_after),
+            checks=checks,
             policies=_judged(task, task.policy_context | {"summary": summary.model_dump()}),
         )
 
@@ -233,6 +239,31 @@ def _outline(task, saved, state):
     }
     plan = {"resource_changes": objects, "output_changes": outputs}
     return outline_of(plan, task.outline_key).model_dump_json().encode()
+
+
+def _priced(prices, saved, state):
+    if not prices:
+        return None
+    before, after = state.objects.get(toy.DISK), saved["wanted"].get(toy.DISK)
+    return ObjectCost(
+        address=toy.DISK,
+        monthly_before=prices[before.value["size"]] if before else 0,
+        monthly_after=prices[after["size"]] if after else 0,
+    )
+
+
+def _checked(check):
+    """Its command is `true`, or else `false` and the rules that it finds broken."""
+    program, *rules = check.command
+    assert program in ("true", "false"), "The simulated runner runs no other check."
+    findings = [Finding(rule=each, severity="error", file="main.tf", line=3, message="Bad") for each in rules]
+    return CheckResult(
+        check=check.name,
+        passed=program == "true",
+        enforced=check.enforce,
+        findings=findings,
+        finding_count=len(findings),
+    )
 
 
 def _judged(task, context):

@@ -26,6 +26,7 @@ from groundplan.wire.batches import (
     Resumption,
     VersionDifferences,
     VersionUsage,
+    is_frozen,
 )
 from groundplan.wire.common import LogPage
 from groundplan.wire.forecasts import ForecastApproval, ForecastRejection
@@ -109,12 +110,15 @@ class Batches:
         )
 
     def wait(self, batch: str, *, timeout: float | None = None) -> BatchView:
-        """Returns when the batch has ended, or else when nothing can go on without a decision."""
+        """Returns when the batch has ended, or else when it waits only for decisions or a freeze."""
         for _ in polls(f"Batch {batch}", timeout):
             found = self.get(batch)
-            if found.status in BATCH_ENDED or self._is_held(found):
+            if found.status in BATCH_ENDED or self._is_held(found) or self._is_frozen(found):
                 break
         return found
+
+    def _is_frozen(self, batch: BatchView) -> bool:
+        return batch.status == "running" and is_frozen(list(self.members(batch.id, under_way=True)))
 
     def _is_held(self, batch: BatchView) -> bool:
         """A batch learns of a decision a moment after it was made, and its members at once."""

@@ -31,10 +31,10 @@ class Runs:
         return self._api.pages(route("runs"), RunView)
 
     def wait(self, run: str, *, through_approval: bool = False, timeout: float | None = None) -> RunView:
-        """Returns when the run has ended, in whatever way, or else when its plan waits for approval."""
+        """Returns when the run has ended, in whatever way, or else when it waits for approval or a freeze."""
         for _ in polls(f"Run {run}", timeout):
             found = self.get(run)
-            if found.status in ENDED or (needs_approval(found) and not through_approval):
+            if found.status in ENDED or ((needs_approval(found) or found.is_held) and not through_approval):
                 break
         return found
 

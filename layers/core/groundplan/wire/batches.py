@@ -1,6 +1,6 @@
 """Cascades, upgrades, checks over a selection, and files of resources."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -125,10 +125,17 @@ class MemberView(Model):
     drifted: bool | None
     may_approve: bool = Field(description="Whether you may approve its run's plan now.")
     protected: bool = False
+    is_held: bool = Field(default=False, description="Its run waits for the end of a change freeze.")
     beyond_forecast: list[str] = Field(default=[], description="Why its plan waits in spite of the forecast.")
     forecast: MemberForecast | None = None
     entry: EntryFacts | None = None
     adoption: Adoption | None = None
+
+
+def is_frozen(under_way: Sequence[MemberView]) -> bool:
+    """A change freeze holds some of them, and the others wait for people."""
+    waiting = [each for each in under_way if each.status != "approval_pending"]
+    return bool(waiting) and all(each.is_held for each in waiting)
 
 
 def grouped(members: Iterable[MemberView]) -> list[list[MemberView]]:

@@ -72,7 +72,7 @@ class NewRepository(RepositoryChange):
 
 
 class RepositoryView(Model):
-    UNTAGGED = {"is_public", "head", "synced_at", "webhook_at", "error"}
+    UNTAGGED = {"is_public", "head", "synced_at", "webhook_at", "error", "missing_paths"}
 
     name: str
     url: str
@@ -87,6 +87,7 @@ class RepositoryView(Model):
     synced_at: datetime | None
     webhook_at: datetime | None = Field(description="When the last webhook arrived.")
     error: str | None = Field(description="Why the last sync failed.")
+    missing_paths: list[str] = Field(description="Those of its files and modules that the branch lacks.")
     created_at: datetime
 
 
@@ -107,13 +108,14 @@ class PullRequestView(Model):
     trials: list[Trial]
     configured: list[Configured] = Field(description="A preview of the entries that are not resources.")
     problems: list[str]
+    warnings: list[str]
     allowed_actions: list[str] = Field(description="Which of allow and retry this caller can do now.")
     updated_at: datetime
 
 
 class AllowedCommit(Body):
     commit: str = Field(
-        pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$", description="The whole hash of the one that you have read."
+        max_length=64, description="The whole hash of the one that you have read. A short one can be forged."
     )
 
 

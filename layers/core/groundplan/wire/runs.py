@@ -91,6 +91,7 @@ class RunView(Model):
     expires_at: datetime | None
     waiting: str | None = Field(default=None, description="Why its job has not started yet.")
     freeze: FreezeInForce | None = Field(default=None, description="One that keeps its apply from beginning.")
+    is_held: bool = Field(default=False, description="It is `queued`, and waits only for that freeze's end.")
     freeze_overrides: list[FreezeOverride] = []
     cancel_requested: bool
     allowed_actions: list[str] = Field(

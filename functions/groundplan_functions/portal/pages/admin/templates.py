@@ -6,7 +6,7 @@ from groundplan.domain.integrations.integration import SOURCE_KINDS
 from groundplan.domain.templates.template import Names
 from groundplan.services.identity import grants
 from groundplan.services.platform import platform
-from groundplan.services.resources import version_usage
+from groundplan.services.resources import cost_sums, version_usage
 from groundplan.services.templates import templates, versions
 from groundplan.wire.templates import NewTemplate, TemplateChange
 from groundplan_functions.portal.forms import choices, edits
@@ -90,6 +90,7 @@ def show(request: Request, name: str, refusal: Refusal | None = None) -> Reply:
         default=shown.effective_default_version,
         may_publish=template.may_be_published_by(caller) and not template.abstract,
         publishers=publishers,
+        cost=cost_sums.of(platform(), caller, None, name, pages=1),
     )
 
 

@@ -21,7 +21,7 @@ from groundplan.wire.forecasts import ForecastApproval
 from groundplan_functions.paging import several_pages
 from groundplan_functions.portal import lookups, wording
 from groundplan_functions.portal.forms import choices
-from groundplan_functions.portal.forms.plain import or_back_to, text
+from groundplan_functions.portal.forms.plain import filled, or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, redirect
@@ -111,6 +111,7 @@ def member_forecast(request: Request, id: str, key: str) -> Reply:
         batch=queries.read(platform(), caller, id),
         member=member,
         changes=changes,
+        costs=None if expired else members.forecast_costs(platform(), caller, id, key, limits.PAGE, None),
         expired=expired,
         places=lookups.places(caller, member.forecast.changes),
         log=members.forecast_logs(platform(), caller, id, key, None),
@@ -119,10 +120,17 @@ def member_forecast(request: Request, id: str, key: str) -> Reply:
 
 def _decide(request: Request, id: str, action: Action) -> str:
     decision = ForecastApproval(
-        forecast_digest=request.form["digest"], comment=text(request.form, "comment") or None
+        forecast_digest=request.form["digest"], **filled(request.form, "comment", "override")
     )
     decisions.decide(
-        platform(), request.caller, id, action, decision.forecast_digest, decision.comment, "portal"
+        platform(),
+        request.caller,
+        id,
+        action,
+        decision.forecast_digest,
+        decision.comment,
+        "portal",
+        decision.override,
     )
     return f"You {'approved' if action == 'approve' else 'rejected'} the forecast."
 
@@ -130,7 +138,7 @@ def _decide(request: Request, id: str, action: Action) -> str:
 def _approve(request: Request) -> str:
     pairs = (each.partition(" ") for each in request.form.all("plans"))
     plans = [ListedPlan(run=run, plan_digest=digest) for run, _, digest in pairs]
-    wanted = Approvals(plans=plans, comment=text(request.form, "comment") or None)
+    wanted = Approvals(plans=plans, **filled(request.form, "comment", "override"))
     results = approvals.approve(platform(), request.caller, wanted, "portal").results
     if reasons := [each.detail or "" for each in results if not each.approved]:
         lead = f"{len(results) - len(reasons)} of {len(results)} are approved. For the others:"

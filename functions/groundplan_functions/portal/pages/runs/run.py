@@ -10,8 +10,9 @@ from groundplan.services.notifications import recipients
 from groundplan.services.platform import platform
 from groundplan.services.resources import views
 from groundplan.services.runs import decisions, queries
-from groundplan.wire.runs import Remark
+from groundplan.wire.runs import OverrideReason, Remark
 from groundplan_functions.portal import lookups
+from groundplan_functions.portal.forms.plain import text
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, json_reply, redirect
@@ -48,6 +49,9 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         plan=plan,
         known=known,
         changes=changes,
+        costs=queries.costs(platform(), caller, id, plan.digest, _CHANGES, None)
+        if plan and not known
+        else None,
         expired=expired,
         places=lookups.places_of_runs(caller, [run]),
         plans_current_settings=run.revision == resource.revision and not stored.speculative,
@@ -87,10 +91,18 @@ def decide(request: Request, id: str) -> Reply:
                 decisions.approve(platform(), caller, id, form["digest"], comment, "portal")
             case "reject":
                 decisions.reject(platform(), caller, id, form["digest"], comment, "portal")
+            case "override":
+                decisions.override_freeze(platform(), caller, id, _override_reason(request))
             case "cancel":
                 decisions.cancel(platform(), caller, id, comment)
             case _:
                 raise Invalid.field("decision", "Approve, reject or cancel.")
-    except (Conflict, Forbidden) as refusal:
+    except (Conflict, Forbidden, Invalid) as refusal:
         return show(request, id, refusal)
     return redirect(request.path)
+
+
+def _override_reason(request: Request) -> str:
+    if not (reason := text(request.form, "override")):
+        raise Invalid("Give a reason to override the freeze.")
+    return OverrideReason(reason=reason).reason

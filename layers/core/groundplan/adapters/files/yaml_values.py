@@ -30,6 +30,16 @@ class _Loader(yaml.BaseLoader):
             return _UNQUOTED if implicit[0] else f"{_CORE}str"
         return f"{_CORE}seq" if kind is yaml.SequenceNode else f"{_CORE}map"
 
+    def scan_flow_scalar(self, style: Json) -> Json:
+        """JSON, which is also YAML, writes an emoji as two escapes."""
+        line = self.line + 1
+        try:
+            token = super().scan_flow_scalar(style)
+            token.value = token.value.encode("utf-16", "surrogatepass").decode("utf-16")
+        except (ValueError, OverflowError):
+            raise HclError("An escape in this text stands for no Unicode character.", line) from None
+        return token
+
 
 def read_yaml(text: str, most_bytes: int = limits.VARIABLES_BYTES, *, all_numbers: bool = False) -> Json:
     """Raises HclError, which carries the line.

@@ -20,6 +20,7 @@ import httpx2
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import TooLarge, Unavailable
 from groundplan.domain.base.model import Json
+from groundplan.domain.identity.git_accounts import UNLINKED_ADDRESS
 from groundplan.domain.integrations.configs import Config
 from groundplan.domain.repositories.history import Commit, HostedPullRequest
 from groundplan.domain.repositories.pull_request import Verdict
@@ -91,6 +92,7 @@ class Host(ABC):
     Credentials: ClassVar[type[Config]]
     SIGNATURE_HEADER: ClassVar[str]
     PAGE_SIZE: ClassVar[dict[str, int]]
+    HEADERS: ClassVar[dict[str, str]] = {}
 
     def __init__(self, url: str, credentials: Mapping[str, str], full_name: str = "") -> None:
         self.url = url
@@ -252,6 +254,7 @@ class Host(ABC):
         authorization = self.authorization() if authorization is None else authorization
         headers = {
             "accept": "application/json",
+            **self.HEADERS,
             **({"authorization": authorization} if authorization else {}),
         }
         with self._answering():
@@ -311,7 +314,8 @@ def _login(user: Json) -> str | None:
 
 def commit_of(found: Json) -> Commit:
     parents = tuple(each["sha"] for each in found["parents"] or ())
-    return Commit(found["sha"], parents, found["commit"]["message"].strip(), _login(found["author"]))
+    author = _login(found["author"]) or UNLINKED_ADDRESS
+    return Commit(found["sha"], parents, found["commit"]["message"].strip(), author)
 
 
 def _pull_request(found: Json, commits: tuple[Commit, ...] = ()) -> HostedPullRequest:

@@ -55,6 +55,8 @@ class GitHub(Host):
     Credentials = GitHubCredentials
     SIGNATURE_HEADER = "x-hub-signature-256"
     PAGE_SIZE = {"per_page": 100}
+    # Later versions may leave out `merge_commit_sha`.
+    HEADERS = {"x-github-api-version": "2022-11-28"}
 
     @property
     def api_url(self) -> str:

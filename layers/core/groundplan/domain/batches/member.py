@@ -104,6 +104,8 @@ class Member(Record):
     was_declined: bool = False
     # Its plan did more than its forecast, so the same is assumed of those that read its outputs.
     left_forecast: bool = False
+    # A change freeze holds its run.
+    is_held: bool = False
     beyond_forecast: list[str] = []
     run: str | None = None
     # Its run has moved on, and the batch has not looked yet.

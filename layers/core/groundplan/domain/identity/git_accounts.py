@@ -3,12 +3,12 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from groundplan.domain.base.model import Json
-
-# In place of a login, for commits that reached a branch without a pull request. No host allows it as a login.
+# These stand in place of a login where the author cannot be told. No host allows them as logins.
 DIRECT_PUSH = "(direct push)"
+UNLINKED_ADDRESS = "(mail address without an account)"
+BEFORE_THE_CONNECTION = "(commits before the connection)"
 
 
 def account_at(host_url: str, login: str) -> str:
@@ -28,12 +28,10 @@ def _normal(text: str) -> str:
     return re.sub(r"^https?://", "", text.strip().lower()).rstrip("/")
 
 
-def _as_typed(text: Json) -> Json:
-    return _normal(text) if isinstance(text, str) else text
+def _as_typed(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9.:_-]+(/[a-z0-9._-]+)+(\[bot\])?", account := _normal(text)):
+        raise ValueError("Must be written HOST/LOGIN, such as github.com/octocat")
+    return account
 
 
-GitAccount = Annotated[
-    str,
-    Field(pattern=r"^[a-z0-9.:_-]+(/[a-z0-9._-]+)+(\[bot\])?$", max_length=300),
-    BeforeValidator(_as_typed),
-]
+GitAccount = Annotated[str, Field(max_length=300), AfterValidator(_as_typed)]

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from groundplan.domain.identity.git_accounts import UNLINKED_ADDRESS
+
 # Each costs a request to the host. Commits beyond these count as pushed directly.
 _MOST_LOOKED_UP = 50
 
@@ -14,7 +16,7 @@ class Commit:
     parents: tuple[str, ...]
     message: str = ""
     # The login that the host finds for its author's mail address.
-    author: str | None = None
+    author: str = UNLINKED_ADDRESS
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def arrival(
 ) -> Arrival:
     """`commits` are those that `old_head` lacks. `merged_as` finds a commit's pull request."""
     line = list(_first_parents(new_head, commits))
-    found = Arrival(logins={each.author for each in commits if each.author})
+    found, made_by_host = Arrival(), set()
     # A branch that was rewritten does not lead back to its old head.
     found.has_direct_push = not line or line[-1].parents[:1] != (old_head,) or len(line) > _MOST_LOOKED_UP
     # A rebase gives a pull request's commits new hashes, and leaves their messages.
@@ -73,6 +75,7 @@ def arrival(
     for commit in line[:_MOST_LOOKED_UP]:
         if pull := merged_as(commit.sha):
             found.pull_requests.insert(0, pull)
+            made_by_host.add(commit.sha)
             found.logins.update(
                 filter(None, (pull.author, pull.merged_by, *(each.author for each in pull.commits)))
             )
@@ -85,4 +88,8 @@ def arrival(
             rebased[commit.message] -= 1
         else:
             found.has_direct_push = True
+    # A host may sign the commit of a merge with an address of its own. Its pull request names the authors.
+    found.logins.update(
+        each.author for each in commits if each.author != UNLINKED_ADDRESS or each.sha not in made_by_host
+    )
     return found

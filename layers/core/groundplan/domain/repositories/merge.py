@@ -59,6 +59,8 @@ class Merge(Record):
     repository: str
     repository_key: str
     commit: str
+    # The connection's path when the merge began. A later change of that must not change what is saved.
+    path: str
     # Those that it brings, and those of an earlier merge that it has overtaken.
     pull_requests: list[int] = []
     # Who wrote or merged what has not been saved yet: principals' names, and accounts that no principal has.
@@ -67,8 +69,10 @@ class Merge(Record):
     error: str | None = None
     # An earlier merge's batch, which must end before this one saves anything.
     earlier_batch: str | None = None
-    # The merge that it has superseded, whose commit status must be closed.
+    # The unfinished merge before it, whose report must be closed.
     overtaken: str | None = None
+    # The commit of the next merge, if this one was not done by then.
+    overtaken_by: str | None = None
 
     # The changes that wait for an owner, or that the last decision was about.
     unplanned: list[Configured] = []

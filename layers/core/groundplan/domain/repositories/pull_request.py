@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from groundplan.domain.base.ids import now
+from groundplan.domain.base.ids import new_id, now
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.configuration import Configured
@@ -77,6 +77,8 @@ class PullRequest(Record):
     # The last merge that carries it, which writes its comment from then on.
     merge: str | None = None
 
+    # The connection's `forecast_settings` when it was last followed.
+    settings: str = ""
     # These belong to `commit`. Its changes have been read, and the ids of its batches set aside.
     is_examined: bool = False
     # Principals' names, and the accounts that no principal has.
@@ -86,6 +88,10 @@ class PullRequest(Record):
     # Why its files, or a part of them, have no forecast.
     problems: list[str] = []
     is_faulty: bool = False
+    # What a reviewer might expect of it, and what it does not do.
+    warnings: list[str] = []
+    # A merge that was not done when it was forecast. It is forecast again when that one is.
+    unapplied_merge: str | None = None
     batch: str | None = None
     trials: list[Trial] = []
     # The batches and the trial versions of earlier commits, until they have been cancelled and deleted.
@@ -105,10 +111,15 @@ class PullRequest(Record):
     def trial_label(self) -> str:
         return f"pr-{self.number}-{self.commit[:10]}"
 
-    def follow(self, hosted: HostedPullRequest) -> None:
-        """A push, or a reopening, starts it afresh."""
-        if hosted.commit != self.commit or not self.is_open:
+    @property
+    def trial_versions(self) -> list[str]:
+        return [f"{each.template}/{each.version}" for each in self.trials if each.version]
+
+    def follow(self, hosted: HostedPullRequest, settings: str) -> None:
+        """A push, a reopening or a change of the connection starts it afresh."""
+        if (hosted.commit, settings) != (self.commit, self.settings) or not self.is_open:
             self.start_afresh()
+        self.settings = settings
         self.is_open = True
         self.title = hosted.title[:300]
         self.url = hosted.url
@@ -118,18 +129,27 @@ class PullRequest(Record):
 
     def note_merged(self, hosted: HostedPullRequest, authors: list[str]) -> None:
         """It may have been opened and merged between two syncs. The next sync closes it."""
-        self.follow(hosted)
+        self.follow(hosted, self.settings)
         self.authors = sorted({*self.authors, *authors})
+
+    def forecast_again(self) -> None:
+        """Its modules' trials stay as they are."""
+        self.obsolete_batches += filter(None, [self.batch])
+        self.batch = new_id("batch")
+        self.unapplied_merge = None
+        self.posted.final_for = None
 
     def start_afresh(self) -> None:
         self.obsolete_batches += self.batches
-        self.obsolete_versions += (f"{each.template}/{each.version}" for each in self.trials if each.version)
+        self.obsolete_versions += self.trial_versions
         self.merge = None
         self.is_examined = False
         self.changes_files = False
         self.configured = []
         self.problems = []
         self.is_faulty = False
+        self.warnings = []
+        self.unapplied_merge = None
         self.batch = None
         self.trials = []
         self.verdict = "pending"

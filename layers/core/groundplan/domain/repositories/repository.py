@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from pydantic import Field
 
 from groundplan.domain.base.errors import Conflict, FieldError
-from groundplan.domain.base.ids import new_id, now, sortable
+from groundplan.domain.base.ids import digest, new_id, now, sortable
 from groundplan.domain.base.model import Body
 from groundplan.domain.base.records import Claim, Entry, Listing, Record
 from groundplan.domain.templates.watch import TAG_PATTERN, WatchSpec
@@ -77,6 +77,11 @@ class Repository(Record):
     creator: str
     created_at: datetime = Field(default_factory=now)
 
+    @property
+    def forecast_settings(self) -> str:
+        """A digest of all that decides what a pull request's commit is forecast as."""
+        return digest(self.model_dump(mode="json", include={"principal", "path", "modules"}))
+
     def watch_of(self, module: Module) -> WatchSpec | None:
         """The watch by which the module's tags are published."""
         return WatchSpec(git=self.url, path=module.path, tags=module.tags) if module.tags else None
@@ -121,6 +126,11 @@ class Sync(Record):
     doubted_head: str | None = None
     # Those who have asked for the branch to be applied as it is.
     apply_requested_by: list[str] = []
+    # The path whose files' authors are known, since a merge has been made of them.
+    followed_path: str | None = None
+    # The paths that the branch lacks, and a digest of the head and the settings for which that holds.
+    missing_paths: list[str] = []
+    paths_checked_for: str | None = None
     is_public: bool = True
     error: str | None = None
     failures_in_a_row: int = 0

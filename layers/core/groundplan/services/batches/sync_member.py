@@ -57,6 +57,7 @@ def catch_up(platform: Platform, batch: Batch, member: Member) -> None:
         note = _approve_tags(platform, batch, run)
         run = platform.store.must(Run, run.id)
     member.behind = False
+    member.is_held = run.held_by is not None
     batch.move(member, member_status(run), run.error or note or _hold_of(run))
     if run.forecast == member.id:
         member.beyond_forecast = run.beyond_forecast

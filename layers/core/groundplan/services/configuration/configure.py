@@ -10,6 +10,7 @@ from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.errors import Invalid, Refusal, Unavailable
 from groundplan.domain.base.records import Record
 from groundplan.domain.configuration import Configured
+from groundplan.domain.events.event import FieldChange
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.policies import Policy
 from groundplan.domain.templates.template import Version, version_id
@@ -24,6 +25,8 @@ from groundplan.wire.configuration import Configuration, ConfigurationEntry, Con
 
 # For the check of all entries, and again for writing them. A request has 30 s.
 _SECONDS = 10
+# These can hold a secret, or are in the entry's title.
+_NOT_SHOWN = {"secrets", "secret", "target", "variables", "source", "watch", "name", "scope"}
 _MAKING = ("created", "published")
 
 
@@ -63,6 +66,7 @@ class _Round:
             result.pending = True
             if not entry.written:
                 result.result, result.detail = "deferred", "There was no time left for it."
+                result.values = _as_asked(entry)
             results.append(result)
         return results
 
@@ -108,6 +112,7 @@ class _Round:
         else:
             return False
         result.result = "deferred"
+        result.values = _as_asked(entry)
         return True
 
     def _write(self, entry: ConfigurationEntry, result: Configured) -> None:
@@ -169,6 +174,12 @@ def _is_pending(platform: Platform, caller: Caller, entry: ConfigurationEntry) -
 
 def _blank(entry: ConfigurationEntry) -> Configured:
     return Configured(name=_title(entry), place=entry.place, result="unchanged")
+
+
+def _as_asked(entry: ConfigurationEntry) -> dict[str, FieldChange]:
+    """For an entry that cannot be rehearsed yet, so that whoever approves it still sees what it sets."""
+    fields = getattr(entry, entry.kinds[0]).model_dump(mode="json", exclude_unset=True, exclude=_NOT_SHOWN)
+    return {name: FieldChange(after=value) for name, value in fields.items()}
 
 
 def _title(entry: ConfigurationEntry) -> str:

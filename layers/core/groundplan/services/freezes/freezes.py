@@ -1,6 +1,7 @@
 """Setting and ending freezes, and finding those in force. `runs/holds.py` makes runs wait for them."""
 
 from collections.abc import Iterable
+from datetime import UTC
 
 from groundplan.adapters.store import Page, Span, retried
 from groundplan.domain.base.errors import Faults, Forbidden, Invalid, NotFound
@@ -24,7 +25,9 @@ _AUDITED = {"scope", "starts_at", "ends_at", "weekly"}
 def view(freeze: Freeze) -> FreezeView:
     moment = now()
     return FreezeView(
-        **dict(freeze), in_force=bool(freeze.in_force_at(moment)), period=list(freeze.period_at(moment))
+        **dict(freeze),
+        in_force=bool(freeze.in_force_at(moment)),
+        period=[each.astimezone(UTC) for each in freeze.period_at(moment)],
     )
 
 

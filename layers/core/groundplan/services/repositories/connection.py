@@ -1,6 +1,7 @@
 """A repository during one sync: its host, its principal, and what pull requests and merges share."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -11,16 +12,17 @@ from groundplan.adapters.files.configuration.described import Described
 from groundplan.adapters.files.manifests import Row
 from groundplan.adapters.git_hosts.base import Host
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Conflict, Invalid, Refusal, TooLarge, Unavailable
+from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Refusal, TooLarge, Unavailable
+from groundplan.domain.base.ids import digest
 from groundplan.domain.batches.batch import Batch
 from groundplan.domain.configuration import Configured
 from groundplan.domain.identity.git_accounts import account_at, account_claim
 from groundplan.domain.identity.principals import Caller, Principal
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.repositories.git_host import GitHost
-from groundplan.domain.repositories.repository import Repository
+from groundplan.domain.repositories.repository import Repository, Sync
 from groundplan.domain.templates.template import Version, version_id
-from groundplan.services import access, uploads
+from groundplan.services import access, git_access, uploads
 from groundplan.services.batches import cancel_resume
 from groundplan.services.batches import start as batch_start
 from groundplan.services.configuration.configure import configure
@@ -38,11 +40,20 @@ class Reading:
     """What the connection's files describe in one commit, or why they cannot be read."""
 
     files: CommitFiles
+    path: Path
     described: Described
     refusal: Refusal | None = None
 
     def differs_from(self, other: "Reading") -> bool:
-        return self.files.hashes != other.files.hashes
+        # A reading that was refused may not have reached every file.
+        return self.files.hashes != other.files.hashes or (
+            bool(self.refusal or other.refusal) and self.content != other.content
+        )
+
+    @property
+    def content(self) -> object:
+        """None if the commit has nothing at the path."""
+        return self.files.content_of(self.path)
 
 
 @dataclass
@@ -64,16 +75,16 @@ class Connection:
                 names.add(account)
         return sorted(names)
 
-    def read(self, commit: str) -> Reading:
-        files = CommitFiles(self.host, commit)
+    def read(self, commit: str, path: str | None = None) -> Reading:
+        files, where = CommitFiles(self.host, commit), Path(path or self.repository.path or ".")
         try:
-            described = reading.read(Path(self.repository.path or "."), None, files)
+            described = reading.read(where, None, files)
             _require_fit(described)
         except Unavailable:
             raise
         except Refusal as refusal:
-            return Reading(files, Described(), refusal)
-        return Reading(files, described)
+            return Reading(files, where, Described(), refusal)
+        return Reading(files, where, described)
 
     def require_folders(self, source: Reading) -> None:
         """Those of the versions that are new. An older version's folder may have gone since."""
@@ -127,14 +138,41 @@ class Connection:
     def batch(self, id: str | None) -> Batch | None:
         return self.platform.store.get(Batch, id) if id else None
 
-    def cancel(self, id: str) -> None:
-        """As the platform, since the connection may have had another principal when the batch began."""
-        if (batch := self.batch(id)) and not batch.ended and batch.status != "cancelling":
-            try:
-                cancel_resume.cancel(self.platform, access.acting_as(self.platform, SYSTEM), id)
-            except Conflict:
-                # It has ended in the meantime.
-                return
+
+def open_connection(platform: Platform, repository: Repository) -> Connection:
+    caller = access.acting_as(platform, repository.principal)
+    try:
+        access.require_member(platform, caller)
+    except Forbidden:
+        raise Forbidden(f"Its principal {caller.name} has no role, or is disabled.") from None
+    git_host = platform.store.must(GitHost, repository.host)
+    host = git_access.client_of(platform, git_host, repository.full_name)
+    return Connection(platform, repository, git_host, host, caller, host.facts().is_public)
+
+
+def note_missing_paths(host: Host, repository: Repository, sync: Sync) -> bool:
+    """A path may be made later, so a missing one is only shown. True if the sync must be stored."""
+    checked_for = digest([sync.head, repository.forecast_settings])
+    if sync.paths_checked_for == checked_for:
+        return False
+    files = CommitFiles(host, sync.head)
+    paths = filter(None, (repository.path, *(each.path for each in repository.modules)))
+    sync.missing_paths = [path for path in paths if files.content_of(Path(path)) is None]
+    sync.paths_checked_for = checked_for
+    return True
+
+
+def cancel_batch(platform: Platform, id: str) -> None:
+    """As the platform, since the connection may have had another principal when the batch began."""
+    if (batch := platform.store.get(Batch, id)) and not batch.ended and batch.status != "cancelling":
+        # It may have ended in the meantime.
+        with suppress(Conflict):
+            cancel_resume.cancel(platform, access.acting_as(platform, SYSTEM), id)
+
+
+def cancel_unless_applying(platform: Platform, batch: Batch) -> None:
+    if batch.status == "approval_pending" or (batch.forecast and batch.forecast.stage != "released"):
+        cancel_batch(platform, batch.id)
 
 
 def _require_fit(described: Described) -> None:

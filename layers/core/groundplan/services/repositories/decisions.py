@@ -47,12 +47,17 @@ def _view(platform: Platform, caller: Caller, pull: PullRequest) -> PullRequestV
     """None for a caller who may not read it. A publisher of one of its modules sees that module's part."""
     theirs = _publishable(platform, caller, pull)
     is_live = pull.is_open and not (pull.merge or pull.is_fork)
-    actions = ["allow"] if is_live and any(each.status == "needs_allowing" for each in theirs) else []
+    may_allow = caller.limit is None and any(each.status == "needs_allowing" for each in theirs)
+    actions = ["allow"] if is_live and may_allow else []
     actions += ["retry"] if is_live and _may_retry(caller, pull) else []
     shown = PullRequestView(**dict(pull), allowed_actions=actions)
     if _reads_all(caller, pull.authors):
         return shown
-    return shown.model_copy(update={"trials": theirs, "configured": [], "problems": []}) if theirs else None
+    return (
+        shown.model_copy(update={"trials": theirs, "configured": [], "problems": [], "warnings": []})
+        if theirs
+        else None
+    )
 
 
 def _find(platform: Platform, caller: Caller, name: str, number: int) -> tuple[PullRequest, PullRequestView]:
@@ -105,6 +110,8 @@ def _sync_afterwards(platform: Platform, transaction: Transaction, name: str) ->
 def allow(platform: Platform, caller: Caller, name: str, number: int, commit: str) -> PullRequestView:
     """Lets this one commit's modules run, those that the caller may publish."""
     pull, _ = _find(platform, caller, name, number)
+    if caller.limit:
+        raise Forbidden("A narrow token cannot allow code to run. Use one of your own without a limit.")
     _require_live(pull)
     waiting = [each for each in pull.trials if each.status == "needs_allowing"]
     theirs = [each for each in _publishable(platform, caller, pull) if each in waiting]
@@ -112,7 +119,8 @@ def allow(platform: Platform, caller: Caller, name: str, number: int, commit: st
         raise Forbidden(f"Only somebody who may publish {waiting[0].template} can allow its module to run.")
     if commit != pull.commit:
         raise Conflict(
-            f"Its latest commit is {pull.commit}. Read that one, and allow it.", code="plan_outdated"
+            f"Its latest commit is {pull.commit}. Read that one, and allow it by its whole hash.",
+            code="plan_outdated",
         )
     if not theirs:
         raise Conflict("None of its modules waits to be allowed.", code="wrong_state")

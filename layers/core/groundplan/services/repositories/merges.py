@@ -15,7 +15,13 @@ from groundplan.domain.templates.template import Template
 from groundplan.services.batches import start as batch_start
 from groundplan.services.manifests.apply import DIRECT_FIELDS
 from groundplan.services.repositories import reports
-from groundplan.services.repositories.connection import Connection, Reading, applying, faults_of
+from groundplan.services.repositories.connection import (
+    Connection,
+    Reading,
+    applying,
+    cancel_unless_applying,
+    faults_of,
+)
 
 
 @retried
@@ -50,13 +56,12 @@ def _has_free_way(connection: Connection, merge: Merge) -> bool:
     batch = connection.batch(merge.earlier_batch)
     if batch is None or batch.ended:
         return True
-    if batch.status == "approval_pending" or (batch.forecast and batch.forecast.stage != "released"):
-        connection.cancel(batch.id)
+    cancel_unless_applying(connection.platform, batch)
     return False
 
 
 def _read(connection: Connection, merge: Merge) -> Reading:
-    source = connection.read(merge.commit)
+    source = connection.read(merge.commit, merge.path)
     if source.refusal:
         raise source.refusal
     return source

@@ -32,7 +32,7 @@ _MERGE_HEADLINES: dict[str, tuple[Verdict, str]] = {
     "running": ("pending", "Merged, and being applied."),
     "done": ("success", "Merged and applied."),
     "stopped": ("failure", "Merged, but not applied in full."),
-    "rejected": ("failure", "Merged, but an owner has rejected it. Nothing was applied."),
+    "rejected": ("failure", "Merged, but an owner has rejected it. This merge saved nothing."),
     "superseded": ("success", "Left to a later merge."),
 }
 
@@ -74,7 +74,7 @@ def of_pull_request(connection: Connection, pull: PullRequest) -> None:
     is_working = any(each and not each.ended for each in batches) or any(
         each.status == "importing" for each in pull.trials
     )
-    has_news = pull.changes_files or bool(pull.trials)
+    has_news = pull.changes_files or bool(pull.trials or pull.warnings)
     if pull.is_fork:
         report.say("pending", "Nothing runs for a fork. For a forecast, push its commit to a branch here.")
     elif is_working:
@@ -85,19 +85,29 @@ def of_pull_request(connection: Connection, pull: PullRequest) -> None:
         report.say("success", "It changes nothing that Groundplan manages.")
     pull.verdict = report.verdict
     pull.headline = report.headline
-    _post_status(connection, pull.posted, report)
-    if has_news or pull.posted.comment:
-        _post_comment(connection, pull, _markdown(connection, report))
-    pull.posted.final_for = None if is_working else _visibility(connection)
-    if pull != before:
-        connection.platform.store.save(pull)
+    try:
+        _post_status(connection, pull.posted, report)
+        if has_news or pull.posted.comment:
+            _post_comment(connection, pull, _markdown(connection, report))
+        pull.posted.final_for = None if is_working else _visibility(connection)
+    finally:
+        # Also if the comment is refused: a host takes only so many statuses for a commit.
+        if pull != before:
+            connection.platform.store.save(pull)
 
 
 def of_closed(connection: Connection, pull: PullRequest) -> None:
     """The caller stores the pull request."""
     report = _of_commit(pull)
+    if pull.merge:
+        report.say("success", "It was merged before its forecast was complete.")
+        # After a fast-forward, that commit has the merge's status.
+        if connection.platform.store.must(Merge, pull.merge).commit != pull.commit:
+            _post_status(connection, pull.posted, report)
+        return
     report.say("pending", "It was closed before its forecast was complete.")
     pull.headline = report.headline
+    _post_status(connection, pull.posted, report)
     if pull.posted.comment:
         _post_comment(connection, pull, _markdown(connection, report))
 
@@ -108,7 +118,7 @@ def _of_commit(pull: PullRequest) -> Report:
 
 def _add_results(connection: Connection, pull: PullRequest, report: Report) -> None:
     report.configured = pull.configured
-    report.problems = list(pull.problems)
+    report.problems = [*pull.problems, *pull.warnings]
     if batch := connection.batch(pull.batch):
         _add_forecast(connection, batch, report)
         report.sentences.insert(
@@ -127,14 +137,26 @@ def _add_results(connection: Connection, pull: PullRequest, report: Report) -> N
         )
     if pull.configured:
         report.say("success", f"Configuration: {_count(len(pull.configured), 'change')}.")
-    if pull.changes_files and not report.sentences:
+    if (pull.changes_files or pull.warnings) and not report.sentences:
         report.say("success", "Its files change nothing.")
+    if pull.warnings:
+        report.say("success", f"{_count(len(pull.warnings), 'warning')}.")
+    if pull.batch and pull.unapplied_merge:
+        report.say("success", "The forecast includes an earlier merge that is not applied yet.")
     for trial in pull.trials:
-        _add_trial(connection, trial, report)
-    if unknown := list(filter(is_unknown, pull.authors)):
+        _add_trial(connection, pull, trial, report)
+    _add_who(connection, pull.authors, report)
+
+
+def _add_who(connection: Connection, authors: list[str], report: Report) -> None:
+    if unknown := list(filter(is_unknown, authors)):
         report.remarks.append(
             f"No principal has the account {', '.join(map(code, unknown[:5]))}, "
             "so a person must approve all of it."
+        )
+    if report.verdict == "failure":
+        report.remarks.append(
+            f'"You" in a message is {code(connection.caller.name)}, as which Groundplan acts.'
         )
 
 
@@ -182,11 +204,12 @@ def _judge_forecast(connection: Connection, batch: Batch, report: Report) -> Non
         report.say("failure", f"The plan is denied for {_count(denied, 'resource')}.")
 
 
-def _add_trial(connection: Connection, trial: Trial, report: Report) -> None:
+def _add_trial(connection: Connection, pull: PullRequest, trial: Trial, report: Report) -> None:
     module = f"The module of {code(trial.template)}"
     if trial.status == "needs_allowing":
         report.say("pending", "A publisher must allow this commit before its module runs.")
-        report.remarks.append(f"{module} waits for somebody who may publish that template.")
+        command = f"groundplan repository allow {pull.repository} {pull.number} {pull.commit}"
+        report.remarks.append(f"{module} waits for somebody who may publish that template: {code(command)}")
     elif trial.error:
         report.say("failure", "A module could not be tried.")
         report.problems.append(f"{trial.template}: {trial.error}")
@@ -226,6 +249,7 @@ def of_merge(connection: Connection, merge: Merge) -> None:
             _visibility(connection),
             merge.status,
             merge.digest,
+            merge.overtaken_by,
             batch and [batch.status, batch.forecast and batch.forecast.digest],
         ]
     )
@@ -243,7 +267,14 @@ def of_merge(connection: Connection, merge: Merge) -> None:
         merge.unplanned if merge.status in ("approval_pending", "rejected") else merge.configured
     )
     report.problems = list(filter(None, [merge.error]))
-    _post_status(connection, merge.posted, report)
+    _add_who(connection, merge.authors, report)
+    if len(merge.pull_requests) > 1:
+        numbers = ", ".join(f"#{number}" for number in merge.pull_requests)
+        report.remarks.append(f"This is about the files as they are after {numbers}.")
+    if merge.overtaken_by:
+        report.remarks.append(f"What is left of it goes with the merge of `{merge.overtaken_by[:10]}`.")
+    if _post_status(connection, merge.posted, report):
+        store.save(merge)
     pulls = store.many(
         PullRequest, (pull_request_id(merge.repository_key, each) for each in merge.pull_requests)
     )
@@ -272,13 +303,16 @@ def _markdown(connection: Connection, report: Report) -> str:
     return "\n".join([*lines, "", f"For commit `{report.commit[:10]}`. [See it in Groundplan]({link})"])
 
 
-def _post_status(connection: Connection, posted: Posted, report: Report) -> None:
+def _post_status(connection: Connection, posted: Posted, report: Report) -> bool:
+    """False if the host has that status already."""
     said = digest([report.commit, report.verdict, report.headline])
-    if said != posted.status_digest:
-        url = connection.platform.deployment.public_url + report.path
-        context = f"groundplan/{connection.repository.id}"
-        connection.host.set_status(report.commit, context, report.verdict, report.headline, url)
-        posted.status_digest = said
+    if said == posted.status_digest:
+        return False
+    url = connection.platform.deployment.public_url + report.path
+    context = f"groundplan/{connection.repository.id}"
+    connection.host.set_status(report.commit, context, report.verdict, report.headline, url)
+    posted.status_digest = said
+    return True
 
 
 def _post_comment(connection: Connection, pull: PullRequest, text: str) -> None:

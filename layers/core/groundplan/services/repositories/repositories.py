@@ -1,11 +1,13 @@
 """Connecting a repository. That lends a principal's roles to all who can merge, so only owners do it."""
 
 import re
+from contextlib import suppress
 
 from groundplan.adapters.store import Transaction, retried
-from groundplan.domain.base.errors import Conflict, Faults, Invalid
+from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, Refusal
 from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.base.queued_tasks import SyncRepository
+from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import differences, event
 from groundplan.domain.identity.principals import Caller, Principal
 from groundplan.domain.repositories.git_host import GIT_HOSTS, GitHost
@@ -17,7 +19,13 @@ from groundplan.domain.templates.template import Template
 from groundplan.domain.templates.watch import WatchSpec
 from groundplan.services import access, git_access
 from groundplan.services.platform import Platform
-from groundplan.services.repositories import hosts
+from groundplan.services.repositories import hosts, reports
+from groundplan.services.repositories.connection import (
+    cancel_batch,
+    cancel_unless_applying,
+    note_missing_paths,
+    open_connection,
+)
 from groundplan.services.repositories.queries import find, view
 from groundplan.services.templates import templates, watch_settings
 from groundplan.wire.repositories import NewRepository, RepositoryChange, RepositoryView
@@ -52,6 +60,8 @@ def connect(platform: Platform, caller: Caller, new: NewRepository) -> Repositor
     )
     with platform.store.transaction() as transaction:
         _set(platform, transaction, repository, new)
+        with hosts.refusing("url"):
+            note_missing_paths(client, repository, sync)
         changes = differences({}, repository.model_dump(include=_AUDITED))
         transaction.put(
             sync, event("repository.connected", caller.name, _subject(new.name), changes, name=new.name)
@@ -178,21 +188,30 @@ def _follow_watches(
 
 @retried
 def disconnect(platform: Platform, caller: Caller, name: str) -> None:
-    """What it has made stays, and a batch that has begun goes on."""
+    """What it has made stays. A batch that is applying may finish, and any other is cancelled."""
     caller.require("owner", "disconnect a repository")
     repository = find(platform, caller, name)
     for pull in platform.store.each(PullRequest, OPEN_PULL_REQUESTS.of(repository.key)):
+        for id in pull.batches:
+            cancel_batch(platform, id)
         pull.is_open = False
         platform.store.save(pull)
     sync = platform.store.must(Sync, name)
+    merge = platform.store.get(Merge, sync.merge or "")
     with platform.store.transaction() as transaction:
         _follow_watches(platform, transaction, caller, repository, None)
-        if (merge := platform.store.get(Merge, sync.merge or "")) and not merge.ended:
+        if merge and not merge.ended:
             merge.move_to("superseded", "Its repository was disconnected.")
             transaction.put(merge, merge.event("merge.ended", caller.name))
         transaction.delete(repository)
         transaction.delete(sync)
         transaction.put(event("repository.disconnected", caller.name, _subject(name), name=name))
+    if merge and merge.status == "superseded":
+        if batch := platform.store.get(Batch, merge.batch or merge.earlier_batch or ""):
+            cancel_unless_applying(platform, batch)
+        # A host that has gone for good must not keep its repository connected.
+        with suppress(Refusal):
+            reports.of_merge(open_connection(platform, repository), merge)
 
 
 def request_sync(platform: Platform, caller: Caller, name: str) -> RepositoryView:
@@ -207,6 +226,10 @@ def request_sync(platform: Platform, caller: Caller, name: str) -> RepositoryVie
 def request_apply(platform: Platform, caller: Caller, name: str) -> RepositoryView:
     """As if the caller had merged the branch as it is."""
     caller.require("admin", "apply a repository's branch")
+    if caller.limit:
+        raise Forbidden(
+            "A narrow token cannot apply a branch, since the connection's principal does the work."
+        )
     repository = find(platform, caller, name)
     if repository.path is None:
         raise Conflict(f"The connection {name} has no `path`, so it applies no files.", code="wrong_state")

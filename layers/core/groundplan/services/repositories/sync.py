@@ -12,20 +12,19 @@ from groundplan.adapters.git_hosts.base import RateLimited
 from groundplan.adapters.store import Span, retried
 from groundplan.domain.base import limits
 from groundplan.domain.base.deadline import Deadline
-from groundplan.domain.base.errors import Forbidden, Refusal, Unavailable
+from groundplan.domain.base.errors import Refusal, Unavailable
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.queued_tasks import SyncRepository
 from groundplan.domain.batches.batch import Batch
 from groundplan.domain.events.event import Event, event
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.domain.repositories.git_host import GitHost
 from groundplan.domain.repositories.merge import Merge
 from groundplan.domain.repositories.pull_request import OPEN_PULL_REQUESTS, PullRequest
 from groundplan.domain.repositories.repository import AWAITING_JOBS, POLLED, Repository, Sync
-from groundplan.services import access, git_access, unreadable
+from groundplan.services import unreadable
 from groundplan.services.platform import Platform
 from groundplan.services.repositories import arrivals, merges, pull_requests
-from groundplan.services.repositories.connection import Connection
+from groundplan.services.repositories.connection import Connection, open_connection
 
 # No further step begins after this. A queued task has 120 s.
 _SECONDS = 40
@@ -59,9 +58,10 @@ def run(platform: Platform, name: str) -> None:
     if not _take_lease(platform, name):
         return
     failures: list[Refusal] = []
+    faults: list[Exception] = []
     connection, is_finished = None, False
     try:
-        connection = _open(platform, name)
+        connection = open_connection(platform, platform.store.must(Repository, name))
         steps = _steps(connection)
         for step in Deadline(_SECONDS).limit(steps):
             try:
@@ -71,7 +71,11 @@ def run(platform: Platform, name: str) -> None:
             except Refusal as failure:
                 # One locked pull request must not hold up the others.
                 failures.append(failure)
+            except Exception as error:
+                faults.append(error)
         is_finished = next(steps, None) is None
+        if faults:
+            raise faults[0]
     except Refusal as failure:
         failures.insert(0, failure)
     except Exception:
@@ -81,23 +85,15 @@ def run(platform: Platform, name: str) -> None:
         _release(platform, name, connection, failures, go_on=not (is_finished or failures))
 
 
-def _open(platform: Platform, name: str) -> Connection:
-    repository = platform.store.must(Repository, name)
-    caller = access.acting_as(platform, repository.principal)
-    try:
-        access.require_member(platform, caller)
-    except Forbidden:
-        raise Forbidden(f"Its principal {caller.name} has no role, or is disabled.") from None
-    git_host = platform.store.must(GitHost, repository.host)
-    host = git_access.client_of(platform, git_host, repository.full_name)
-    return Connection(platform, repository, git_host, host, caller, host.facts().is_public)
-
-
 def _steps(connection: Connection) -> Iterator[Callable[[], None]]:
     store, repository = connection.platform.store, connection.repository
     # Read before the head, so that a pull request which has gone from the list has arrived on the branch.
     hosted = connection.host.open_pull_requests(repository.branch)
     head = connection.host.head_of(repository.branch)
+    sync = store.get(Sync, repository.id)
+    if sync and sync.merge and sync.head != head and store.must(Merge, sync.merge).batch:
+        # Its batch may have ended since the last sync, and then the next merge has nothing to take over.
+        yield partial(merges.advance, connection, sync.merge)
     yield partial(arrivals.notice, connection, head)
     if (sync := store.get(Sync, repository.id)) and sync.merge:
         yield partial(merges.advance, connection, sync.merge)

@@ -25,7 +25,9 @@ def begin(connection: Connection, pull: PullRequest, name: str) -> Trial:
     """It goes ahead unasked only if all who wrote it may publish the template."""
     platform, trial = connection.platform, Trial(template=name)
     template = platform.store.get(Template, name)
-    if template and all(
+    if template is None:
+        trial.fail("The template no longer exists. Take its module out of the connection.")
+    elif all(
         not is_unknown(author) and template.may_be_published_by(access.acting_as(platform, author))
         for author in pull.authors
     ):

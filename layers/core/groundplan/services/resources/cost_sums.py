@@ -9,13 +9,16 @@ from groundplan.services.resources import lists
 from groundplan.services.templates import templates
 from groundplan.wire.resources import ResourceFilter
 
-_PAGES_COUNTED = 10
-
 
 def of(
-    platform: Platform, caller: Caller, root: str | None, template: str | None, cursor: str | None = None
+    platform: Platform,
+    caller: Caller,
+    root: str | None,
+    template: str | None,
+    cursor: str | None = None,
+    pages: int = 10,
 ) -> CostSum:
-    """Of up to 1,000 resources that the caller may read. A subtree includes its root."""
+    """Of that many pages of the resources that the caller may read. A subtree includes its root."""
     access.require_member(platform, caller)
     total, wanted = CostSum(), ResourceFilter(template=template and templates.find(platform, template).id)
     resources = []
@@ -23,7 +26,7 @@ def of(
         top = access.lineage(platform, caller, paths.id_of(platform, caller, "root", root)).resource
         wanted.ancestor = top.id
         resources += [top] if cursor is None and template in (None, top.template) else []
-    for _ in range(_PAGES_COUNTED):
+    for _ in range(pages):
         page = lists.select(platform, caller, wanted, limits.PAGE, cursor)
         resources += (each.resource for each in page.items)
         if (cursor := page.next) is None:

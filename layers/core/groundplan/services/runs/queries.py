@@ -44,6 +44,7 @@ def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunV
     allowed = _actions(run, lineage, caller)
     computed = {
         "freeze": frozen[0] if frozen else None,
+        "is_held": run.held_by is not None and bool(frozen),
         "resource_path": lineage.path,
         "protected": lineage.resource.protected,
         "version": run.snapshot.version,

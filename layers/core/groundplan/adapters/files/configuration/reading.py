@@ -68,14 +68,18 @@ def read(path: Path, environment: Mapping[str, str] | None, files: Files | None 
     files = files or _Disk()
     reader = _Reader(environment, files)
     if (names := files.names_in(path)) is not None:
-        for name in sorted(names):
-            if name.lower().endswith((".yaml", ".yml")) and not name.startswith("."):
-                reader.add(files.text_of(path / name), path, name)
+        for name in sorted(filter(is_read, names)):
+            reader.add(files.text_of(path / name), path, name)
     elif _has_sections(text := files.text_of(path)):
         reader.add(text, path.parent, None)
     else:
         return Described(resources=read_manifest(text, path.name if path.suffix else ".yaml", environment))
     return reader.finish()
+
+
+def is_read(name: str) -> bool:
+    """Whether a file of this name counts when its folder is read."""
+    return name.lower().endswith((".yaml", ".yml")) and not name.startswith(".")
 
 
 def _has_sections(text: str) -> bool:
