@@ -81,19 +81,19 @@ class Estate:
                 yield self._branch(level, f"branch-{number}")
         team = self._branch(3, f"team-{number}")
         if number == _MEMBERS_TEAM:
-            team.grants = team.grants | {principal_subject(self.member.name): "write"}
+            team.grants = team.grants | {principal_subject(self.member.name): "owner"}
         self.teams.append(team.id)
         yield team
         for place in range(1, TEAM):
             kind = kinds[place % len(kinds)]
-            if kind == "waiting" and len(self.services[kind]) == WAITING_RUNS:
+            if kind == "waiting" and len(self.services[kind]) >= WAITING_RUNS:
                 kind = "done"
             service = self._copy(team, self.size + place, kind)
             if place == 10 + number % 10:
                 service.grants = service.grants | {principal_subject(self.visitor.name): "write"}
                 self.visited.append(service.id)
             self.services[kind].append(service.id)
-            if history or kind == "waiting":
+            if history or kind in ("waiting", "error"):
                 yield self._run_of(service, kind)
             yield from (service, service.as_revision("created", service.creator))
             for event in self._events[: None if history else 1]:
@@ -133,6 +133,9 @@ class Estate:
 
     def _run_of(self, service: Resource, kind: str) -> Run:
         run = self._run.model_copy(update={"id": new_id("run"), "resource": service.id, "cleaned": True})
+        run.ancestors = list(service.ancestors)
+        run.created_at = now()
+        run.steps = [step.model_copy(update={"at": run.created_at}) for step in run.steps]
         service.last_run = run.id
         if kind == "waiting":
             run.status, run.votes, run.expires_at = "approval_pending", [], now() + timedelta(days=7)

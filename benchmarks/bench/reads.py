@@ -49,10 +49,18 @@ def _pages(estate: Estate, own: str) -> Iterator[tuple[str, str, dict[str, str]]
         "no parent": {"parent": "none"},
         "ancestor": {"ancestor": estate.chain[0]["id"]},
         "name": {"q": "service"},
+        "words": {"search": "TIER serv"},
+        "tag": {"tag": "owner:platform"},
+        "object type": {"object_type": "terraform_data"},
     }
     yield "resources", "resources", {}
     yield from ((f"resources by {name}", "resources", query) for name, query in filters.items())
     yield "waiting runs", "runs", {}
+    yield "runs", "runs", {"status": "any"}
+    yield "runs by status", "runs", {"status": "done"}
+    yield "runs by ancestor", "runs", {"ancestor": estate.members_team}
+    yield "runs by requester", "runs", {"requester": "admin"}
+    yield "objects by type", "objects", {"type": "terraform_data"}
     yield "a resource's runs", f"resources/{own}/runs", {}
     yield "a resource's revisions", f"resources/{own}/revisions", {}
     yield "audit", "audit", {"order": "desc"}
@@ -109,7 +117,7 @@ def _growth(estate: Estate, size: int) -> Iterator[Figure]:
     yield from (_worst(size, caller, small[caller], large[caller]) for caller in CALLERS)
     if far:
         yield Figure(
-            measure="Items read for one team's ten newest events, through empty pages",
+            measure="Items read for one team's ten newest events",
             unit="items",
             measured=far,
             target=FLAT,

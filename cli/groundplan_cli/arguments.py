@@ -77,6 +77,9 @@ Override = Annotated[
 Subtree = Annotated[
     str | None, typer.Option("--on", metavar="RESOURCE", help="A subtree. Default: the organization.")
 ]
+Csv = Annotated[bool, typer.Option("--csv", help="Print it as CSV for a spreadsheet.")]
+When = Annotated[str | None, typer.Option(metavar="WHEN", help="A span back from now like 12h, or a time.")]
+Below = Annotated[str | None, typer.Option(metavar="RESOURCE", help="Only that resource and all below it.")]
 Comment = Annotated[str | None, typer.Option("--comment", "-m", help="Kept with the decision.")]
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import lru_cache
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 import typer
 from pydantic_core import to_jsonable_python
@@ -16,11 +16,14 @@ from rich.text import Text
 
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.model import Json
+from groundplan.wire.csv_lists import Columns, as_csv
 from groundplan.wire.plan_text import Part as Part
 from groundplan.wire.plan_text import harmless
 from groundplan.wire.plan_text import value as value
 from groundplan_cli import streams
 from groundplan_cli.exits import ExitCode
+
+T = TypeVar("T")
 
 
 def say(*parts: Part) -> None:
@@ -75,6 +78,12 @@ def result(content: object) -> bool:
     if stream is not None:
         print(json.dumps(_plain(content), indent=2), file=stream, flush=True)
     return stream is not None
+
+
+def csv(columns: Columns[T], items: Iterable[T]) -> None:
+    if streams.json_stream():
+        raise Invalid("Give either --csv or --json.")
+    sys.stdout.buffer.write(as_csv(columns, items).encode(errors="replace"))
 
 
 def done(content: object, *parts: Part) -> None:

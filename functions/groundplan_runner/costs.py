@@ -1,10 +1,10 @@
 """A plan's cost. The runner has the plan, and the platform has the prices."""
 
-from groundplan.domain.costs.cost import ObjectCost
+from groundplan.domain.costs.cost import Cost, ObjectCost
 from groundplan.domain.costs.estimate import Estimate, estimate
 from groundplan.domain.costs.prices import Prices
 from groundplan.domain.costs.usage import usage_of
-from groundplan.wire.jobs import MOST_PRICES, PlanTask, PricesRequest
+from groundplan.wire.jobs import MOST_PRICES, PlanTask, PricesRequest, ScopeCosts
 from groundplan_runner.api import Refused
 from groundplan_runner.context import JobContext
 from groundplan_runner.runtime import Proposal
@@ -26,6 +26,13 @@ def estimated(task: PlanTask, job: JobContext, proposal: Proposal) -> Estimate:
     if not found.cost.is_nothing:
         job.log(f"Cost: {found.cost}")
     return found
+
+
+def note_scope_costs(task: PlanTask, job: JobContext, cost: Cost) -> None:
+    if any(each.reads_scope for each in task.policies):
+        found = job.api.call("scope-costs", cost, ScopeCosts, job.check_cancelled)
+        for policy in task.policies:
+            policy.scope = found.by_policy.get(policy.name)
 
 
 def _importance(one: ObjectCost) -> tuple[float, float]:

@@ -27,7 +27,7 @@ from groundplan.wire.jobs import (
 )
 from groundplan_runner.bundles import Bundle
 from groundplan_runner.context import JobContext, TaskFailed
-from groundplan_runner.costs import estimated
+from groundplan_runner.costs import estimated, note_scope_costs
 from groundplan_runner.engine_choice import choose_engine, frozen_folders
 from groundplan_runner.engines import identified
 from groundplan_runner.policies import judge
@@ -94,6 +94,8 @@ class Runs:
         checks = _checked(task, job, proposal)
         estimate = None if task.mode == "drift" else estimated(task, job, proposal)
         cost = estimate.cost if estimate else None
+        if cost:
+            note_scope_costs(task, job, cost)
         context = task.policy_context | plan_facts(summary, cost, checks)
         policies = judge(job, task.policies, {**context, "plan": proposal.document})
         files = {

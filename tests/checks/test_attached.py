@@ -2,6 +2,9 @@
 
 import pytest
 
+from groundplan.domain.checks.results import CheckResult, Finding
+from groundplan.services.known_secrets import KnownSecrets
+
 
 def attach(shop, *command, status=201, **fields):
     return shop.admin.post("checks", {"name": "lint", "command": list(command), **fields}, status)
@@ -53,3 +56,19 @@ def test_a_check_can_leave_a_destroy_alone(shop, on_destroy, status):
 )
 def test_an_unsound_check_is_refused_with_its_cause(shop, fields, named):
     assert named in str(shop.admin.post("checks", {"name": "lint", "command": ["true"], **fields}, 422))
+
+
+def test_a_recreate_meets_a_check_before_it_destroys(shop):
+    app = shop.built()["dev-app"]
+    attach(shop, "false", enforce=True, on_destroy=False)
+    shop.admin.wait(shop.admin.start(app, "recreate"), "rejected")
+    assert shop.admin.read(app)["state"] == "provisioned"
+
+
+def test_a_finding_hides_a_value_that_has_become_a_secret_since():
+    result = CheckResult(check="lint", passed=False, enforced=False, output="got correct-horse")
+    result.findings = [Finding(rule="R1", severity="error", message="correct-horse is weak")]
+    assert (
+        "correct-horse" not in KnownSecrets(None, (), clear=["correct-horse"]).hide(result).model_dump_json()
+    )
+    assert "correct-horse" not in result.cause

@@ -227,3 +227,39 @@ def test_a_weekly_freeze_comes_back(shop, calendar, network):
 )
 def test_unsound_times_are_refused_with_their_cause(calendar, fields, named):
     assert named in str(calendar.freeze(status=422, **fields))
+
+
+def test_an_override_is_for_the_plan_that_the_owner_has_seen(shop, calendar, network):
+    shop.require(shop.team, required=False)
+    calendar.freeze()
+    held = read(shop, shop.developer.start(network, "update"))
+    other = {"id": held["id"], "plan": {"digest": "other"}}
+    assert approve(shop.admin, other, 409, override="Only the region")["code"] == "plan_mismatch"
+    config = {"name": "size", "value": "large", "inherited_by_children": True}
+    shop.developer.edit(shop.admin.read(network)["parents"][0], dependency_configs=[config])
+    assert approve(shop.admin, held, 409, override="Only the region")["code"] == "plan_outdated"
+
+
+def test_a_merge_that_is_reverted_during_a_freeze_is_never_applied(shop, calendar, tmp_path):
+    with GitHub() as host:
+        connected = Connected(shop, host, tmp_path / "clone")
+        connected.built()
+        shop.require(shop.team, required=False)
+        calendar.freeze()
+        before = calendar.applies()
+        connected.merged(resources(size="large"), "larger")
+        connected.merged(resources(), "revert")
+        calendar.wait(hours=3)
+        assert (connected.merge["status"], calendar.applies()) == ("done", before)
+
+
+def test_a_team_cannot_delete_an_empty_scope_to_be_rid_of_its_freeze(shop, calendar):
+    stage = shop.owner.create("environment", shop.team)
+    calendar.freeze(stage)
+    assert "freeze" in shop.owner.delete(f"resources/{stage['id']}", 403)["detail"]
+
+
+def test_a_secret_in_a_freezes_reason_is_masked(shop, network):
+    shop.admin.edit(network, variables={"password": "correct-horse"})
+    new = {"scope": network, "reason": "Until correct-horse is replaced", "ends_at": "2900-01-01T00:00:00Z"}
+    assert shop.admin.post("freezes", new, 201)["reason"] == "Until *** is replaced"

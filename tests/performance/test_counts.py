@@ -44,14 +44,18 @@ def test_the_pages_that_are_compared_are_full(costs):
     for each in costs:
         short = {what for what, found in each["admin"].items() if found.shown < PAGE and "'s" not in what}
         assert short == {"get", "create", "resources by no parent", "audit by resource"}
-        assert each["member"]["resources"].shown == each["visitor"]["resources"].shown == PAGE
+        assert each["visitor"]["resources"].shown == PAGE
+        for what in ("resources", "resources by words", "runs", "waiting runs", "audit", "objects by type"):
+            assert each["member"][what].shown == PAGE, what
+        assert not any(found.next and found.shown < PAGE for found in each["member"].values())
 
 
 def test_a_reader_of_one_in_a_hundred_pays_more_only_to_filter_what_they_may_read(costs):
     for what, (_, large) in grown(costs, "visitor").items():
-        assert what.startswith("resources by ")
-        # Each of their resources has an entry, a record and a team of its own.
-        assert large.items <= 3 * LARGE // 100 + 2 * PAGE
+        # With grants in over a dozen subtrees, runs and events are filtered from the whole lists.
+        if not ("runs" in what or "audit" in what):
+            # Each of their resources has an entry, a record and a team of its own.
+            assert large.items <= 3 * LARGE // 100 + 2 * PAGE, what
 
 
 def test_no_request_reads_more_than_a_fixed_number_of_items(costs):

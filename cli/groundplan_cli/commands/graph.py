@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.client.models import FoundObject, Graph, Node, as_text
+from groundplan.client.models import FoundObject, Graph, Node, ObjectFilter, as_text
 from groundplan.domain.base.errors import Invalid, NotFound
 from groundplan_cli import output
 from groundplan_cli.arguments import find_run, resource_names
@@ -83,17 +83,16 @@ def _show(found: Graph) -> None:
 
 
 def whois(
-    identifier: Annotated[str, typer.Argument(metavar="ARN", help="An ARN, another cloud id or a URN.")],
+    identifier: Annotated[
+        str, typer.Argument(metavar="ID", help="An ARN, a URN, or an id that a plan or a console shows.")
+    ],
 ) -> None:
     """Show which resource, team and run made an object."""
     client = Client()
-    found = list(client.objects.find(cloud_id=identifier)) or list(client.objects.find(urn=identifier))
+    found = list(client.objects.list(ObjectFilter(id=identifier))) or list(
+        client.objects.find(urn=identifier)
+    )
     if not found:
-        if not any(mark in identifier for mark in ":/"):
-            # A short id such as vpc-0a1b is not indexed, so "nobody manages it" could be false.
-            raise NotFound(
-                f"Objects are not found by a short id like {identifier[:300]}. Give the ARN or URN."
-            )
         raise NotFound(f"No resource that you may read manages {identifier[:300]}.")
     if not output.result(found):
         for one in found:

@@ -9,13 +9,33 @@ from groundplan.client import Client
 from groundplan.client.models import ResourceFilter
 from groundplan.domain.base.errors import Invalid, NotFound, TooLarge, did_you_mean
 from groundplan.domain.resources.states import State, Status
+from groundplan.wire import csv_lists
+from groundplan.wire.resources import ResourceSort
 from groundplan_cli import output
-from groundplan_cli.arguments import Limit, ResourceName, Yes, first, full_title, given, template_names, title
+from groundplan_cli.arguments import (
+    Csv,
+    Limit,
+    ResourceName,
+    Yes,
+    first,
+    full_title,
+    given,
+    template_names,
+    title,
+)
 from groundplan_cli.views import resources as view
 
 
 def list_resources(
     prefix: Annotated[str | None, typer.Argument(metavar="PREFIX", help="The start of the name.")] = None,
+    search: Annotated[
+        str | None,
+        typer.Option("--search", "-s", metavar="WORDS", help="The starts of words of its name or labels."),
+    ] = None,
+    tag: Annotated[str | None, typer.Option(metavar="NAME:VALUE", help="Own or inherited.")] = None,
+    provider: Annotated[
+        str | None, typer.Option(metavar="NAME[@VERSION]", help="Such as aws or aws@6.")
+    ] = None,
     template: Annotated[str | None, typer.Option(metavar="NAME", autocompletion=template_names)] = None,
     version: Annotated[str | None, typer.Option(metavar="LABEL")] = None,
     state: State | None = None,
@@ -34,11 +54,22 @@ def list_resources(
         bool,
         typer.Option("--missing-parents", help="Only those whose template has gained a parent."),
     ] = False,
+    sort: Annotated[
+        ResourceSort | None,
+        typer.Option(
+            metavar="FIELD", help="name, path, template, status, created or updated. A minus reverses it."
+        ),
+    ] = None,
     limit: Limit = None,
+    csv: Csv = False,
 ) -> None:
     client = Client()
     where = given(
         q=prefix,
+        search=search,
+        tag=tag and (tag if ":" in tag else tag.replace("=", ":", 1)),
+        provider=provider,
+        sort=sort,
         template=template,
         version=version,
         state=state,
@@ -52,7 +83,9 @@ def list_resources(
         missing_parents=missing_parents or None,
     )
     found = first(client.resources.list(ResourceFilter(**where)), limit)
-    if not output.result(found):
+    if csv:
+        output.csv(csv_lists.RESOURCES, found)
+    elif not output.result(found):
         output.table(
             ["name", "template", "version", "state", "status", "id", "path", "notes"],
             (

@@ -5,25 +5,68 @@ from typing import Annotated
 import typer
 
 from groundplan.client import Client
-from groundplan.domain.base.errors import Conflict
+from groundplan.client.models import RunFilter
+from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.wire import csv_lists
 from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
-from groundplan_cli.arguments import AnyResource, Limit, RunName, find_run, first
+from groundplan_cli.arguments import (
+    AnyResource,
+    Below,
+    Csv,
+    Limit,
+    RunName,
+    When,
+    find_run,
+    first,
+    given,
+    point_in_time,
+)
 from groundplan_cli.follow_run import Approve, Brief, Manner, Wait, finish
 from groundplan_cli.views.plans import show_plan
 from groundplan_cli.views.resources import Titles
 from groundplan_cli.views.runs import show_log, show_runs
 
 
-def runs(resource: AnyResource = None, limit: Limit = None) -> None:
-    """List a resource's runs, newest first. Without a resource, those that wait for your approval."""
+def runs(
+    resource: AnyResource = None,
+    status: Annotated[
+        str | None, typer.Option("--status", metavar="STATUS", help="Such as done or error; or open, or any.")
+    ] = None,
+    since: When = None,
+    until: When = None,
+    ancestor: Below = None,
+    requester: Annotated[str | None, typer.Option(metavar="PRINCIPAL")] = None,
+    changes: Annotated[bool, typer.Option("--changes", help="Leave out dry runs and drift checks.")] = False,
+    limit: Limit = None,
+    csv: Csv = False,
+) -> None:
+    """List a resource's runs, or with a filter the estate's. With neither, those that wait for you."""
     client = Client()
-    found = first(
-        client.runs.list(client.resources.find(resource).id) if resource else client.runs.waiting(), limit
+    where = given(
+        status=status,
+        since=point_in_time("--since", since, ahead=False),
+        until=point_in_time("--until", until, ahead=False),
+        ancestor=ancestor and client.resources.find(ancestor).id,
+        requester=requester,
+        read_only=False if changes else None,
     )
-    if not output.result(found):
-        show_runs(found, Titles(client), "It has had no run yet." if resource else "No run waits for you.")
-    for batch in () if resource else client.batches.waiting():
+    if where and resource:
+        raise Invalid(f"A filter goes with `--ancestor {resource}`, which also takes all below it.")
+    if where:
+        listed, empty = client.runs.search(RunFilter(**where)), "No run matches."
+    elif resource:
+        listed, empty = client.runs.list(client.resources.find(resource).id), "It has had no run yet."
+    else:
+        listed, empty = client.runs.waiting(), "No run waits for you."
+    found = first(listed, limit)
+    if csv:
+        output.csv(csv_lists.RUNS, found)
+    elif not output.result(found):
+        show_runs(
+            found, {run.resource: run.resource_path for run in found} if where else Titles(client), empty
+        )
+    for batch in () if resource or where else client.batches.waiting():
         output.note(
             f"The forecast of {batch.title} waits for you: ", (f"groundplan batch approve {batch.id}", "cyan")
         )

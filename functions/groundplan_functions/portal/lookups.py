@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 
+from groundplan.domain.base.errors import NotFound
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
@@ -46,3 +47,11 @@ def offered_versions(caller: Caller, template: str, keep: str | None = None) -> 
     every = several_pages(partial(versions.page, platform(), caller, template), most=2)[0]
     ready = (each for each in every if each.status == "ready")
     return [each for each in ready if each.lifecycle in ("active", "deprecated") or each.version == keep]
+
+
+def path_or_text(caller: Caller, typed: str | None) -> str:
+    """For a filter's field, which a link may have filled with a resource's id."""
+    try:
+        return access.lineage(platform(), caller, typed).path if typed else ""
+    except NotFound:
+        return typed or ""

@@ -27,13 +27,18 @@ class Link:
 
 MAIN_MENU = [
     Link("Home", "/"),
-    Link("Resources", "/resources", also=("/runs", "/tree")),
-    Link("Catalogue", "/catalogue", also=("/blueprints",)),
+    Link("Resources", "/resources", also=("/tree", "/costs")),
+    Link("Runs", "/runs", also=("/batches",)),
     Link("Objects", "/objects"),
-    Link("Batches", "/batches"),
+    Link("Catalogue", "/catalogue", also=("/blueprints",)),
     Link("Repositories", "/repositories"),
     Link("Administration", "/admin"),
 ]
+
+
+# The search finds these too.
+FURTHER_PAGES = [Link("Tree", "/tree"), Link("Batches", "/batches"), Link("Costs", "/costs")]
+RUN_LISTS = [Link("Runs", "/runs"), Link("Batches", "/batches")]
 
 
 def admin_sections(request: Request) -> dict[str, list[Link]]:

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.base.preconditions import tag_of
+from groundplan.domain.resources.health import health_of
 from groundplan.services.platform import platform
 from groundplan.services.resources import revisions
 from groundplan.wire.resources import ResourceView
@@ -41,6 +42,7 @@ def _environment() -> Environment:
         "address": address,
         "csrf": _csrf,
         "tag_of": tag_of,
+        "health_of": health_of,
         "diff_lines": diffs.lines,
         "navigation": navigation,
         "cookie_name": cookie_name,

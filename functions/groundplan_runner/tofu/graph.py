@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from groundplan.domain.base.model import Json
-from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of, terraform_id
+from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of, provider_id_of, terraform_id
 from groundplan_runner.masking import Secrets
 from groundplan_runner.tofu.addresses import key_of, steps, without_keys
 from groundplan_runner.tofu.changes import action_of, address_of
@@ -27,13 +27,16 @@ class Node:
 
 
 def node_of(resource: Instance, attributes: dict[str, Json], secrets: Secrets) -> Node:
-    """The object's cloud id and namespace are left empty if they hold a secret."""
+    """The object's ids and namespace are left empty if they hold a secret."""
     provider = resource["provider_name"]
     module = resource.get("module_address", "")
     key = key_of(resource.get("index"))
     address = address_of(resource)
     plane = plane_of(provider)
-    cloud_id = cloud_id_of(plane, attributes)
+    cloud_id, provider_id = (
+        "" if isinstance(each, Hidden) or secrets.found_in(each) else each
+        for each in (cloud_id_of(plane, attributes), provider_id_of(address, attributes))
+    )
     deposed = address.removeprefix(resource["address"])
     found = ManagedObject(
         id=terraform_id(provider, resource["type"], resource["name"], module, key + deposed),
@@ -43,7 +46,8 @@ def node_of(resource: Instance, attributes: dict[str, Json], secrets: Secrets) -
         plane=plane,
         type=resource["type"],
         name=resource["name"] + key,
-        cloud_id="" if isinstance(cloud_id, Hidden) or secrets.found_in(cloud_id) else cloud_id,
+        cloud_id=cloud_id,
+        provider_id=provider_id,
     )
     return Node(found, key, attributes)
 

@@ -14,6 +14,7 @@ from groundplan.domain.costs.cost import Cost, ObjectCost
 from groundplan.domain.forecasts.outline import OUTLINE, outline_of
 from groundplan.domain.graph.objects import ManagedObject, Orphan, terraform_id
 from groundplan.domain.jobs import Job
+from groundplan.domain.policies import plan_facts
 from groundplan.domain.runs.plans import AttributeChange, Change, PolicyResult, Summary
 from groundplan.wire import jobs
 from support import toy
@@ -142,6 +143,11 @@ class SimulatedJob:
         document = [{"address": each, "change": {"actions": _STEPS[actions[each]]}} for each in actions]
         bundle = json.dumps(saved | {"task": task.id}).encode()
         priced, checks = _priced(self._platform.disk_prices, saved, state), list(map(_checked, task.checks))
+        cost = priced and Cost(monthly_before=priced.monthly_before, monthly_after=priced.monthly_after)
+        if cost and any(each.reads_scope for each in task.policies):
+            sums = jobs.ScopeCosts.model_validate(self._call("scope-costs", cost)).by_policy
+            for policy in task.policies:
+                policy.scope = sums.get(policy.name)
         self._upload(
             {
                 "changes/0": _listed(changes),
@@ -162,9 +168,9 @@ class SimulatedJob:
             changed_outputs=outputs,
             object_count=len(state.objects),
             outputs=_outputs(saved["outputs"]) if task.is_forecast else {},
-            cost=priced and Cost(monthly_before=priced.monthly_before, monthly_after=priced.monthly_after),
+            cost=cost,
             checks=checks,
-            policies=_judged(task, task.policy_context | {"summary": summary.model_dump()}),
+            policies=_judged(task, task.policy_context | plan_facts(summary, cost, checks)),
         )
 
     def _apply(self, task, report):

@@ -171,7 +171,7 @@ def read_run(caller: Caller, asked: OfRun) -> dict[str, Json]:
     """Read a run's status, its error and its plan's totals.
 
     While it is queued, planning or applying, ask again after some seconds.
-    At `approval_pending` it waits for a person.
+    At `approval_pending` it waits for a person, and with `is_held` for the end of a change freeze.
     """
     return run_reply(runs.read(platform(), caller, asked.run))
 

@@ -14,6 +14,7 @@ routes = Routes()
 @routes.get("/v1/audit")
 def list_audit(
     resource: Place = None,
+    ancestor: Place = None,
     actor: Text = None,
     type: Text = None,
     outcome: Outcome | None = None,
@@ -25,6 +26,13 @@ def list_audit(
 ) -> Items[AuditItem]:
     """List what was done, as far as you may read it"""
     wanted = AuditFilter(
-        resource=resource, actor=actor, type=type, outcome=outcome, since=since, until=until, order=order
+        resource=resource,
+        ancestor=ancestor,
+        actor=actor,
+        type=type,
+        outcome=outcome,
+        since=since,
+        until=until,
+        order=order,
     )
     return audit.page(platform(), caller(), wanted, limit, cursor)

@@ -1,8 +1,10 @@
+from groundplan.domain.costs.cost import Cost
 from groundplan.domain.costs.prices import Prices
 from groundplan.services.costs.prices import look_up
 from groundplan.services.jobs import runner_api
 from groundplan.services.platform import platform
 from groundplan.services.wiring import JOB_HANDLERS
+from groundplan.services.workflow.scope_costs import announce_and_add_up
 from groundplan.wire import jobs
 from groundplan_functions.api.routing import Routes, exchange
 
@@ -44,3 +46,8 @@ def credentials(body: jobs.CredentialsRequest) -> jobs.ProcessCredentials:
 def prices(body: jobs.PricesRequest) -> Prices:
     runner_api.require_job(platform(), exchange.get().token)
     return look_up(platform(), body.queries)
+
+
+@routes.post("/v1/runner/scope-costs")
+def scope_costs(body: Cost) -> jobs.ScopeCosts:
+    return announce_and_add_up(platform(), runner_api.require_job(platform(), exchange.get().token), body)

@@ -1,22 +1,54 @@
+from datetime import datetime
+from typing import Literal
+
 from groundplan.domain.base.paging import Items
 from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.runs.plans import Change
+from groundplan.domain.runs.run import RunStatus
 from groundplan.services.graph import queries as graph_queries
 from groundplan.services.platform import platform
 from groundplan.services.runs import decisions, queries
 from groundplan.wire.common import LogPage
 from groundplan.wire.graph import Graph, TextFormat
-from groundplan.wire.runs import Approval, OverrideReason, Remark, RunView
+from groundplan.wire.runs import Approval, OverrideReason, Remark, RunFilter, RunView
 from groundplan_functions.api.graphs import NODES, PLAIN_TEXT, Nodes
-from groundplan_functions.api.routing import Cursor, Limit, Routes, Text, caller
+from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, Text, caller
 
 routes = Routes()
 
 
 @routes.get("/v1/runs")
-def list_waiting_runs(limit: Limit = 50, cursor: Cursor = None) -> Items[RunView]:
-    """List the runs that wait for your approval"""
-    return queries.waiting_for(platform(), caller(), limit, cursor)
+def list_waiting_runs(
+    status: RunStatus | Literal["any", "open"] | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    ancestor: Place = None,
+    requester: Text = None,
+    read_only: bool | None = None,
+    order: Literal["asc", "desc"] | None = None,
+    limit: Limit = 50,
+    cursor: Cursor = None,
+) -> Items[RunView]:
+    """List runs across the estate, or without a filter those that wait for your approval
+
+    Newest first. A run's time is when it ended, or else when it began. `status=any` takes every run,
+    and `open` those that have not ended. `ancestor` takes a resource and all below it. `read_only=false`
+    leaves out dry runs and drift checks.
+    """
+    from groundplan.services.runs import lists
+
+    filters = {
+        "status": status,
+        "since": since,
+        "until": until,
+        "ancestor": ancestor,
+        "requester": requester,
+        "read_only": read_only,
+        "order": order,
+    }
+    if given := {name: value for name, value in filters.items() if value is not None}:
+        return lists.page(platform(), caller(), RunFilter.model_validate(given), limit, cursor)
+    return lists.waiting_for(platform(), caller(), limit, cursor)
 
 
 @routes.get("/v1/runs/<id>")

@@ -1,19 +1,45 @@
-"""Who made this object?"""
+"""The inventory: which objects there are, and who made one."""
 
-from groundplan.domain.base import limits
-from groundplan.services.graph import search as graph_search
+from functools import partial
+
+from groundplan.services import access
+from groundplan.services.graph import search
 from groundplan.services.platform import platform
+from groundplan.services.resources import inventory
+from groundplan.wire import csv_lists
+from groundplan.wire.graph import ObjectFilter
+from groundplan_functions.portal import exports, lookups
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request
 
 pages = Pages()
 
+_PAGE = 50
+
 
 @pages.get("/objects")
-def search(request: Request) -> Reply:
-    wanted, caller, found = request.query["q"].strip(), request.caller, []
-    if wanted:
-        found = graph_search.find(platform(), caller, wanted, None, limits.PAGE, None).items
-        found = found or graph_search.find(platform(), caller, None, wanted, limits.PAGE, None).items
-    return render(request, "graph/objects.html", wanted=wanted, found=found)
+def objects(request: Request) -> Reply:
+    """One field takes an id, a URN or a type, and each is tried in turn."""
+    caller, text, ancestor = (
+        request.caller,
+        request.query["q"].strip(),
+        request.query["ancestor"].strip() or None,
+    )
+    access.require_member(platform(), caller)
+    ways = [
+        partial(inventory.page, platform(), caller, ObjectFilter(id=text, ancestor=ancestor)),
+        partial(search.find, platform(), caller, None, text),
+    ]
+    by_type = partial(inventory.page, platform(), caller, ObjectFilter(type=text, ancestor=ancestor))
+    read = next((way for way in ways if text and way(1, None).items), by_type)
+    if request.query["format"] == "csv":
+        return exports.download("objects", "objects", csv_lists.OBJECTS, read)
+    return render(
+        request,
+        "graph/objects.html",
+        text=text,
+        under=lookups.path_or_text(caller, ancestor),
+        page=read(_PAGE, request.query["cursor"] or None),
+        is_by_id=read is not by_type,
+    )

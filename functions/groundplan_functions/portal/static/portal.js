@@ -150,12 +150,12 @@ document.addEventListener("submit", (event) => {
 
 // An address then holds only the filters that are set.
 document.addEventListener("formdata", ({ target, formData }) => {
-  if (target.matches(".filters")) for (const [name, value] of [...formData]) if (!value) formData.delete(name);
+  if (target.matches(".filters, [data-filters]")) for (const [name, value] of [...formData]) if (!value) formData.delete(name);
 }, true);
 
 toast(document.querySelector(".toast").textContent);
 document.querySelector("[aria-invalid=true]")?.focus();
-for (const tab of document.querySelectorAll(".tabs [aria-current], .navigation [aria-current]")) {
+for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
   tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.offsetLeft - 120;
 }
 stayLive();

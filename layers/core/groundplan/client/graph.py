@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from groundplan.client.transport import Transport, route
-from groundplan.wire.graph import FoundObject, Graph
+from groundplan.wire.graph import FoundObject, Graph, ObjectFilter
 
 
 class Graphs:
@@ -34,3 +34,6 @@ class Objects:
 
     def find(self, *, cloud_id: str | None = None, urn: str | None = None) -> Iterator[FoundObject]:
         return self._api.pages(route("objects"), FoundObject, {"cloud_id": cloud_id, "urn": urn})
+
+    def list(self, where: ObjectFilter) -> Iterator[FoundObject]:
+        return self._api.pages(route("objects"), FoundObject, where)

@@ -38,7 +38,7 @@ from groundplan.wire.configuration import Configuration, ConfigurationEntry, Dum
 from groundplan.wire.events import CloudEvent
 from groundplan.wire.forecasts import ForecastView, MemberForecast
 from groundplan.wire.freezes import FreezeView, NewFreeze
-from groundplan.wire.graph import Edge, FoundObject, Graph, Node
+from groundplan.wire.graph import Edge, FoundObject, Graph, Node, ObjectFilter
 from groundplan.wire.graph_text import as_text
 from groundplan.wire.identity import (
     AuditFilter,
@@ -102,7 +102,7 @@ from groundplan.wire.resources import (
     ResourceView,
     RevisionView,
 )
-from groundplan.wire.runs import NewRun, RunView
+from groundplan.wire.runs import NewRun, RunFilter, RunView
 from groundplan.wire.state import StateLock, StateVersionView, StateView
 from groundplan.wire.storages import NewStorage, StorageChange, StorageView
 from groundplan.wire.templates import (
@@ -197,6 +197,7 @@ __all__ = [
     "NewVersion",
     "Node",
     "ObjectCost",
+    "ObjectFilter",
     "Orphan",
     "Override",
     "Ownerless",
@@ -224,6 +225,7 @@ __all__ = [
     "RoleTemplate",
     "RowToApply",
     "RulesPreview",
+    "RunFilter",
     "RunOptions",
     "RunView",
     "SecretReference",

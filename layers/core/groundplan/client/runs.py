@@ -9,7 +9,7 @@ from groundplan.domain.costs.cost import ObjectCost
 from groundplan.domain.runs.plans import Change
 from groundplan.domain.runs.run import ENDED
 from groundplan.wire.common import LogPage
-from groundplan.wire.runs import Approval, NewRun, OverrideReason, Remark, RunView
+from groundplan.wire.runs import Approval, NewRun, OverrideReason, Remark, RunFilter, RunView
 
 
 class Runs:
@@ -25,6 +25,11 @@ class Runs:
     def list(self, resource: str) -> Iterator[RunView]:
         """Newest first."""
         return self._api.pages(route("resources", resource, "runs"), RunView)
+
+    def search(self, where: RunFilter | None = None) -> Iterator[RunView]:
+        """Across the estate, newest first."""
+        query = (where or RunFilter()).model_dump(mode="json", exclude_none=True)
+        return self._api.pages(route("runs"), RunView, query)
 
     def waiting(self) -> Iterator[RunView]:
         """Those that wait for this caller's approval."""

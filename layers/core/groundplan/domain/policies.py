@@ -13,7 +13,7 @@ from groundplan.domain.base.records import Entry, Listing, Record
 from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.costs.cost import Cost
 from groundplan.domain.identity.roles import Role
-from groundplan.domain.runs.plans import PolicyResult, Summary
+from groundplan.domain.runs.plans import Plan, PolicyResult, Summary
 
 POLICIES = Listing("policies")
 POLICIES_ON = Listing("policies-on")
@@ -29,6 +29,11 @@ def may_read(rego: str, field: str, by_name_only: bool = False) -> bool:
     code = re.sub(r"(?m)^\s*#.*", "", rego)
     wanted = (field,) if by_name_only else ("", field)
     return any((dotted or quoted) in wanted for dotted, quoted in _USE_OF_INPUT.findall(code))
+
+
+def may_read_ancestors(rego: str) -> bool:
+    """Their names, which are also in the path."""
+    return may_read(rego, "resource") and re.search(r"""[."`](path|ancestors)\b""", rego) is not None
 
 
 def plan_facts(summary: Summary, cost: Cost | None, checks: list[CheckResult]) -> dict[str, Json]:
@@ -72,6 +77,8 @@ class Trial(Record):
     name: str
     rego: str
     run: str | None = None
+    # That run's plan when the trial was started.
+    plan: Plan | None = None
     # The saved policy whose status it decides.
     checks: str | None = None
     status: Literal["running", "done", "error"] = "running"

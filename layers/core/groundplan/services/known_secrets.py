@@ -12,6 +12,7 @@ from groundplan.adapters.keyring import Keyring
 from groundplan.domain.base.masking import SECRET_ID, Masker, distinctive_parts, has_secret_id, texts_in
 from groundplan.domain.base.model import Json, Model
 from groundplan.domain.base.values import Sealed, Value
+from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.events.event import Event, FieldChange
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.lineage import Lineage
@@ -26,7 +27,7 @@ M = TypeVar("M", bound=Model)
 # The fields of views and events that hold a user's text or values. Names, ids and statuses are left alone.
 _FREE_FIELDS = frozenset(
     {"variables", "value", "before", "after", "import_id", "imports"}
-    | {"description", "reason", "comment", "error", "messages", "text"}
+    | {"description", "reason", "comment", "error", "message", "messages", "text"}
 )
 
 
@@ -263,7 +264,8 @@ class KnownSecrets:
 
     def _hide_fields(self, model: Model) -> Iterator[tuple[str, Json]]:
         for field, value in model:
-            yield field, self._hide(self._by_name(field, value), field in _FREE_FIELDS)
+            is_free = field in _FREE_FIELDS or (field == "output" and isinstance(model, CheckResult))
+            yield field, self._hide(self._by_name(field, value), is_free)
         if isinstance(model, Difference) and model.kind == "variable" and model.name in self._variables:
             yield from {"before": None, "after": None, "sensitive": True}.items()
 

@@ -32,7 +32,7 @@ from groundplan.services.notifications import (
     slack_actions,
     subscriptions,
 )
-from groundplan.services.operations import upkeep
+from groundplan.services.operations import relisting, upkeep
 from groundplan.services.platform import Platform
 from groundplan.services.policies import trials
 from groundplan.services.repositories import sync
@@ -83,6 +83,8 @@ REACTIONS: list[tuple[EventType | None, Callable[[Platform, Event], None]]] = [
     ("freeze.overridden", recipients.announce_override),
     ("freeze.deleted", holds.wake_held),
     ("resource.moved", holds.wake_held),
+    ("resource.moved", relisting.on_move),
+    ("resource.move_finished", relisting.on_move),
     ("resource.expiring", recipients.warn_of_expiry),
     ("template.watch_failed", recipients.notify_publishers),
     ("version.imported", watch_imports.on_version_change),
@@ -109,6 +111,7 @@ _SWEEP_SECONDS = 50
 SCHEDULED_JOBS: list[Callable[[Platform, Deadline], None]] = [
     cloud_id_index.resume,
     follow.resume,
+    relisting.resume,
     deliveries.wake_overdue,
     partial(step.sweep, drivers=DRIVERS),
     expiry.start_due,
@@ -131,7 +134,7 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
         case tasks.IndexApply():
             cloud_id_index.index_apply(platform, task.task)
         case tasks.UnindexResource():
-            cloud_id_index.unindex(platform, task.resource, task.start)
+            cloud_id_index.reindex(platform, task.resource, task.start)
         case tasks.MarkStaleBelow():
             staleness.mark_stale_below(platform, task.resource, task.cursor)
         case tasks.MarkStaleReferrers():
@@ -142,6 +145,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             rule_effects.follow(platform, task.template, task.version, task.cursor)
         case tasks.FollowMove():
             follow.step(platform, task.resource)
+        case tasks.Relist():
+            relisting.go_on(platform, task.id)
         case tasks.RecountVotes():
             votes.recount_waiting(platform, task.cursor)
         case tasks.SendDeliveries():

@@ -66,6 +66,9 @@ class Graph(Model):
 class FoundObject(ObjectView):
     resource: str
     resource_name: str
+    resource_path: str = ""
+    address: str = ""
+    provider_id: str = Field(default="", description="The id that plans print, or empty.")
     template: str
     tags: dict[str, str] = Field(description="The resource's tags at its last apply.")
     labels: list[str]
@@ -76,3 +79,10 @@ class FoundObject(ObjectView):
     run: str = Field(description="The run that created the object, or first found it in the state.")
     requester: str = Field(description="Who started that run.")
     run_at: datetime
+
+
+class ObjectFilter(Model):
+    type: str | None = None
+    # Its ARN or other cloud id, the id that plans print, or the end of its ARN. In any letter case.
+    id: str | None = None
+    ancestor: str | None = None

@@ -152,6 +152,7 @@ class AuditItem(Model):
 
 class AuditFilter(Model):
     resource: str | None = None
+    ancestor: str | None = None
     actor: str | None = None
     type: str | None = None
     outcome: Outcome | None = None

@@ -10,6 +10,7 @@ a POST under `/v1/runner/`, and every one may be repeated after a lost reply.
 | `heartbeat`   | job token                    | Heartbeat          | Pulse              |
 | `result`      | job token                    | Report             | Assignment         |
 | `credentials` | job token or the lesser one  | CredentialsRequest | ProcessCredentials |
+| `scope-costs` | job token                    | Cost               | ScopeCosts         |
 | `prices`      | job token                    | PricesRequest      | Prices             |
 | `transfer`    | job token                    | TransferRequest    | Transfer           |
 
@@ -125,11 +126,16 @@ class ScopeCost(Model):
     complete: bool
 
 
+class ScopeCosts(Model):
+    by_policy: dict[str, ScopeCost]
+
+
 class PolicySource(Model):
     name: str
     rego: str
     may_approve: bool = False
-    # For a policy that reads `input.scope`.
+    # It reads `input.scope`. A plan's job fills `scope` by a call, once it knows the plan's own cost.
+    reads_scope: bool = False
     scope: ScopeCost | None = None
 
 

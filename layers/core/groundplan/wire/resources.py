@@ -1,6 +1,7 @@
 """Resources, their drafts and their revisions."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -202,6 +203,23 @@ class Revealed(Model):
     value: Json
 
 
+# With a minus, in descending order.
+ResourceSort = Literal[
+    "created",
+    "-created",
+    "name",
+    "-name",
+    "path",
+    "-path",
+    "template",
+    "-template",
+    "status",
+    "-status",
+    "updated",
+    "-updated",
+]
+
+
 class ResourceFilter(Model):
     template: str | None = None
     version: str | None = None
@@ -216,3 +234,9 @@ class ResourceFilter(Model):
     references: str | None = None
     q: str | None = None
     path: str | None = None
+    search: str | None = None
+    tag: str | None = None
+    provider: str | None = None
+    object_type: str | None = None
+    draft_by: str | None = None
+    sort: ResourceSort | None = None

@@ -1,7 +1,7 @@
 """Runs and the decisions on them."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -91,6 +91,7 @@ class RunView(Model):
     expires_at: datetime | None
     waiting: str | None = Field(default=None, description="Why its job has not started yet.")
     freeze: FreezeInForce | None = Field(default=None, description="One that keeps its apply from beginning.")
+    time: datetime | None = Field(default=None, description="When it ended, or else when it began.")
     is_held: bool = Field(default=False, description="It is `queued`, and waits only for that freeze's end.")
     freeze_overrides: list[FreezeOverride] = []
     cancel_requested: bool
@@ -99,3 +100,16 @@ class RunView(Model):
     )
     steps: list[Step]
     created_at: datetime
+
+
+class RunFilter(Model):
+    """A run's time is when it ended, or else when it began."""
+
+    status: RunStatus | Literal["any", "open"] = "any"
+    since: datetime | None = None
+    until: datetime | None = None
+    ancestor: str | None = None
+    requester: str | None = None
+    # True for dry runs and drift checks alone, and false for all others.
+    read_only: bool | None = None
+    order: Literal["asc", "desc"] = "desc"

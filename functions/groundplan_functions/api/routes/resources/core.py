@@ -4,7 +4,14 @@ from groundplan.domain.base.paging import Items
 from groundplan.domain.resources.states import State, Status
 from groundplan.services.platform import platform
 from groundplan.services.resources import queries
-from groundplan.wire.resources import NewResource, ResourceChange, ResourceFilter, ResourceView, Revealed
+from groundplan.wire.resources import (
+    NewResource,
+    ResourceChange,
+    ResourceFilter,
+    ResourceSort,
+    ResourceView,
+    Revealed,
+)
 from groundplan_functions.api.revisions import expected_revision, tagged
 from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, Text, caller
 
@@ -34,6 +41,12 @@ def list_resources(
     references: Place = None,
     path: Place = None,
     q: Text = None,
+    search: Text = None,
+    tag: Text = None,
+    provider: Text = None,
+    object_type: Text = None,
+    draft_by: Text = None,
+    sort: ResourceSort | None = None,
     limit: Limit = 50,
     cursor: Cursor = None,
 ) -> Items[ResourceView]:
@@ -42,6 +55,10 @@ def list_resources(
     Oldest first, or by name with `q`, the start of a name. `parent=none` gives those without a parent.
     `references` gives those that refer to a resource, and `path` those at exactly that path.
     `parent`, `ancestor` and `references` take an id or a path.
+
+    `search` takes words, each the start of any word of the name or a label, in any case.
+    `tag` is `NAME:VALUE`, own or inherited. `provider` is `aws` or `hashicorp/aws`, and then perhaps `@` and
+    the start of a version.
     """
     from groundplan.services.resources import lists
 
@@ -59,6 +76,12 @@ def list_resources(
         references=references,
         q=q,
         path=path,
+        search=search,
+        tag=tag,
+        provider=provider,
+        object_type=object_type,
+        draft_by=draft_by,
+        sort=sort,
     )
     return lists.page(platform(), caller(), wanted, limit, cursor)
 

@@ -1,12 +1,16 @@
 """The list of resources. Its filters are in the address, under the names that the API gives them."""
 
+from functools import partial
+
 from groundplan.domain.base import limits
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import TEMPLATES
 from groundplan.services import access, paths
 from groundplan.services.platform import platform
 from groundplan.services.resources import lists
+from groundplan.wire import csv_lists
 from groundplan.wire.resources import ResourceFilter
+from groundplan_functions.portal import exports
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request
@@ -27,8 +31,12 @@ def resources(request: Request) -> Reply:
         if (text := request.query[name].strip())
     }
     wanted = ResourceFilter.model_validate(given)
-    if wanted.q and paths.find(platform(), caller, wanted.q):
-        wanted = wanted.model_copy(update={"path": wanted.q, "q": None})
+    if (typed := wanted.search or wanted.q) and "/" in typed and paths.find(platform(), caller, typed):
+        wanted = wanted.model_copy(update={"path": typed, "q": None, "search": None})
+    if request.query["format"] == "csv":
+        return exports.download(
+            "resources", "list", csv_lists.RESOURCES, partial(lists.page, platform(), caller, wanted)
+        )
     page = lists.select(platform(), caller, wanted, _PAGE, request.query["cursor"] or None)
     above = access.readable(platform(), caller, filter(None, (wanted.parent, wanted.ancestor)))
     return render(

@@ -7,7 +7,7 @@ from groundplan.domain.templates.template import CHILD_TEMPLATES
 from groundplan.services import access
 from groundplan.services.freezes import freezes
 from groundplan.services.platform import platform
-from groundplan.services.resources import cost_sums, lists, queries, referrers
+from groundplan.services.resources import lists, queries, referrers, summaries
 from groundplan.wire.resources import ResourceFilter
 from groundplan_functions.portal import lookups, wording
 from groundplan_functions.portal.rendering import render
@@ -44,7 +44,7 @@ def overview(request: Request, id: str) -> Reply:
         failed_run=store.get(Run, resource.failed_run) if resource.failed_run else None,
         places=lookups.places(caller, resource.stale_reasons),
         time_left=resource.expires_at - now() if resource.expires_at else None,
-        subtree_cost=cost_sums.of(platform(), caller, id, None, pages=1) if children.items else None,
+        summary=summaries.of_subtree(platform(), caller, lineage) if children.items else None,
         freeze=max(
             freezes.in_force(platform(), caller.organization, lineage.within),
             key=lambda each: each.until,

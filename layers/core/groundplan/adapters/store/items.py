@@ -40,12 +40,16 @@ def entry_key(entry: Entry, id: str) -> tuple[str, str]:
     return choices[zlib.crc32(id.encode()) % len(choices)], f"{entry.order} {id}" if entry.order else id
 
 
+def entry_keys(record: Record) -> frozenset[tuple[str, str]]:
+    return frozenset(entry_key(entry, record.id) for entry in record.entries())
+
+
 def encode(record: Record, artifacts: Artifacts) -> tuple[Item, Stored]:
     """The body is JSON text, because DynamoDB's own numbers stop at 38 digits and its maps at 32 levels."""
     old = record._stored
     stored = Stored(
         lock=old.lock + 1 if old else 1,
-        entries=frozenset(entry_key(entry, record.id) for entry in record.entries()),
+        entries=entry_keys(record),
         claims=frozenset(claim_key(claim.name) for claim in record.claims()),
     )
     fields = record.model_dump(mode="json")

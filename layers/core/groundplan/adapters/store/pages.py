@@ -44,10 +44,13 @@ class Page(Generic[T]):
     next: str | None
 
     @classmethod
-    def of(cls, by_position: dict[str, T], limit: int, cursor: str | None) -> "Page[T]":
+    def of(
+        cls, by_position: dict[str, T], limit: int, cursor: str | None, descending: bool = False
+    ) -> "Page[T]":
         """A page of something that is already in memory."""
         after = from_cursor(cursor)
-        positions = sorted(position for position in by_position if position > after)
+        later = (each for each in by_position if not after or (each < after if descending else each > after))
+        positions = sorted(later, reverse=descending)
         shown = positions[:limit]
         more = len(positions) > limit
         return cls([by_position[p] for p in shown], shown, to_cursor(shown[-1]) if more else None)

@@ -27,7 +27,7 @@ _PARTITION_BYTES = 2048
 # Sorts after any text that a position can continue with.
 LAST = "\U0010ffff"
 # A filtered page gives up after this many entries, so that its cost does not grow with the table.
-_SCAN_BUDGET = 300
+SCAN_BUDGET = 300
 
 
 class Pointer(NamedTuple):
@@ -144,6 +144,15 @@ class Store:
         """The start of a list, without reading the records."""
         return [pointer.id for pointer in islice(self._pointers([listing], span, "", limit), limit)]
 
+    def orders(self, listing: Listing, limit: int, span: Span = ALL) -> list[str]:
+        """Like `ids`, for a list whose order says all that is wanted."""
+        pointers = islice(self._pointers([listing], span, "", limit), limit)
+        return [each.position.removesuffix(f" {each.id}") for each in pointers]
+
+    def is_listed(self, record: Record) -> bool:
+        """Whether it is stored in just those lists that it now declares."""
+        return record._stored is not None and record._stored.entries == items.entry_keys(record)
+
     def first(self, cls: type[R], listing: Listing, limit: int = 1, span: Span = ALL) -> list[R]:
         return list(islice(self.each(cls, listing, span, min(limit, _BATCH)), limit))
 
@@ -166,13 +175,20 @@ class Store:
         cursor: str | None,
         keep: Callable[[list[R]], dict[str, T]],
         span: Span = ALL,
+        budget: int = SCAN_BUDGET,
+        order_of: Callable[[R], str] | None = None,
     ) -> Page[T]:
-        """A page of the union of some lists. `keep` gives, by id, what to return for the records it keeps."""
+        """A page of the union of some lists. `keep` gives, by id, what to return for the records it keeps.
+
+        For a record that a list holds several times, `order_of` gives the order at which it counts.
+        """
         pointers = self._pointers(listings, span, from_cursor(cursor), limit + 1)
         page: Page[T] = Page([], [], None)
         seen, size = 0, limit
         while chunk := list(islice(pointers, size)):
             records = self._follow(cls, chunk)
+            if order_of:
+                records = [(at, each) for at, each in records if at.position == f"{order_of(each)} {each.id}"]
             kept = keep([record for _, record in records])
             for pointer, record in records:
                 if record.id in kept:
@@ -182,12 +198,12 @@ class Store:
                     page.items.append(kept[record.id])
                     page.positions.append(pointer.position)
             seen += len(chunk)
-            if len(page.items) == limit or seen >= _SCAN_BUDGET:
+            if len(page.items) == limit or seen >= budget:
                 page.next = to_cursor(chunk[-1].position) if next(pointers, None) else None
                 break
             # As many as should fill the page, going by the share that was kept so far.
             hoped = math.ceil((limit - len(page.items)) * (seen + 1) / (len(page.items) + 0.5))
-            size = min(max(hoped, _LEAST_CHUNK), _BATCH, _SCAN_BUDGET - seen)
+            size = min(max(hoped, _LEAST_CHUNK), _BATCH, budget - seen)
         return page
 
     def _follow(self, cls: type[R], pointers: list[Pointer]) -> list[tuple[Pointer, R]]:

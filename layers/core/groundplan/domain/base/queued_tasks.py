@@ -120,6 +120,11 @@ class SyncRepository(Model):
     repository: str
 
 
+class Relist(Model):
+    NAME: ClassVar[str] = "relist"
+    id: str
+
+
 QueuedTask = (
     SignalWorkflow
     | EraseUnstartedFile
@@ -131,6 +136,7 @@ QueuedTask = (
     | MarkStaleUsers
     | FollowRules
     | FollowMove
+    | Relist
     | RecountVotes
     | SendDeliveries
     | DecideSlackClick

@@ -73,3 +73,7 @@ class Record(Model):
 
 # Runs, imports and the like that the sweep must look at, ordered by when.
 DUE = Listing("due", wide=True)
+
+# Raise it when records enter a new list, or a list's order changes. `services/relisting.py` then brings the
+# stored records in line. Until it has, a reader must not rely on such a list: see `services/scopes.py`.
+LISTS_FORMAT = 1

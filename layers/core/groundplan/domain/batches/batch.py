@@ -50,6 +50,8 @@ BATCH_TRANSITIONS: TransitionTable[BatchStatus] = TransitionTable(
 MOST_OPEN = 100
 
 BATCHES = Listing("batches")
+# By requester, those that have not ended.
+OPEN_BATCHES_OF = Listing("batches-open-of")
 # The batches whose forecast may wait for somebody.
 UNDECIDED = Listing("batches-undecided")
 
@@ -312,6 +314,8 @@ class Batch(Record):
         yield Entry(BATCHES)
         if not self.ended:
             yield Entry(DUE.of(self.KIND), sortable(self.created_at))
+        if not self.ended:
+            yield from (Entry(OPEN_BATCHES_OF.of(name)) for name in self.requesters)
         if self.is_undecided:
             yield Entry(UNDECIDED)
 

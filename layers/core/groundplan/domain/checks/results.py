@@ -58,8 +58,10 @@ class CheckResult(Model):
 
     @property
     def cause(self) -> str:
-        """Of one that has not passed, in a line."""
-        return "; ".join(map(str, self.findings[:5])) or self.output.strip().rpartition("\n")[2]
+        """Of one that has not passed, in a line that quotes no value, since it goes into mail and events."""
+        if self.broke:
+            return self.output.strip().rpartition("\n")[2]
+        return "; ".join(each.heading for each in self.findings[:5]) or "The run shows its output."
 
     def lines(self) -> list[str]:
         """Its findings, or else its output if it has not passed."""

@@ -23,6 +23,8 @@ PREFIX = "groundplan."
 
 AUDIT = Listing("audit", wide=True)
 AUDIT_OF = Listing("audit-of")
+# Of a resource and all that is below it now.
+AUDIT_WITHIN = Listing("audit-within", wide=True)
 AUDIT_BY = Listing("audit-by", wide=True)
 
 Outcome = Literal["success", "failure", "refused"]
@@ -83,6 +85,8 @@ class Event(Record):
     sequence: int | None = None
     # The resource's ancestors.
     ancestors: list[str] = []
+    # Its ancestors now, if it has been moved since. Only the lists read this.
+    later_ancestors: list[str] | None = None
     changes: dict[str, FieldChange] = {}
     outcome: Outcome = "success"
     facts: Facts = Field(default_factory=Facts)
@@ -91,6 +95,8 @@ class Event(Record):
         yield Entry(AUDIT, sortable(self.time))
         if self.resource:
             yield Entry(AUDIT_OF.of(self.resource), f"{self.sequence:010d}")
+            above = self.ancestors if self.later_ancestors is None else self.later_ancestors
+            yield from (Entry(AUDIT_WITHIN.of(id), sortable(self.time)) for id in (self.resource, *above))
         if self.actor != SYSTEM:
             yield Entry(AUDIT_BY.of(self.actor), sortable(self.time))
 

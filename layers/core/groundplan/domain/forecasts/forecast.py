@@ -55,6 +55,8 @@ class Forecast(Record):
     leaves_stale: str | None = None
     # The ids of its resource and of that one's ancestors.
     within: list[str] = []
+    # What its job has said that its plan will add to the monthly cost, before it has reported the plan.
+    announced_change: float = 0
     requesters: list[str] = []
     changes: list[Difference] = []
     # The fingerprint of the settings that the resource had staged at the time.
@@ -68,6 +70,12 @@ class Forecast(Record):
     @property
     def summary(self) -> Summary:
         return self.plan.summary if self.plan else Summary()
+
+    @property
+    def monthly_change(self) -> float:
+        if self.status == "planning":
+            return max(self.announced_change, 0)
+        return self.plan.cost.monthly_change if self.plan and self.plan.cost and not self.is_denied else 0
 
     @property
     def is_denied(self) -> bool:

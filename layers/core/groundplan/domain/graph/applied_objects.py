@@ -1,6 +1,7 @@
 """What a resource holds after each apply, which run made each object, and how an object is found again."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -62,10 +63,19 @@ class HeldObject(Model):
     type: str
     name: str
     cloud_id: str = ""
+    provider_id: str = ""
     status: ObjectStatus
     depends_on: list[str] = []
     # The run that created it, or that first found it in the state. Empty if only a restore has found it.
     run: str
+
+    @property
+    def known_ids(self) -> set[str]:
+        """In lower case: its cloud id, the id that plans print, and its ARN's end, which a console shows."""
+        ids = {self.cloud_id, self.provider_id}
+        if self.cloud_id.startswith("arn:"):
+            ids.add(re.split("[:/]", self.cloud_id.removesuffix(":*"))[-1])
+        return {each.lower() for each in ids if each}
 
     def has_cloud_id(self, wanted: str) -> bool:
         """Azure returns one id in varying letter case."""
@@ -77,7 +87,7 @@ def cloud_key(cloud_id: str) -> str:
 
 
 def cloud_keys(objects: list[HeldObject]) -> set[str]:
-    return {cloud_key(one.cloud_id) for one in objects if one.cloud_id}
+    return {cloud_key(id) for one in objects for id in one.known_ids}
 
 
 @dataclass(frozen=True)
@@ -143,7 +153,7 @@ def _presumed(apply: Apply, before: list[HeldObject], evidence: Evidence) -> lis
     }
     for one in evidence.planned:
         if one.address in evidence.created and one.address not in outside:
-            held[one.id] = _held(one, status="applied", cloud_id="", run=apply.run)
+            held[one.id] = _held(one, status="applied", cloud_id="", provider_id="", run=apply.run)
     return list(held.values())
 
 
@@ -160,7 +170,7 @@ def _orphans(
         if old := known.get((orphan.address, orphan.id or "")):
             found = _held(old)
         elif source := intended.get(orphan.address):
-            found = _held(source, status="orphaned", cloud_id=orphan.id or "", run=apply.run)
+            found = _held(source, status="orphaned", cloud_id=orphan.id or "", provider_id="", run=apply.run)
         else:
             continue
         if orphan.address in seen and not found.id.endswith(suffix := f" (orphan {orphan.id})"):

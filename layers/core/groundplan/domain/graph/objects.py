@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal
 
+from groundplan.domain.base.masking import has_secret_id
 from groundplan.domain.base.model import Json, Model
 
 Plane = Literal["aws", "azure", "google", "alicloud", "ant", "kubernetes", "custom"]
@@ -18,6 +19,8 @@ class ManagedObject(Model):
     type: str
     name: str
     cloud_id: str = ""
+    # Its attribute `id`, which plans print.
+    provider_id: str = ""
     status: Literal["applied", "tainted", "failed", "planned"] = "applied"
     depends_on: list[str] = []
     planned: Literal["add", "change", "replace", "destroy"] | None = None
@@ -71,3 +74,8 @@ def terraform_id(provider: str, type: str, name: str, module: str = "", key: str
 def cloud_id_of(plane: Plane, attributes: Mapping[str, Json]) -> str:
     names = {"aws": ["arn"], "alicloud": ["arn", "id"], "kubernetes": [], "custom": []}.get(plane, ["id"])
     return next((value for name in names if isinstance(value := attributes.get(name), str) and value), "")
+
+
+def provider_id_of(address: str, attributes: Mapping[str, Json]) -> str:
+    found = attributes.get("id")
+    return found if isinstance(found, str) and len(found) <= 2048 and not has_secret_id(address) else ""

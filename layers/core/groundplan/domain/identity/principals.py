@@ -40,6 +40,8 @@ class Organization(Record):
     # By scope, when its last freeze is over. So a run looks for freezes only where there are any, and a new
     # freeze, which writes this record, cannot slip past the start of an apply, which relies on it.
     frozen_scopes: dict[str, datetime] = {}
+    # The `LISTS_FORMAT` that all stored records have reached.
+    lists_format: int = 0
     grants: Grants = {}
 
 

@@ -159,6 +159,13 @@ def overrides(lineage: Lineage, settings: Settings) -> list[Override]:
     return found
 
 
+def tags_of(lineage: Lineage) -> dict[str, str]:
+    """Own and inherited, as its next run would apply them."""
+    found = Resolution()
+    _resolve_tags(lineage, lineage.resource.proposed, list(lineage.generations()), found)
+    return {name: str(each.value.plain) for name, each in found.tags.items()}
+
+
 def _resolve_tags(
     lineage: Lineage, settings: Settings, generations: list[list[Resource]], found: Resolution
 ) -> None:

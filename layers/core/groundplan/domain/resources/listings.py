@@ -29,3 +29,13 @@ MOVING_AT = Listing("resources-moving-at")
 GRANTED = Listing("resources-granted")
 GRANTED_PARENTS = Listing("parents-granted")
 GRANTED_ROOTS = Listing("roots-granted")
+# The following lists are complete only if `scopes.are_lists_complete`.
+# Ordered by the ids from the top down to each, so that a reader can skip all below one. It keeps tombstones.
+GRANTED_BY_PLACE = Listing("granted-by-place")
+# Ordered by each word of the name and the labels.
+BY_WORD = Listing("resources-by-word", wide=True)
+# Those that set a tag themselves, and those of them that have children.
+TAGGED = Listing("resources-tagged", wide=True)
+TAGGED_PARENTS = Listing("parents-tagged")
+BY_OBJECT_TYPE = Listing("resources-holding", wide=True)
+DRAFTED_BY = Listing("resources-drafted-by")

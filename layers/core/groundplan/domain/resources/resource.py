@@ -14,22 +14,27 @@ from groundplan.domain.blueprints.instance import INSTANCES, INSTANCES_NAMED, PA
 from groundplan.domain.costs.cost import MonthlyCost
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.identity.roles import SYSTEM, Grants
+from groundplan.domain.resources import search
 from groundplan.domain.resources.authors import AuthorLog, latest_last
 from groundplan.domain.resources.listings import (
     BY_INTEGRATION,
     BY_LABEL,
     BY_NAME,
+    BY_OBJECT_TYPE,
     BY_STATE,
     BY_STATUS,
     BY_STORAGE,
     BY_TEMPLATE,
     BY_VERSION,
+    BY_WORD,
     CHILDREN,
     DESCENDANTS,
+    DRAFTED_BY,
     DRIFT_ROTA,
     DRIFTED,
     EXPIRING,
     GRANTED,
+    GRANTED_BY_PLACE,
     GRANTED_PARENTS,
     GRANTED_ROOTS,
     HOLDING,
@@ -40,6 +45,8 @@ from groundplan.domain.resources.listings import (
     RESOURCES,
     ROOTS,
     STALE,
+    TAGGED,
+    TAGGED_PARENTS,
 )
 from groundplan.domain.resources.parts import (
     ActiveRun,
@@ -156,6 +163,8 @@ class Resource(Record):
     cost: MonthlyCost | None = None
     # The task of the last apply that may have touched something; see `holdings.Apply`.
     objects_task: str | None = None
+    # At least the types of the objects that it holds, in lower case. None if it is older than this field.
+    object_types: list[str] | None = None
     orphans: list[Orphan] = []
     predecessors: dict[str, Predecessor] = {}
     # The task whose `errored.tfstate` is newer than the state file.
@@ -544,10 +553,21 @@ class Resource(Record):
     def _in_use(self) -> list[Settings | Snapshot]:
         return [self.settings, self.proposed, *([self.used] if self.used else [])]
 
+    @property
+    def words(self) -> set[str]:
+        return search.words_of([self.name, *self.settings.labels])
+
+    def note_object_types(self, types: Iterable[str]) -> None:
+        self.object_types = sorted({each.lower()[:200] for each in types})
+
     def entries(self) -> Iterator[Entry]:
+        from_the_top = sorted(self.ancestors, key=lambda id: (-self.ancestors[id], id))
+        place = "".join(f"{id}/" for id in (*from_the_top, self.id))
+        yield from (Entry(GRANTED_BY_PLACE.of(subject), place) for subject in self.grants)
         if self.deleted:
             return
         yield Entry(BY_NAME, self.name.lower())
+        yield from (Entry(BY_WORD, word[: search.WORD_CHARACTERS]) for word in self.words)
         if self.state == "provisioned" and not self.abstract:
             yield Entry(DRIFT_ROTA, digest(self.id)[:8])
         if self.expiry_due_at:
@@ -566,6 +586,11 @@ class Resource(Record):
         yield from map(CHILDREN.of, self.parents) if self.parents else [ROOTS]
         yield from map(DESCENDANTS.of, self.ancestors)
         yield from map(GRANTED.of, self.grants)
+        yield from map(BY_OBJECT_TYPE.of, self.object_types or ())
+        yield from map(DRAFTED_BY.of, self.draft.editors if self.draft else ())
+        for tag in (*self.settings.dependency_tags, *self.proposed.dependency_tags):
+            key = search.tag_key(f"{tag.name}:{tag.value}")
+            yield from [TAGGED.of(key), TAGGED_PARENTS.of(key)] if self.child_count else [TAGGED.of(key)]
         for source in self._in_use():
             yield from map(BY_INTEGRATION.of, source.integration_names)
             if source.version:

@@ -77,6 +77,13 @@ _POLICY_INPUT = (*_POLICY_FIELDS, "version", "variable")
 RUNS_OF = Listing("runs")
 APPROVED_BY = Listing("runs-waiting-approved-by")
 WAITING = Listing("runs-waiting", wide=True)
+WAITING_WITHIN = Listing("runs-waiting-within")
+# These are ordered by `Run.time`.
+RUNS = Listing("runs-all", wide=True)
+RUNS_WITHIN = Listing("runs-within", wide=True)
+RUNS_BY = Listing("runs-by", wide=True)
+# By status, or `open` for all that have not ended.
+RUNS_IN = Listing("runs-in-status", wide=True)
 HELD_RUNS = Listing("runs-held")
 
 
@@ -105,6 +112,8 @@ class Run(Record):
     KIND = "run"
 
     resource: str
+    # The resource's ancestors, for the lists alone.
+    ancestors: list[str] = []
     action: RunAction
     status: RunStatus = "queued"
     error: str | None = None
@@ -455,10 +464,20 @@ class Run(Record):
                 return plan
         raise NotFound("The run has no plan with that digest.")
 
+    @property
+    def time(self) -> datetime:
+        """When it ended, or else when it began."""
+        return self.steps[-1].at if self.ended and self.steps else self.created_at
+
     def entries(self) -> Iterator[Entry]:
         yield Entry(RUNS_OF.of(self.resource))
+        within, time = (self.resource, *self.ancestors), sortable(self.time)
+        by_time = [RUNS, RUNS_IN.of(self.status if self.ended else "open"), *map(RUNS_WITHIN.of, within)]
+        by_time += map(RUNS_BY.of, {self.requester, *self.requesters})
+        yield from (Entry(listing, time) for listing in by_time)
         if self.status == "approval_pending":
             yield Entry(WAITING)
+            yield from (Entry(WAITING_WITHIN.of(id)) for id in within)
             yield from (Entry(APPROVED_BY.of(vote.by)) for vote in self.approvals)
             deadlines = [moment for moment in (self.remind_at, self.expires_at) if moment]
             yield Entry(DUE.of(self.KIND), sortable(min(deadlines)))

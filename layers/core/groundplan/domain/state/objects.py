@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from groundplan.domain.base.model import Json
-from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of, terraform_id
+from groundplan.domain.graph.objects import ManagedObject, cloud_id_of, plane_of, provider_id_of, terraform_id
 from groundplan.domain.resources.parts import Predecessor
 from groundplan.domain.state.contents import Contents
 
@@ -128,7 +128,13 @@ def _managed(each: Instance, known_secrets: Collection[str]) -> ManagedObject:
     type, name, module = each.block["type"], each.block["name"], each.block.get("module", "")
     named = re.search(r'provider\["([^"]+)"\]', each.block.get("provider") or each.fields.get("provider", ""))
     provider = named[1] if named else type.partition("_")[0]
-    cloud_id = cloud_id_of(plane_of(provider), each.attributes)
+    cloud_id, provider_id = (
+        "" if holds_secret(id, known_secrets) else id
+        for id in (
+            cloud_id_of(plane_of(provider), each.attributes),
+            provider_id_of(each.address, each.attributes),
+        )
+    )
     return ManagedObject(
         id=terraform_id(provider, type, name, module, each.key),
         address=each.address,
@@ -136,6 +142,7 @@ def _managed(each: Instance, known_secrets: Collection[str]) -> ManagedObject:
         plane=plane_of(provider),
         type=type,
         name=name + each.key,
-        cloud_id="" if holds_secret(cloud_id, known_secrets) else cloud_id,
+        cloud_id=cloud_id,
+        provider_id=provider_id,
         status="tainted" if each.fields.get("status") == "tainted" else "applied",
     )

@@ -15,6 +15,7 @@ from groundplan.domain.hcl.value_limits import beyond_limits
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import Grants, granted, includes
 from groundplan.domain.resources.authors import AuthorLog
+from groundplan.domain.resources.search import provider_name
 from groundplan.domain.templates import engines
 from groundplan.domain.templates.aws_providers import AwsProviders
 from groundplan.domain.templates.module_schema import ModuleSchema
@@ -26,6 +27,8 @@ CHILD_TEMPLATES = Listing("child-templates")
 PUBLISHED_BY = Listing("published-by")
 VERSIONS = Listing("versions")
 VERSIONS_USING = Listing("versions-using")
+# By the name of a provider, such as `aws`.
+VERSIONS_WITH = Listing("versions-with-provider")
 TRIALS = Listing("trial-versions")
 
 TRIAL_LIFE = timedelta(hours=24)
@@ -193,6 +196,12 @@ class Version(Record):
             yield Entry(TRIALS, sortable(self.expires_at))
         yield Entry(VERSIONS.of(self.template), sortable(self.created_at))
         yield from (Entry(VERSIONS_USING.of(name)) for name in self.integrations)
+        yield from (Entry(VERSIONS_WITH.of(provider_name(source))) for source in self.versions_of_providers)
+
+    @property
+    def versions_of_providers(self) -> dict[str, str]:
+        """By source. An import by the first release did not note the versions."""
+        return self.provider_versions or dict.fromkeys(self.providers, "")
 
 
 def _breaks_limits(variable: RuledVariable) -> bool:

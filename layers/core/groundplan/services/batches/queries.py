@@ -1,5 +1,6 @@
 """Reading batches, and who may steer them."""
 
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Literal
 
@@ -7,7 +8,7 @@ from groundplan.adapters.store import NEWEST_FIRST
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Forbidden, NotFound, Refusal
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches.batch import BATCHES, UNDECIDED, Batch, wave_of
+from groundplan.domain.batches.batch import BATCHES, OPEN_BATCHES_OF, UNDECIDED, Batch, wave_of
 from groundplan.domain.batches.member import MEMBERS, STOPPED, UNDER_WAY, Member
 from groundplan.domain.forecasts.forecast import Forecast
 from groundplan.domain.forecasts.standing import Standing
@@ -157,6 +158,15 @@ def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> 
         return {batch.id: view(platform, batch, caller, roles[batch.id]) for batch in seen}
 
     return platform.store.select(Batch, [BATCHES], limit, cursor, keep, NEWEST_FIRST).show(lambda each: each)
+
+
+def open_of(platform: Platform, caller: Caller, limit: int) -> list[BatchView]:
+    """The newest of the caller's own that have not ended."""
+    found = []
+    for id in platform.store.ids(OPEN_BATCHES_OF.of(caller.name), limit, NEWEST_FIRST):
+        with suppress(NotFound):
+            found.append(read(platform, caller, id))
+    return found
 
 
 def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[BatchView]:

@@ -37,7 +37,7 @@ def for_plan(platform: Platform, run: Run, lineage: Lineage) -> list[CheckSpec]:
         return []
     found = on(platform, {ORGANIZATION, *lineage.within})
     return [
-        CheckSpec(**dict(each), name=each.id) for each in found if each.on_destroy or run.phase == "create"
+        CheckSpec(**dict(each), name=each.id) for each in found if each.on_destroy or run.action != "destroy"
     ]
 
 

@@ -5,13 +5,13 @@ from fnmatch import fnmatchcase
 from groundplan.adapters.store import Page, Span
 from groundplan.domain.base.ids import sortable
 from groundplan.domain.base.paging import Items
-from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, PREFIX, Event
+from groundplan.domain.events.event import AUDIT, AUDIT_BY, AUDIT_OF, AUDIT_WITHIN, PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import SYSTEM
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import Version, version_id
-from groundplan.services import access, known_secrets, paths, unreadable
+from groundplan.services import access, known_secrets, paths, scopes, unreadable
 from groundplan.services.platform import Platform
 from groundplan.wire.identity import AuditFilter, AuditItem
 
@@ -82,15 +82,29 @@ def select(
         )
 
     def keep(events: list[Event]) -> dict[str, Event]:
-        return _without_secrets(platform, visible(platform, caller, list(filter(matches, events))))
+        shown = visible(platform, caller, list(filter(matches, events)))
+        return _without_secrets(
+            platform, _within(platform, shown, wanted.ancestor) if wanted.ancestor else shown
+        )
 
     span = Span(since, until, descending=wanted.order == "desc")
-    wanted = paths.with_ids(platform, caller, wanted, "resource")
+    wanted, tops = paths.with_ids(platform, caller, wanted, "resource", "ancestor"), None
     if wanted.resource:
         access.lineage(platform, caller, wanted.resource, history=True)
-        listing = AUDIT_OF.of(wanted.resource)
+        listings = [AUDIT_OF.of(wanted.resource)]
         span = Span(descending=span.descending)
+    elif (tops := scopes.of_history(platform, caller, wanted.ancestor)) is not None:
+        # Their own events include those about no resource.
+        own = [] if wanted.ancestor or caller.subtree else [AUDIT_BY.of(caller.name)]
+        listings = [*map(AUDIT_WITHIN.of, tops), *own]
     else:
-        listing = AUDIT_BY.of(wanted.actor[:200]) if wanted.actor and wanted.actor != SYSTEM else AUDIT
+        listings = [AUDIT_BY.of(wanted.actor[:200]) if wanted.actor and wanted.actor != SYSTEM else AUDIT]
     # The publisher has reported such an event already.
-    return platform.store.skipping(unreadable.log).select(Event, [listing], limit, cursor, keep, span)
+    store = platform.store.skipping(unreadable.log)
+    return store.select(Event, listings, limit, cursor, keep, span, scopes.scan_budget(tops is not None))
+
+
+def _within(platform: Platform, events: list[Event], ancestor: str) -> list[Event]:
+    resources = platform.store.many(Resource, (each.resource for each in events if each.resource))
+    found = access.lineages(platform, resources.values(), versions=False)
+    return [each for each in events if each.resource and ancestor in found[each.resource].within]

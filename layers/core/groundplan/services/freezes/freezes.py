@@ -12,7 +12,7 @@ from groundplan.domain.events.types import EventType
 from groundplan.domain.freezes import FREEZES, FREEZES_ON, Freeze, FreezeInForce, FreezeOverride
 from groundplan.domain.identity.principals import Caller, Organization
 from groundplan.domain.identity.roles import ORGANIZATION
-from groundplan.services import access, paths
+from groundplan.services import access, known_secrets, paths
 from groundplan.services.platform import Platform
 from groundplan.wire.freezes import FreezeView, NewFreeze
 
@@ -145,7 +145,9 @@ def create(platform: Platform, caller: Caller, new: NewFreeze) -> FreezeView:
     """An apply that has begun is not stopped."""
     new = paths.with_ids(platform, caller, new, "scope")
     if new.scope != ORGANIZATION:
-        access.lineage(platform, caller, new.scope)
+        new.reason = known_secrets.around(platform, access.lineage(platform, caller, new.scope)).mask(
+            new.reason
+        )
     freeze = Freeze(**dict(new), id=new_id("frz"), creator=caller.name)
     _require_authority(platform, caller, freeze)
     _require_sound(new)
@@ -154,7 +156,9 @@ def create(platform: Platform, caller: Caller, new: NewFreeze) -> FreezeView:
     organization = access.organization(platform)
     others = on(platform, organization, [freeze.scope])
     _note_scope(organization, freeze.scope, [*others, freeze])
-    if len(others) >= _MOST_ON_A_SCOPE or len(organization.frozen_scopes) > _MOST_SCOPES:
+    if len(others) >= _MOST_ON_A_SCOPE or (
+        len(organization.frozen_scopes) > _MOST_SCOPES and freeze.scope != ORGANIZATION
+    ):
         raise Invalid.field(
             "scope",
             f"A scope has at most {_MOST_ON_A_SCOPE} freezes that are not over, "

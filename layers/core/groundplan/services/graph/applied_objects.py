@@ -17,6 +17,15 @@ def held(platform: Platform, task: str | None) -> list[HeldObject]:
     return _held(platform, task) if task else []
 
 
+def types_after(platform: Platform, apply: Apply) -> set[str]:
+    """At least those of the objects that it leaves. The apply need not be stored yet."""
+    found = task_artifacts.objects_in_state(platform, apply.id)
+    if found is None or apply.orphans:
+        found = [*(found or ()), *task_artifacts.planned_objects(platform, apply.plan_task)]
+        return {one.type for one in found} | {one.type for one in held(platform, apply.previous)}
+    return {one.type for one in found}
+
+
 def keep(platform: Platform, task: str, objects: list[HeldObject]) -> None:
     """For a restore, which has no artifacts to work them out from."""
     by_id = {one.id: one for one in objects}

@@ -37,10 +37,11 @@ def _index_page(platform: Platform, task: str) -> bool:
 
 def on_release(platform: Platform, event: Event) -> None:
     if event.resource:
-        unindex(platform, event.resource)
+        reindex(platform, event.resource)
 
 
-def unindex(platform: Platform, resource: str, start: int = 0) -> None:
+def reindex(platform: Platform, resource: str, start: int = 0) -> None:
+    """Enters all ids of its objects, or removes them if it has been released."""
     keys = sorted(cloud_keys(held(platform, platform.store.must(Resource, resource).objects_task)))
     _settle_page(platform, resource, keys[start:])
     if start + _PER_TASK < len(keys):

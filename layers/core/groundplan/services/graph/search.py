@@ -1,6 +1,6 @@
 """From a cloud id or a URN to the resource, the team and the run behind it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from groundplan.adapters.store import NEWEST_FIRST, Page
@@ -32,25 +32,38 @@ def find(
     """What the caller may not read is not found."""
     cloud_id = (cloud_id or "").strip()
     if bool(cloud_id) == bool(urn):
-        raise Invalid.field("cloud_id", "Give either a cloud_id or a urn.")
+        raise Invalid.field("cloud_id", "Give a type or an id, or else either a cloud_id or a urn.")
     hits = _by_urn(platform, caller, urn) if urn else _by_cloud_id(platform, caller, cloud_id)
-    hits = [hit for hit in hits if hit[1].run]
-    page = Page.of({f"{hit[0].resource.id} {digest(hit[1].id)}": hit for hit in hits}, limit, cursor)
+    return shown(platform, page_of(hits, limit, cursor))
+
+
+def page_of(hits: Iterable[Hit], limit: int, cursor: str | None) -> Page[Hit]:
+    """By resource, and then by address."""
+    found = {
+        f"{lineage.resource.id} {one.address[:150]} {digest(one.id)[:8]}": (lineage, one)
+        for lineage, one in hits
+        if one.run
+    }
+    return Page.of(found, limit, cursor)
+
+
+def shown(platform: Platform, page: Page[Hit]) -> Items[FoundObject]:
     runs = platform.store.many(Run, (one.run for _, one in page.items))
     return page.show(lambda hit: _view(*hit, runs[hit[1].run]))
 
 
 def _by_cloud_id(platform: Platform, caller: Caller, cloud_id: str) -> list[Hit]:
+    return [hit for hit in candidates_for(platform, caller, cloud_id) if hit[1].has_cloud_id(cloud_id)]
+
+
+def candidates_for(platform: Platform, caller: Caller, id: str) -> Iterator[Hit]:
+    """All objects of the resources that may hold one with this id."""
     # The unindexed applies are read before the index, so one that is indexed in between is not missed.
     candidates = [one.resource for one in platform.store.first(Apply, UNINDEXED, _RECENT, NEWEST_FIRST)]
-    if holders := platform.store.get(Holders, cloud_key(cloud_id)):
+    if holders := platform.store.get(Holders, cloud_key(id)):
         candidates += holders.resources
-    return [
-        (lineage, one)
-        for lineage in _readable(platform, caller, candidates)
-        for one in held(platform, lineage.resource.objects_task)
-        if one.has_cloud_id(cloud_id)
-    ]
+    for lineage in _readable(platform, caller, candidates):
+        yield from ((lineage, one) for one in held(platform, lineage.resource.objects_task))
 
 
 def _by_urn(platform: Platform, caller: Caller, urn: str) -> list[Hit]:
@@ -92,6 +105,7 @@ def _view(lineage: Lineage, one: HeldObject, run: Run) -> FoundObject:
         urn=urn_of(resource, one.id),
         resource=resource.id,
         resource_name=resource.name,
+        resource_path=lineage.path,
         template=resource.template,
         tags=(resource.used or run.snapshot).tags,
         labels=resource.settings.labels,

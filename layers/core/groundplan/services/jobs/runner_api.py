@@ -128,8 +128,8 @@ def transfer(platform: Platform, handlers: JobHandlers, token: str, request: Tra
     )
 
 
-def require_job(platform: Platform, token: str) -> None:
-    _job(platform, token)
+def require_job(platform: Platform, token: str) -> Job:
+    return _job(platform, token)
 
 
 def credentials(

@@ -5,6 +5,7 @@ from functools import partial
 from groundplan.adapters.store import Transaction, retried
 from groundplan.domain.events.event import FieldChange, differences, resource_event
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.relisting import Relisting
 from groundplan.domain.resources import moves
 from groundplan.services import access
 from groundplan.services.moves import authority, follow, obstacles
@@ -48,6 +49,7 @@ def _commit(
         transaction.exclude_reliers(organization)
         moved = resource_event(resource, "resource.moved", caller.name, changes)
         transaction.put(resource, moved, resource.revise("edited", caller.name))
+        transaction.put(Relisting(id=moved.id, moved=resource.id))
         _change_parents(transaction, proposal)
         # A destroy fails on these marks, so of a move and a destroy that start together, one loses.
         transaction.rely_on(proposal.template, *proposal.left, *proposal.gained)

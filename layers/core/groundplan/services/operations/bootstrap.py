@@ -1,6 +1,7 @@
 """What a new platform starts with. Whoever may invoke the function may also regain a lost organization."""
 
 from groundplan.adapters.store import retried
+from groundplan.domain.base.records import LISTS_FORMAT
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Organization, Principal
 from groundplan.domain.identity.roles import ADMIN, ORGANIZATION, SYSTEM, principal_subject
@@ -17,7 +18,9 @@ def bootstrap(platform: Platform, email: str | None, new_token: bool) -> tuple[s
     existing = platform.store.get(Organization, ORGANIZATION)
     if existing and not new_token:
         return None, False
-    organization = existing or Organization(approval=ApprovalRules(allow_self=platform.deployment.local))
+    organization = existing or Organization(
+        approval=ApprovalRules(allow_self=platform.deployment.local), lists_format=LISTS_FORMAT
+    )
     organization.grants[principal_subject(ADMIN)] = "owner"
     admin = platform.store.get(Principal, ADMIN) or Principal(id=ADMIN)
     admin.disabled = False

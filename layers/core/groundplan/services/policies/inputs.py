@@ -20,14 +20,14 @@ from groundplan.wire.jobs import PolicySource, ScopeCost
 _MOST_ADDED_UP = 3000
 
 
-def context(platform: Platform, run: Run, lineage: Lineage) -> dict[str, Json]:
+def context(platform: Platform, run: Run, lineage: Lineage, with_groups: bool = True) -> dict[str, Json]:
     resource, people = lineage.resource, platform.store.many(Principal, run.requesters)
     known = known_secrets.in_history(platform, lineage, run)
     return {
         "action": run.action,
         "requester": run.requester,
         "requesters": [
-            {"name": name, "groups": people[name].current_groups if name in people else []}
+            {"name": name, "groups": people[name].current_groups if with_groups and name in people else []}
             for name in run.requesters
         ],
         "reason": known.mask(run.reason),
@@ -42,6 +42,7 @@ def context(platform: Platform, run: Run, lineage: Lineage) -> dict[str, Json]:
                 for each in lineage.ancestors
             ],
         },
+        "monthly_before_recreate": sum(each.cost.monthly_before for each in run.earlier_plans if each.cost),
         "labels": run.labels,
         "tags": run.snapshot.tags,
         "changes": [
@@ -51,15 +52,15 @@ def context(platform: Platform, run: Run, lineage: Lineage) -> dict[str, Json]:
     }
 
 
-def source(platform: Platform, run: Run, lineage: Lineage, policy: Policy) -> PolicySource:
+def source(policy: Policy) -> PolicySource:
     """Adding a scope up reads all of its resources, so that is done only for a policy that asks for it."""
-    found = PolicySource(name=policy.id, rego=policy.rego, may_approve=policy.auto_approve)
-    if may_read(policy.rego, "scope", by_name_only=True):
-        found.scope = _scope_cost(platform, run, lineage, policy.scope)
-    return found
+    reads_scope = may_read(policy.rego, "scope", by_name_only=True)
+    return PolicySource(
+        name=policy.id, rego=policy.rego, may_approve=policy.auto_approve, reads_scope=reads_scope
+    )
 
 
-def _scope_cost(platform: Platform, run: Run, lineage: Lineage, scope: str) -> ScopeCost:
+def scope_cost(platform: Platform, run: Run, lineage: Lineage, scope: str) -> ScopeCost:
     top = None if scope == ORGANIZATION else {**lineage.resources, run.resource: lineage.resource}[scope]
     below = platform.store.each(Resource, DESCENDANTS.of(scope) if top else RESOURCES)
     total = CostSum()
@@ -87,9 +88,9 @@ def _at_most(resource: Resource) -> MonthlyCost | None:
 
 
 def _foreseen_change(platform: Platform, run: Run, scope: str) -> float:
-    """What the members that have been forecast before this one add."""
+    """What the forecast's other members add, as far as they have been planned."""
     forecasts = (
         platform.store.each(Forecast, FORECASTS.of(run.batch)) if run.is_foreseen and run.batch else ()
     )
-    inside = (each.plan for each in forecasts if scope in (ORGANIZATION, *each.within))
-    return sum(plan.cost.monthly_change for plan in inside if plan and plan.cost)
+    inside = (each for each in forecasts if each.run != run.id and scope in (ORGANIZATION, *each.within))
+    return sum(each.monthly_change for each in inside)

@@ -7,7 +7,7 @@ from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.jobs import Job
-from groundplan.domain.policies import Policy, Trial, plan_facts
+from groundplan.domain.policies import Policy, Trial, may_read, plan_facts
 from groundplan.domain.runs.plans import PolicyResult
 from groundplan.domain.runs.run import Run
 from groundplan.services import access
@@ -30,14 +30,17 @@ def start(platform: Platform, caller: Caller, new: NewPolicyTest) -> PolicyTestV
     access.require_member(platform, caller)
     if (new.policy is None) == (new.rego is None):
         raise Invalid.field("policy", "Give either the name of a policy, or `rego`.")
+    plan = None
     if new.run is not None:
         run, lineage = access.run(platform, caller, new.run)
         lineage.require(caller, "write", "try a policy on its runs")
-        expired_plans.require_kept(platform, run.find_plan())
+        expired_plans.require_kept(platform, plan := run.find_plan())
     rego = new.rego or ""
     if new.policy:
         rego = policies.find(platform, caller, new.policy).rego
-    trial = Trial(id=new_id("try"), name=new.policy or "test", rego=rego, run=new.run, creator=caller.name)
+    trial = Trial(
+        id=new_id("try"), name=new.policy or "test", rego=rego, run=new.run, plan=plan, creator=caller.name
+    )
     with platform.store.transaction() as transaction:
         transaction.put(
             trial, event("policy.tested", caller.name, f"policy-tests/{trial.id}", name=trial.name)
@@ -65,19 +68,21 @@ def _run_of(platform: Platform, trial: Trial) -> Run | None:
 def assignment(platform: Platform, job: Job) -> Assignment:
     trial = platform.store.must(Trial, job.subject)
     task = PolicyTask(id=job.id, policies=[PolicySource(name=trial.name, rego=trial.rego, may_approve=True)])
-    if (run := _run_of(platform, trial)) and (plan := run.plan or run.earlier_plans[-1]):
-        lineage = access.load(platform, run.resource, history=True)
-        task.context = inputs.context(platform, run, lineage) | plan_facts(
+    if (run := _run_of(platform, trial)) and (plan := trial.plan or run.find_plan()):
+        lineage, author = (
+            access.load(platform, run.resource, history=True),
+            access.acting_as(platform, trial.creator),
+        )
+        # An owner could also attach a policy that shows them.
+        with_groups = author.role is not None or lineage.allows(author, "owner")
+        task.context = inputs.context(platform, run, lineage, with_groups) | plan_facts(
             plan.summary, plan.cost, plan.checks
         )
         # Rego that is not saved has no scope, and its author may read no more than this resource's subtree.
         saved = platform.store.get(Policy, trial.name)
         scope = saved.scope if saved and saved.rego == trial.rego else run.resource
-        if scope in (ORGANIZATION, *lineage.within):
-            tried = Policy(
-                id=trial.name, scope=scope, rego=trial.rego, auto_approve=True, creator=trial.creator
-            )
-            task.policies = [inputs.source(platform, run, lineage, tried)]
+        if scope in (ORGANIZATION, *lineage.within) and may_read(trial.rego, "scope", by_name_only=True):
+            task.policies[0].scope = inputs.scope_cost(platform, run, lineage, scope)
     return Assignment(task=task)
 
 
@@ -131,10 +136,11 @@ def _judge(policy: Policy, result: PolicyResult | str) -> None:
 
 
 def artifact(platform: Platform, job: Job, task: str, name: str, writing: bool) -> str | None:
-    run = _run_of(platform, platform.store.must(Trial, job.subject))
+    trial = platform.store.must(Trial, job.subject)
+    run = _run_of(platform, trial)
     if run is None or (name, writing) != ("plan.json", False):
         return None
-    return task_artifacts.task_key((run.plan or run.earlier_plans[-1]).task, name)
+    return task_artifacts.task_key((trial.plan or run.find_plan()).task, name)
 
 
 def is_cancelled(platform: Platform, job: Job) -> bool:

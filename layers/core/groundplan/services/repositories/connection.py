@@ -15,6 +15,7 @@ from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Forbidden, Invalid, Refusal, TooLarge, Unavailable
 from groundplan.domain.base.ids import digest
 from groundplan.domain.batches.batch import Batch
+from groundplan.domain.batches.member import UNDER_WAY, Member
 from groundplan.domain.configuration import Configured
 from groundplan.domain.identity.git_accounts import account_at, account_claim
 from groundplan.domain.identity.principals import Caller, Principal
@@ -171,7 +172,11 @@ def cancel_batch(platform: Platform, id: str) -> None:
 
 
 def cancel_unless_applying(platform: Platform, batch: Batch) -> None:
-    if batch.status == "approval_pending" or (batch.forecast and batch.forecast.stage != "released"):
+    """One that waits for people, or for the end of a freeze."""
+    under_way = platform.store.first(Member, UNDER_WAY.of(batch.id), limits.PAGE)
+    is_frozen = under_way and all(each.is_held or each.status == "approval_pending" for each in under_way)
+    is_released = batch.forecast is None or batch.forecast.stage == "released"
+    if batch.status == "approval_pending" or is_frozen or not is_released:
         cancel_batch(platform, batch.id)
 
 

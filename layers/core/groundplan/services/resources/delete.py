@@ -9,7 +9,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources import actions
 from groundplan.services import access
 from groundplan.services.platform import Platform
-from groundplan.services.resources import referrers, unfinished_moves
+from groundplan.services.resources import referrers, scope_guards, unfinished_moves
 
 
 @retried
@@ -20,6 +20,7 @@ def delete(
     lineage = access.load(platform, resource_id)
     actions.require(lineage, caller, action)
     resource = lineage.resource
+    scope_guards.require_may_delete(platform, caller, resource)
     unfinished_moves.require_none(platform, resource, action)
     referrers.require_none(platform, caller, resource, action)
     resource.delete()

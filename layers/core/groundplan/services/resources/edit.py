@@ -13,7 +13,7 @@ from groundplan.domain.storages import Storage
 from groundplan.domain.templates.template import Template
 from groundplan.services import access, paths
 from groundplan.services.platform import Platform
-from groundplan.services.resources import create, earlier_failures, naming, revisions, views
+from groundplan.services.resources import create, earlier_failures, naming, revisions, scope_guards, views
 from groundplan.services.resources.settings_editor import SettingsEditor
 from groundplan.services.state import claims
 from groundplan.services.storages import backends
@@ -83,6 +83,7 @@ def _change_at_once(
     resource = lineage.resource
     if change.name is not None and change.name != resource.name:
         names.check_name(change.name, faults)
+        scope_guards.require_may_rename(platform, caller, lineage)
         resource.name = change.name
         resource.authors.record({"name": [caller.name]})
         create.choose_stack(platform, resource)

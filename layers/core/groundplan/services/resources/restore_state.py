@@ -71,5 +71,6 @@ def _record_objects(
     orphans = [each for each in held if each.status == "orphaned" and (each.address, each.cloud_id) in named]
     applied_objects.keep(platform, entry.id, orphans + found.objects)
     resource.objects_task = entry.id
+    resource.note_object_types(each.type for each in orphans + found.objects)
     transaction.put(entry)
     transaction.afterwards(lambda: platform.task_queue.send(IndexApply(task=entry.id)))

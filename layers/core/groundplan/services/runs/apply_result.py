@@ -18,6 +18,7 @@ from groundplan.domain.resources.parts import LeftLock
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
 from groundplan.domain.specs import GENERATED
+from groundplan.services.graph import applied_objects
 from groundplan.services.jobs import task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.resources import staleness, views
@@ -256,6 +257,7 @@ def recording(change: RunChange, report: Report | None) -> Iterator[None]:
     if report is None or not report.untouched:
         apply.orphans = resource.orphans
         resource.objects_task = apply.id
+        resource.note_object_types(applied_objects.types_after(change.platform, apply))
         if report and report.applied and job and _may_use_storage(job):
             around_runs.after_apply(change.platform, resource, apply)
         change.transaction.put(apply, resource)

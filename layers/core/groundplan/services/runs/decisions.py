@@ -32,7 +32,7 @@ def approve(
     """
     run, lineage = access.run(platform, caller, run_id)
     if run.held_by and override is not None:
-        return override_freeze(platform, caller, run_id, override)
+        return override_freeze(platform, caller, run_id, override, digest)
     _require_open(platform, caller, run, lineage, digest, "approve")
     comment = known_secrets.around(platform, lineage, run.secrets()).mask(comment)
     if why := snapshots.why_outdated(platform, lineage, run):
@@ -51,12 +51,18 @@ def approve(
 
 
 @retried
-def override_freeze(platform: Platform, caller: Caller, run_id: str, reason: str) -> RunView:
+def override_freeze(
+    platform: Platform, caller: Caller, run_id: str, reason: str, digest: str | None = None
+) -> RunView:
     """Lets one run pass the freezes that are in force. It is no approval."""
     run, lineage = access.run(platform, caller, run_id)
     caller.require("owner", "override a change freeze")
     if not holds.blocking(platform, run, lineage, access.organization(platform)):
         raise Conflict("No change freeze is in this run's way.", code="wrong_state")
+    if digest and digest != (run.plan and run.plan.digest):
+        raise Conflict("That is not the digest of this run's plan. Read the run again.", code="plan_mismatch")
+    if why := snapshots.why_outdated(platform, lineage, run):
+        raise Conflict(f"Its plan is outdated: {why}. Cancel it, and start a new run.", code="plan_outdated")
     with platform.store.transaction() as transaction:
         change = RunChange(platform, transaction, run, lineage.resource, caller.name)
         holds.pass_freezes(change, caller, lineage, reason)

@@ -93,6 +93,9 @@ def _go_on_with_plan(change: RunChange, lineage: Lineage, organization: Organiza
 
 def _plan_again(change: RunChange, lineage: Lineage) -> None:
     """Days may have passed, so its values, checks, policies and approval rules are all taken anew."""
+    if snapshots.why_outdated(change.platform, lineage, change.run):
+        # Whoever overrode a freeze has not seen these values.
+        change.run.freeze_overrides = []
     try:
         snapshots.renew(change.platform, lineage, change.run)
     except Unavailable:

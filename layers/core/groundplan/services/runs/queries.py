@@ -12,7 +12,7 @@ from groundplan.domain.resources.actions import allowed_actions
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Change, Plan, PlanFacts
-from groundplan.domain.runs.run import RUNS_OF, WAITING, Decision, Run
+from groundplan.domain.runs.run import RUNS_OF, Decision, Run
 from groundplan.services import access, known_secrets
 from groundplan.services.freezes import freezes
 from groundplan.services.jobs import expired_plans, logs, task_artifacts
@@ -22,7 +22,7 @@ from groundplan.wire.common import LogPage
 from groundplan.wire.runs import RunView
 
 
-def _actions(run: Run, lineage: Lineage, caller: Caller) -> list[str]:
+def actions_on(run: Run, lineage: Lineage, caller: Caller) -> list[str]:
     if run.ended:
         return []
     actions: list[str] = ["cancel"] if lineage.allows(caller, "write") and not run.cancel_requested_by else []
@@ -41,9 +41,10 @@ def _plan_facts(platform: Platform, caller: Caller, plan: Plan) -> PlanFacts:
 def view(platform: Platform, run: Run, lineage: Lineage, caller: Caller) -> RunView:
     votes.count(platform, run, lineage, caller.organization)
     frozen = holds.blocking(platform, run, lineage, caller.organization)
-    allowed = _actions(run, lineage, caller)
+    allowed = actions_on(run, lineage, caller)
     computed = {
         "freeze": frozen[0] if frozen else None,
+        "time": run.time,
         "is_held": run.held_by is not None and bool(frozen),
         "resource_path": lineage.path,
         "protected": lineage.resource.protected,
@@ -78,21 +79,6 @@ def of_resource(
     lineage = access.lineage(platform, caller, resource_id, history=True)
     page = platform.store.page(Run, RUNS_OF.of(resource_id), limit, cursor, NEWEST_FIRST)
     return page.show(lambda run: view(platform, run, lineage, caller))
-
-
-def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[RunView]:
-    def keep(runs: list[Run]) -> dict[str, RunView]:
-        resources = platform.store.many(Resource, (run.resource for run in runs))
-        lineages = access.lineages(platform, resources.values())
-        shown = {run.id: view(platform, run, lineages[run.resource], caller) for run in runs}
-        # One that a freeze holds up still waits for them.
-        return {
-            run.id: shown[run.id]
-            for run in runs
-            if "approve" in _actions(run, lineages[run.resource], caller)
-        }
-
-    return platform.store.select(Run, [WAITING], limit, cursor, keep).show(lambda run: run)
 
 
 def read_logs(platform: Platform, caller: Caller, run_id: str, cursor: str | None) -> LogPage:

@@ -1,5 +1,6 @@
 """Fixes the record of what a run applies, and compares it with the last apply and with the present."""
 
+from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Invalid
 from groundplan.domain.base.values import Value
 from groundplan.domain.hcl import check_value
@@ -10,7 +11,7 @@ from groundplan.domain.resources.changes import (
     edited_integrations,
     since_last_apply,
 )
-from groundplan.domain.resources.inheritance import Resolution, snapshot_of
+from groundplan.domain.resources.inheritance import Resolution, overrides, snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.providers import needs_default_integration
 from groundplan.domain.resources.settings import Input, Origin, Settings, Snapshot
@@ -91,6 +92,7 @@ def renew(platform: Platform, lineage: Lineage, run: Run) -> None:
     if "create" in taken:
         is_frozen = run.action != "recreate" or run.phase == "create"
         taken["create"] = proposed(platform, lineage, lineage.resource.proposed.model_copy(), is_frozen)
+        run.overrides = overrides(lineage, lineage.resource.proposed)[: limits.PAGE]
     if run.phase == "destroy":
         taken["destroy"] = last_applied(lineage)
     run.snapshots = taken

@@ -96,6 +96,7 @@ def begin(
     run = Run(
         id=new_id("run"),
         resource=resource.id,
+        ancestors=list(resource.ancestors),
         action=action,
         requester=caller.name,
         requesters=sorted(requesters),

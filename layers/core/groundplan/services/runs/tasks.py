@@ -86,7 +86,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         will_apply=not run.read_only,
         repairs=run.repairs.model_copy(update={"imports": _imports(platform, run)}),
         checks=checks.for_plan(platform, run, lineage),
-        policies=[inputs.source(platform, run, lineage, each) for each in judges],
+        policies=list(map(inputs.source, judges)),
         policy_context=inputs.context(platform, run, lineage) if judges else {},
         orphans=[] if run.action == "check_drift" else _orphans_to_import(platform, resource),
         outline_key=forecast_approval.hash_key(platform, run) if run.forecast else None,

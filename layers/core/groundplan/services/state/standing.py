@@ -124,7 +124,9 @@ def _read_from_file(platform: Platform, lineage: Lineage, state: Contents) -> Fo
         if one.address == _INVENTORY:
             objects += [each for each in unverified if each.address == each.id and each.plane == "kubernetes"]
         elif old := by_address.get(one.address):
-            objects.append(old.model_copy(update={"cloud_id": one.cloud_id, "status": one.status}))
+            objects.append(
+                old.model_copy(update=one.model_dump(include={"cloud_id", "provider_id", "status"}))
+            )
         else:
             objects.append(HeldObject.model_validate({**dict(one), "run": last_run}))
     return Found(standing, objects)

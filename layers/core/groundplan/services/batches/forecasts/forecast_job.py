@@ -29,7 +29,7 @@ def _foreseen(platform: Platform, forecast: Forecast) -> Foreseen:
     return found
 
 
-def _load(platform: Platform, forecast: Forecast) -> tuple[Platform, Run, Lineage]:
+def load(platform: Platform, forecast: Forecast) -> tuple[Platform, Run, Lineage]:
     foreseen = _foreseen(platform, forecast)
     rehearsed, lineage = projections.at_its_turn(platform, forecast, foreseen.resource)
     return rehearsed, foreseen.run, lineage
@@ -53,7 +53,7 @@ def assignment(platform: Platform, job: Job) -> Assignment:
 
 
 def _task(platform: Platform, job: Job, forecast: Forecast) -> PlanTask:
-    rehearsed, run, lineage = _load(platform, forecast)
+    rehearsed, run, lineage = load(platform, forecast)
     version = tasks.version_of(platform, run, lineage.resource)
     if version is None:
         raise Conflict(f"The version {run.snapshot.version} has been deleted.")
@@ -79,7 +79,7 @@ def finish(platform: Platform, job: Job, report: Report) -> None:
     if projections.foreseen(platform, forecast) is None:
         lose(platform, job, "Its batch has ended.")
         return
-    rehearsed, run, lineage = _load(platform, forecast)
+    rehearsed, run, lineage = load(platform, forecast)
     if report.error or report.planned is None:
         error = report.error or "The runner was stopped before the plan was made."
         lose(platform, job, role_advice.with_advice(platform, error, run.snapshot.integration_names))
@@ -123,7 +123,7 @@ def lose(platform: Platform, job: Job, cause: str) -> None:
     forecast = platform.store.must(Forecast, job.subject)
     # Its batch may have ended, or its version been deleted.
     with suppress(Refusal, KeyError):
-        _, run, lineage = _load(platform, forecast)
+        _, run, lineage = load(platform, forecast)
         projections.keep_applied(
             platform, forecast, projections.applied(platform, lineage, run.requesters, None)
         )
