@@ -92,11 +92,17 @@ def _explained(error: Exception) -> GroundplanError:
             return GroundplanError(error.detail, error.code, errors=error.errors)
         case ValidationError():
             fields = [
-                FieldError(field=".".join(map(str, each["loc"])), message=f"{each['msg']}.")
+                FieldError(
+                    field=".".join(map(str, each["loc"])),
+                    message=f"{each['msg'].removeprefix('Value error, ')}.",
+                )
                 for each in error.errors()
             ]
             return GroundplanError(
-                " ".join(f"{f.field}: {f.message}" for f in fields), "invalid", None, fields
+                " ".join(f"{f.field}: {f.message}".removeprefix(": ") for f in fields),
+                "invalid",
+                None,
+                fields,
             )
         case UnicodeError():
             return GroundplanError("An argument is not valid UTF-8 text.", "invalid")

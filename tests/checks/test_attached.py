@@ -49,6 +49,7 @@ def test_a_check_can_leave_a_destroy_alone(shop, on_destroy, status):
     [
         ({"command": ["tflint --format=sarif"]}, "each word"),
         ({"command": [" "]}, "program"),
+        ({"command": ["tflint", "|", "grep", "x"]}, "No shell"),
         ({"tools": ["tflint"]}, "version"),
         ({"tools": ["tflint=0.62.1", "tflint=0.62.0"]}, "once"),
         ({"seconds": 100_000}, "1800"),

@@ -39,6 +39,7 @@ def test_sums_take_in_only_what_the_caller_may_read(priced):
     assert priced.admin.get("costs")["by_template"] == {"network": 90.5, "service": 40}
     assert priced.admin.get("costs", root="/retail/dev/dev-net")["monthly"] == 100.5
     assert priced.admin.get("costs", template="network")["monthly"] == 90.5
+    assert priced.admin.get("costs")["dearest"][0]["path"] == "/retail/dev/dev-net"
     assert reader.get("costs", template="network")["monthly"] == 80.5
     reader.get("costs", 422, root="/retail/test")
 

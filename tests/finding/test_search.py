@@ -108,3 +108,11 @@ def test_runs_are_found_by_time_status_subtree_and_requester(shop, reader):
     assert (len(found(status="any")), len(found(ancestor="/retail/dev"))) == (9, 4)
     assert found(until=(now() - timedelta(hours=1)).isoformat()) == []
     assert [each["id"] for each in shop.owner.all("runs")] == [waiting["id"]]
+
+
+def test_a_forecast_waits_in_the_lists_of_its_members_owners_alone(shop):
+    dev, test = shop.built("dev"), shop.built("test")
+    ours, theirs = (shop.admin.person("owner", stage) for stage in (dev["dev"], test["test"]))
+    change = shop.forecast(shop.entries("dev", size="large"))
+    assert [each["id"] for each in ours.all("batches", waiting=True)] == [change.id]
+    assert theirs.all("batches", waiting=True) == []

@@ -253,6 +253,14 @@ def test_a_merge_that_is_reverted_during_a_freeze_is_never_applied(shop, calenda
         assert (connected.merge["status"], calendar.applies()) == ("done", before)
 
 
+def test_the_request_for_an_approval_names_the_freeze(shop, calendar, network):
+    calendar.freeze()
+    for ask in (lambda: shop.developer.plan(network, "update"), lambda: shop.forecast(shop.entries("test"))):
+        shop.memory.mail.sent.clear()
+        ask()
+        assert any("The winter sale" in str(each) for each in shop.memory.mail.sent)
+
+
 def test_a_team_cannot_delete_an_empty_scope_to_be_rid_of_its_freeze(shop, calendar):
     stage = shop.owner.create("environment", shop.team)
     calendar.freeze(stage)

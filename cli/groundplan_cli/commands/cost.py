@@ -21,5 +21,10 @@ def cost(
     total = client.cost(client.resources.find(resource).id if resource else None, template)
     if not output.result(total):
         output.say(("Cost: ", "bold"), f"{total}.")
-        dearest = sorted(total.by_template.items(), key=lambda pair: -pair[1])
-        output.table([], ([name, dollars(amount)] for name, amount in dearest), indent="  ")
+        by_template = sorted(total.by_template.items(), key=lambda pair: -pair[1])
+        output.table(
+            ["template", "a month"], ([name, dollars(amount)] for name, amount in by_template), indent="  "
+        )
+        output.say()
+        rows = ([each.path, dollars(each.monthly), str(each.unpriced_count or "")] for each in total.dearest)
+        output.table(["dearest resources", "a month", "not priced"], rows, indent="  ")

@@ -31,6 +31,8 @@ def approve(
     client = Client()
     found = find_run(client, run)
     if digest is None:
+        if found.is_held and not override:
+            raise Conflict(f"The run needs no approval, and goes on by itself. {found.freeze}")
         if found.freeze and not (override and "override_freeze" in found.allowed_actions):
             raise found.freeze.refusal()
         if found.plan is None:

@@ -1,6 +1,8 @@
 """`groundplan freeze`."""
 
+import re
 from typing import Annotated
+from zoneinfo import ZoneInfo
 
 import typer
 
@@ -33,6 +35,8 @@ def create(
     """Keep every apply from beginning for a time. One that has begun goes on."""
     if weekly and not start:
         raise Invalid('A weekly freeze needs --from, such as "Fri 16:00".')
+    if not weekly and re.match(r"[a-z]{3,} +\d", until, re.IGNORECASE):
+        raise Invalid("A day of the week goes with --weekly. For once, give a time like 2030-01-31T18:00Z.")
     if time_zone and not weekly:
         raise Invalid("--time-zone goes with --weekly. Give other times their offset, as in 18:00+01:00.")
     if weekly:
@@ -41,17 +45,24 @@ def create(
         )
     else:
         times = given(
-            starts_at=point_in_time("--from", start, ahead=True),
+            starts_at=point_in_time("--from", None if start == "now" else start, ahead=True),
             ends_at=point_in_time("--until", until, ahead=True),
         )
     client = Client()
     scope = client.resources.find(on).id if on else "organization"
     made = client.freezes.create(NewFreeze(scope=scope, reason=reason, **times))
-    output.done(made, "Set ", (made.id, "bold"), f" on {on or 'the organization'}: {_period(made)}")
+    output.done(
+        made,
+        "Set ",
+        (made.id, "bold"),
+        f" on {on or 'the organization'}: {_period(made)}",
+        ", and every week" if weekly else "",
+    )
 
 
 def _period(freeze: FreezeView) -> str:
-    start, end = map(output.moment, freeze.period)
+    zone = ZoneInfo(freeze.weekly.time_zone) if freeze.weekly else None
+    start, end = (f"{each.astimezone(zone):%a %Y-%m-%d %H:%M %Z}" for each in freeze.period)
     return f"in force until {end}" if freeze.in_force else f"from {start} to {end}"
 
 

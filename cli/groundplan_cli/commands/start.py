@@ -175,7 +175,8 @@ def dry_run(
         run = client.runs.wait(
             _start(client, found, NewRun(action="dry_run", **{"variables": {}, **fields})).id
         )
-        output.block(of_run(title(found), run, client.runs.changes(run.id) if run.plan else []))
+        details = (client.runs.changes(run.id), client.runs.costs(run.id)) if run.plan else ((), ())
+        output.block(of_run(title(found), run, *details))
     else:
         run = follow(client, _start(client, found, NewRun(action="dry_run", **fields)), manner)
     if exit_code and run.status == "done" and run.plan and not run.plan.summary.changes_nothing:

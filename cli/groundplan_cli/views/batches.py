@@ -128,6 +128,10 @@ def show_batch(batch: BatchView, members: Sequence[MemberView]) -> None:
                 (each.decision, f"by {each.by}")
                 for each in (batch.forecast.decisions if batch.forecast else ())
             ),
+            *(
+                ("freeze overridden", f"by {each.by}: {each.reason}")
+                for each in (batch.forecast.freeze_overrides if batch.forecast else ())
+            ),
             ("requester", batch.requester),
             ("resumed by", batch.resumed_by),
             ("reason", batch.reason),

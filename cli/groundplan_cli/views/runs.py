@@ -41,7 +41,7 @@ def show_runs(runs: Iterable[RunView], titles: Mapping[str, str], empty: str) ->
                 run.id,
                 titles[run.resource],
                 run.action,
-                coloured(run.status),
+                ("held by a freeze", "yellow") if run.is_held else coloured(run.status),
                 str(run.plan.summary) if run.plan else "",
                 run.requester,
                 output.moment(run.created_at),

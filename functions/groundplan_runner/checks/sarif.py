@@ -37,12 +37,9 @@ def read(text: str, module: Path) -> list[Finding] | None:
         raise Unreadable("Its SARIF is damaged or incomplete.")
     if not reports:
         return None
-    return [
-        finding
-        for report in reports
-        for run in _objects(report["runs"], "runs")
-        for finding in _findings(run, module)
-    ]
+    runs = (run for report in reports for run in _objects(report["runs"], "runs"))
+    # A block with `count` gets the same finding for each of its objects.
+    return list({str(each): each for run in runs for each in _findings(run, module)}.values())
 
 
 def _split(text: str) -> tuple[list[Json], str]:
@@ -132,6 +129,9 @@ def _message(result: Json, rule: Json) -> str:
         or _text(rule, "messageStrings", _text(result, "message", "id"), "text")
         or _text(rule, "shortDescription", "text")
     )
+    # Trivy repeats the finding's other fields around its message.
+    if text.startswith("Artifact: ") and (said := re.search(r"^Message: (.+)", text, re.MULTILINE)):
+        text = said[1]
     return re.sub(
         r"\{([0-9]{1,2})\}",
         lambda slot: _text(result, "message", "arguments", int(slot[1]))[:1000] or slot[0],

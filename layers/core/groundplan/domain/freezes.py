@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Self
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
@@ -32,6 +33,16 @@ def _since_monday(text: str) -> timedelta:
     return timedelta(days=day, hours=int(found[2]), minutes=int(found[3])) % _WEEK
 
 
+def zone_named(name: str) -> ZoneInfo:
+    """In any letter case."""
+    with suppress(ValueError, LookupError, OSError):
+        return ZoneInfo(name)
+    # This walks a folder, so it is done only for a name that is not spelt exactly.
+    if found := next((each for each in available_timezones() if each.lower() == name.strip().lower()), None):
+        return ZoneInfo(found)
+    raise ValueError('Give an IANA time zone, such as "Europe/Berlin" or "UTC"')
+
+
 class Weekly(Body):
     """By the clocks of its time zone, so it follows daylight saving time."""
 
@@ -50,16 +61,12 @@ class Weekly(Body):
     @field_validator("time_zone")
     @classmethod
     def _is_zone(cls, name: str) -> str:
-        try:
-            ZoneInfo(name)
-        except (ValueError, LookupError, OSError):
-            raise ValueError('Give an IANA time zone, such as "Europe/Berlin" or "UTC"') from None
-        return name
+        return zone_named(name).key
 
     @model_validator(mode="after")
     def _has_length(self) -> Self:
         if _since_monday(self.start) == _since_monday(self.end):
-            raise ValueError("`from` and `to` must differ")
+            raise ValueError("Its start and its end must differ")
         return self
 
     def period_at(self, moment: datetime) -> tuple[datetime, datetime]:

@@ -9,7 +9,7 @@ RELISTINGS = Listing("relistings")
 # The id of the one after an upgrade.
 BACKFILL = "backfill"
 
-Stage = Literal["templates", "resources", "history"]
+Stage = Literal["templates", "resources", "batches", "history"]
 
 
 class Relisting(Record):

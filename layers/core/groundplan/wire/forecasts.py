@@ -8,7 +8,7 @@ from pydantic import Field
 from groundplan.domain.base.model import Model
 from groundplan.domain.checks.results import CheckResult
 from groundplan.domain.costs.cost import Cost
-from groundplan.domain.freezes import FreezeInForce
+from groundplan.domain.freezes import FreezeInForce, FreezeOverride
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.states import RunAction
 from groundplan.domain.runs.plans import PolicyResult, Summary
@@ -39,6 +39,7 @@ class ForecastView(Model):
     digest: str
     summary: Summary
     cost: Cost | None = Field(default=None, description="Of the members that have a plan, at list prices.")
+    freeze_overrides: list[FreezeOverride] = []
     freeze: FreezeInForce | None = Field(default=None, description="One that keeps it from being approved.")
     deferred: int = Field(description="How many members could not be forecast.")
     denied: int = Field(default=0, description="How many members' forecasts are denied.")

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 from groundplan.domain.base import limits
 from groundplan.domain.base.model import Body, Model
 from groundplan.domain.freezes import Weekly
+from groundplan.domain.identity.roles import Role
 from groundplan.wire.common import Reason
 
 
@@ -33,5 +34,6 @@ class FreezeView(Model):
     period: list[datetime] = Field(
         description="The start and the end of the period that is in force, or comes next."
     )
+    guard: Role | None = Field(description="The role on the organization that ending it takes.")
     creator: str
     created_at: datetime

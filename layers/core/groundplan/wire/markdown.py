@@ -97,7 +97,7 @@ def _diff(changes: Iterable[Change]) -> Iterator[str]:
         yield from rest
 
 
-def of_run(title: str, run: RunView, changes: Iterable[Change]) -> str:
+def of_run(title: str, run: RunView, changes: Iterable[Change], costs: Iterable[ObjectCost] = ()) -> str:
     plan = run.plan
     verdicts = (
         line
@@ -111,6 +111,7 @@ def of_run(title: str, run: RunView, changes: Iterable[Change]) -> str:
         Section(
             "Will become stale", (f"{each.template}/{each.name}" for each in (plan.reaches if plan else ()))
         ),
+        Section("Monthly cost by object", map(cost_line, costs)),
         Section("Changes", _diff(changes if plan else ()), "diff"),
     ]
     heading = f"### {code(title)}: {plan.summary if plan else 'no plan'}"

@@ -48,7 +48,7 @@ def save(request: Request, name: str = "") -> Reply:
     caller, sent = request.caller, request.form
     caller.require("admin", "attach or change a check")
     try:
-        command = shlex.split(text(sent, "command"))
+        command = shlex.split(text(sent, "command").replace("\\\n", " "))
     except ValueError as error:
         raise Invalid.field("command", f"{error}.") from None
     fields = {

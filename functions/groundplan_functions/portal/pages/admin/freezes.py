@@ -1,6 +1,9 @@
 """Change freezes."""
 
-from groundplan.domain.base.errors import Forbidden, Refusal
+from datetime import datetime
+
+from groundplan.domain.base.errors import Forbidden, Invalid, Refusal
+from groundplan.domain.freezes import zone_named
 from groundplan.services.freezes import freezes
 from groundplan.services.platform import platform
 from groundplan.wire.freezes import NewFreeze
@@ -8,7 +11,7 @@ from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import filled, or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
-from groundplan_functions.portal.web import Reply, Request, redirect
+from groundplan_functions.portal.web import Fields, Reply, Request, redirect
 
 pages = Pages()
 
@@ -39,11 +42,24 @@ def form(request: Request, refusal: Refusal | None = None) -> Reply:
     return render(request, "admin/freeze.html", refusal, scopes=scopes)
 
 
+def _in_zone(sent: Fields, name: str) -> datetime:
+    try:
+        zone = zone_named(sent["time_zone"] or "UTC")
+    except ValueError as error:
+        raise Invalid.field("time_zone", f"{error}.") from None
+    try:
+        return datetime.fromisoformat(sent[name]).replace(tzinfo=zone)
+    except ValueError:
+        raise Invalid.field(name, "Give a date and a time.") from None
+
+
 @pages.post("/admin/freezes/_new")
 @or_back_to(form, **{f"weekly.{name}": name for name in ("from", "to", "time_zone")}, weekly="from")
 def create(request: Request) -> Reply:
     sent = request.form
-    once = {name: f"{moment}Z" for name, moment in filled(sent, "starts_at", "ends_at").items()}
+    once = {name: _in_zone(sent, name) for name in filled(sent, "starts_at", "ends_at")}
+    if once and filled(sent, "from", "to"):
+        raise Invalid.field("from", "Fill in the times for once or those for every week, and not both.")
     weekly = {"weekly": filled(sent, "from", "to", "time_zone")} if filled(sent, "from", "to") else {}
     new = NewFreeze.model_validate({**filled(sent, "scope", "reason"), **once, **weekly})
     freezes.create(platform(), request.caller, new)

@@ -22,6 +22,7 @@ from groundplan.domain.costs.cost import Cost
 from groundplan.domain.events.event import Event, FieldChange, Outcome, event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller
+from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.identity.token_limit import TokenLimit
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.plans import Summary
@@ -54,6 +55,8 @@ BATCHES = Listing("batches")
 OPEN_BATCHES_OF = Listing("batches-open-of")
 # The batches whose forecast may wait for somebody.
 UNDECIDED = Listing("batches-undecided")
+# The same, by each of `Forecasting.within`.
+UNDECIDED_WITHIN = Listing("batches-undecided-within")
 
 
 class Selection(Body):
@@ -110,6 +113,8 @@ class Forecasting(Model):
     # These are set when it is ready.
     digest: str | None = None
     summary: Summary = Field(default_factory=Summary)
+    # Its members and their ancestors, or else the organization if those are too many to list it under each.
+    within: list[str] = [ORGANIZATION]
     cost: Cost | None = None
     deferred: int = 0
     denied: int = 0
@@ -318,6 +323,9 @@ class Batch(Record):
             yield from (Entry(OPEN_BATCHES_OF.of(name)) for name in self.requesters)
         if self.is_undecided:
             yield Entry(UNDECIDED)
+            yield from (
+                Entry(UNDECIDED_WITHIN.of(id)) for id in (self.forecast.within if self.forecast else ())
+            )
 
 
 def wave_of(position: int, sizes: Sequence[int]) -> int:

@@ -114,6 +114,16 @@ class MonthlyCost(Model):
         return f"{words}; {plural} not priced" if self.unpriced_count else words
 
 
+class ResourceCost(MonthlyCost):
+    resource: str
+    path: str
+
+
+def dearest(costs: Iterable[ResourceCost]) -> list[ResourceCost]:
+    named = (each for each in costs if each.monthly or each.unpriced_count)
+    return sorted(named, key=lambda each: (-each.monthly, each.path))[:20]
+
+
 class CostSum(MonthlyCost):
     """The sum of resources' last estimates."""
 
@@ -122,6 +132,7 @@ class CostSum(MonthlyCost):
         default=0, description="How many of those have none yet, and are not counted."
     )
     by_template: dict[str, float] = {}
+    dearest: list[ResourceCost] = Field(default=[], description="The 20 resources that cost most.")
     next: str | None = Field(
         default=None, description="Set if there are more. Add the next reply to this one."
     )
@@ -146,6 +157,7 @@ class CostSum(MonthlyCost):
             by_template={
                 n: cents(self.by_template.get(n, 0) + other.by_template.get(n, 0)) for n in sorted(names)
             },
+            dearest=dearest([*self.dearest, *other.dearest]),
             next=other.next,
         )
 

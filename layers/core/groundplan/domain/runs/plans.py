@@ -109,7 +109,7 @@ class PlanFacts(Model):
     @property
     def denial(self) -> str | None:
         """In words, which checks and policies deny it."""
-        checks = [f"{each.check}: {each.cause}" for each in self.checks if each.denies]
+        checks = [f"{each.check}: {each.cause.rstrip('.')}." for each in self.checks if each.denies]
         policies = [
             f"{each.policy}: {'; '.join(each.messages[:10])}"
             for each in self.policies

@@ -8,7 +8,14 @@ from groundplan.adapters.store import NEWEST_FIRST
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Forbidden, NotFound, Refusal
 from groundplan.domain.base.paging import Items
-from groundplan.domain.batches.batch import BATCHES, OPEN_BATCHES_OF, UNDECIDED, Batch, wave_of
+from groundplan.domain.batches.batch import (
+    BATCHES,
+    OPEN_BATCHES_OF,
+    UNDECIDED,
+    UNDECIDED_WITHIN,
+    Batch,
+    wave_of,
+)
 from groundplan.domain.batches.member import MEMBERS, STOPPED, UNDER_WAY, Member
 from groundplan.domain.forecasts.forecast import Forecast
 from groundplan.domain.forecasts.standing import Standing
@@ -16,7 +23,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.identity.roles import ORGANIZATION, Role, includes
 from groundplan.domain.resources import actions
 from groundplan.domain.resources.resource import Resource
-from groundplan.services import access
+from groundplan.services import access, scopes
 from groundplan.services.batches.forecasts import views as forecast_views
 from groundplan.services.batches.forecasts import votes
 from groundplan.services.freezes import freezes
@@ -174,7 +181,18 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
 
     def keep(batches: list[Batch]) -> dict[str, BatchView]:
         roles = _roles(platform, caller, batches)
-        mine = (each for each in batches if not votes.standing(platform, each).obstacle(caller, "approve"))
+        mine = (
+            each
+            for each in batches
+            if each.is_undecided and not votes.standing(platform, each).obstacle(caller, "approve")
+        )
         return {batch.id: view(platform, batch, caller, roles[batch.id]) for batch in mine}
 
-    return platform.store.select(Batch, [UNDECIDED], limit, cursor, keep).show(lambda each: each)
+    # A batch's requester may also start one that needs no approval.
+    tops = None if caller.has("owner") else scopes.granted(platform, caller)
+    listings = (
+        [UNDECIDED]
+        if tops is None
+        else [*map(UNDECIDED_WITHIN.of, [ORGANIZATION, *tops]), OPEN_BATCHES_OF.of(caller.name)]
+    )
+    return platform.store.select(Batch, listings, limit, cursor, keep).show(lambda each: each)

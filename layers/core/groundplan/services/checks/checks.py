@@ -79,6 +79,10 @@ def _require_sound(check: PlanCheck) -> None:
             "command",
             'Give each word by itself, as in ["tflint", "--format=sarif"], or use ["sh", "-c", ...].',
         )
+    elif operator := next((each for each in check.command if each in ("|", "||", "&&", ">", ">>")), None):
+        faults.add(
+            "command", f'No shell reads it, so {operator} would be an argument. Use ["sh", "-c", ...].'
+        )
     if len(canonical(check.command)) > _COMMAND_BYTES:
         faults.add("command", f"It may have {_COMMAND_BYTES:,} bytes.")
     for index, text in enumerate(check.tools):

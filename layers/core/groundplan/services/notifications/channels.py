@@ -16,7 +16,14 @@ from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import Template
 from groundplan.services import access
-from groundplan.services.notifications import forecast_requests, links, mails, recipients, slack_messages
+from groundplan.services.notifications import (
+    forecast_requests,
+    freeze_notes,
+    links,
+    mails,
+    recipients,
+    slack_messages,
+)
 from groundplan.services.platform import Platform
 from groundplan.services.runs import votes
 from groundplan.wire.events import CloudEvent
@@ -67,7 +74,10 @@ def _personal_notice(platform: Platform, delivery: Delivery, event: Event) -> No
     if event.type == PREFIX + "freeze.overridden":
         lineage = access.load(platform, event.resource, history=True) if event.resource else None
         _require_reader(platform, delivery, lineage)
-        return notices.of_override(event, lineage.title if lineage else "the resources of a forecast")
+        batch = None if lineage else platform.store.must(Batch, event.facts.batch or "")
+        return notices.of_override(
+            event, lineage.title if lineage else f"the forecast of {batch and batch.title}"
+        )
     if event.subject.startswith("repositories/"):
         reader = _require_reader(platform, delivery, None)
         if not (reader.has("owner") or reader.name in (event.facts.requesters or ())):
@@ -160,7 +170,10 @@ def _request(platform: Platform, request: Delivery, updating: bool = False) -> t
         waits_for_reader = standing.stage == "waiting" and recipients.may_approve(lineage, reader)
         if not updating and not waits_for_reader:
             raise Needless(f"The plan no longer waits for {reader.name}.")
-    return approval_requests.request(run, plan, lineage), standing
+    notice = approval_requests.request(run, plan, lineage)
+    if standing.stage == "waiting":
+        freeze_notes.add(notice, platform, [lineage], run.freeze_overrides)
+    return notice, standing
 
 
 def _forecast_request(

@@ -14,7 +14,7 @@ from groundplan.domain.notifications.approval_requests import Standing
 from groundplan.domain.notifications.notices import Notice
 from groundplan.services import access
 from groundplan.services.batches.forecasts import votes
-from groundplan.services.notifications import deliveries, recipients
+from groundplan.services.notifications import deliveries, freeze_notes, recipients
 from groundplan.services.platform import Platform
 
 # A channel or mailbox that is told of waiting plans is told of waiting forecasts too.
@@ -67,4 +67,8 @@ def request(platform: Platform, batch_id: str, reader: Caller, scope: str = ORGA
         and scope in (ORGANIZATION, each.lineage.resource.id, *each.lineage.resource.ancestors)
     ]
     notice = forecast_requests.request(batch, ballot.digest, shown, len(whole.tallies) - len(shown))
-    return Request(notice, forecast_requests.standing(batch, ballot, shown), whole, shown)
+    standing = forecast_requests.standing(batch, ballot, shown)
+    if standing.stage == "waiting":
+        changing = (each.lineage for each in shown if each.forecast.may_change)
+        freeze_notes.add(notice, platform, changing, ballot.freeze_overrides)
+    return Request(notice, standing, whole, shown)

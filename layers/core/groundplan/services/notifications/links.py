@@ -18,7 +18,7 @@ from groundplan.domain.runs.run import Run
 from groundplan.services import access
 from groundplan.services.batches import members
 from groundplan.services.events import refusals
-from groundplan.services.notifications import decisions, forecast_requests, recipients
+from groundplan.services.notifications import decisions, forecast_requests, freeze_notes, recipients
 from groundplan.services.platform import Platform
 from groundplan.services.runs import queries, votes
 
@@ -91,7 +91,9 @@ def look(platform: Platform, key: str) -> Visit:
     votes.count(platform, run, lineage, caller.organization)
     plan = run.find_plan(mail.plan_digest)
     standing = approval_requests.standing(run, plan.digest)
-    visit = Visit("open", caller.name, approval_requests.request(run, plan, lineage), standing)
+    notice = approval_requests.request(run, plan, lineage)
+    freeze_notes.add(notice, platform, [lineage], run.freeze_overrides)
+    visit = Visit("open", caller.name, notice, standing)
     if standing.stage == "outdated":
         visit.verdict = "outdated"
     elif standing.stage == "expired":

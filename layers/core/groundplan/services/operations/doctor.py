@@ -14,7 +14,7 @@ from groundplan.domain.integrations.integration import INTEGRATIONS, Integration
 from groundplan.domain.operations import SWEEP, Pulse
 from groundplan.domain.storages import DEFAULT, Storage
 from groundplan.domain.templates.engines import release_of
-from groundplan.services import unreadable
+from groundplan.services import scopes, unreadable
 from groundplan.services.events import dead_letters
 from groundplan.services.integrations import credentials
 from groundplan.services.operations import account_checks, upkeep
@@ -38,6 +38,8 @@ def examine(platform: Platform, caller: Caller) -> Checkup:
         "dead letters": partial(_dead_letters, platform, caller),
         "OpenTofu": partial(_opentofu, platform),
     }
+    if not scopes.are_lists_complete(caller):
+        checks["backfill"] = _backfill
     if not deployment.local:
         checks |= account_checks.of_account(
             client("service-quotas"),
@@ -102,6 +104,11 @@ def _dead_letters(platform: Platform, caller: Caller) -> Finding:
         detail=f"Background work was given up on: {count}. The oldest: {found.items[0].about}",
         advice="See `groundplan dead-letter list`. Mend the cause, then `dead-letter resend --all`.",
     )
+
+
+def _backfill() -> Finding:
+    detail = "Older records are entering this release's new lists, so some pages are slow."
+    return Finding(check="backfill", status="warning", detail=detail, advice="It ends by itself.")
 
 
 def _sweep(platform: Platform) -> Finding:

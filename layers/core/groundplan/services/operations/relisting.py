@@ -9,6 +9,7 @@ from groundplan.adapters.store import Contention, retried
 from groundplan.domain.base.deadline import Deadline
 from groundplan.domain.base.queued_tasks import Relist
 from groundplan.domain.base.records import LISTS_FORMAT, Record
+from groundplan.domain.batches.batch import BATCHES, Batch
 from groundplan.domain.events.event import AUDIT, AUDIT_WITHIN, Event
 from groundplan.domain.relisting import BACKFILL, RELISTINGS, Relisting, Stage
 from groundplan.domain.resources.listings import RESOURCES
@@ -24,7 +25,7 @@ _PAGE = 25
 _AT_ONCE = 5
 # No further page begins after this. A queued task has 120 s.
 _SECONDS = 20
-_NEXT: dict[Stage, Stage] = {"templates": "resources", "resources": "history"}
+_NEXT: dict[Stage, Stage] = {"templates": "resources", "resources": "batches", "batches": "history"}
 
 
 @retried
@@ -97,6 +98,10 @@ def _relist_page(platform: Platform, walk: Relisting) -> str | None:
             cloud_id_index.reindex(platform, resource.id)
         _save_unlisted(platform, resources.items)
         return resources.next
+    if walk.stage == "batches":
+        batches = store.page(Batch, BATCHES, _PAGE, walk.cursor)
+        _save_unlisted(platform, batches.items)
+        return batches.next
     events = store.page(Event, AUDIT_WITHIN.of(walk.moved) if walk.moved else AUDIT, _PAGE, walk.cursor)
     _relist_history(platform, [each for each in events.items if each.resource])
     return events.next

@@ -1,7 +1,7 @@
 """What a subtree, or a template's resources, cost in all."""
 
 from groundplan.domain.base import limits
-from groundplan.domain.costs.cost import CostSum
+from groundplan.domain.costs.cost import CostSum, ResourceCost, dearest
 from groundplan.domain.identity.principals import Caller
 from groundplan.services import access, paths
 from groundplan.services.platform import Platform
@@ -21,17 +21,23 @@ def of(
     """Of that many pages of the resources that the caller may read. A subtree includes its root."""
     access.require_member(platform, caller)
     total, wanted = CostSum(), ResourceFilter(template=template and templates.find(platform, template).id)
-    resources = []
+    found = []
     if root:
-        top = access.lineage(platform, caller, paths.id_of(platform, caller, "root", root)).resource
-        wanted.ancestor = top.id
-        resources += [top] if cursor is None and template in (None, top.template) else []
+        top = access.lineage(platform, caller, paths.id_of(platform, caller, "root", root))
+        wanted.ancestor = top.resource.id
+        found += [top] if cursor is None and template in (None, top.resource.template) else []
     for _ in range(pages):
         page = lists.select(platform, caller, wanted, limits.PAGE, cursor)
-        resources += (each.resource for each in page.items)
+        found += page.items
         if (cursor := page.next) is None:
             break
-    for resource in (each for each in resources if each.holds_infrastructure):
-        total.add(resource.template, resource.cost)
+    holding = [each for each in found if each.resource.holds_infrastructure]
+    for each in holding:
+        total.add(each.resource.template, each.resource.cost)
+    total.dearest = dearest(
+        ResourceCost(**dict(each.resource.cost), resource=each.resource.id, path=each.path)
+        for each in holding
+        if each.resource.cost
+    )
     total.next = cursor
     return total

@@ -12,7 +12,7 @@ from groundplan.domain.batches.member import MEMBERS, QUEUED, Member, member_id
 from groundplan.domain.forecasts.ballot import Ballot
 from groundplan.domain.forecasts.forecast import FORECASTS, UNFINISHED, Forecast, expiry, total, total_cost
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.identity.roles import SYSTEM
+from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.jobs import Job
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.listings import HOLDING
@@ -27,6 +27,7 @@ from groundplan.services.platform import Platform
 
 _AT_ONCE = 10
 _LOOKED_AT = 30
+_MOST_LISTED_UNDER = 40
 
 
 def advance(platform: Platform, batch: Batch, progress: Forecasting) -> Literal["again", "wait"]:
@@ -173,6 +174,11 @@ def _finish(platform: Platform, batch: Batch, progress: Forecasting) -> None:
     progress.digest = f"sha256:{digest([batch.id, made])}"
     progress.summary = total(forecasts)
     progress.cost = total_cost(forecasts)
+    resources = platform.store.many(
+        Resource, (each.resource for each in platform.store.each(Member, MEMBERS.of(batch.id)))
+    )
+    within = {id for each in resources.values() for id in (each.id, *each.ancestors)}
+    progress.within = sorted(within) if len(within) <= _MOST_LISTED_UNDER else [ORGANIZATION]
     progress.deferred = sum(each.deferred is not None for each in forecasts)
     progress.denied = sum(each.is_denied for each in forecasts)
     ready = batch.event("forecast.ready", SYSTEM, summary=progress.summary)

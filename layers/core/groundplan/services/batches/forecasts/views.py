@@ -21,6 +21,7 @@ def of_batch(
     shown = ForecastView(
         **progress.model_dump(include={"digest", "summary", "cost", "deferred", "denied"}),
         waiting=len(waiting),
+        freeze_overrides=ballot.freeze_overrides if ballot else [],
         released=standing.is_released,
         expires_at=progress.expires_at if is_open else None,
     )
