@@ -6,20 +6,29 @@ import shutil
 import sys
 from contextlib import chdir
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from groundplan.adapters.tools import toolchain
 from groundplan_cli import output
 from groundplan_cli.extras import require_local_extra
 
 
-def demo() -> None:
+def demo(
+    estate: Annotated[
+        bool,
+        typer.Option("--estate", help="Skip the tour, and build three teams with about 150 resources."),
+    ] = False,
+) -> None:
     """Watch Groundplan build a small estate with real OpenTofu, in a simulated AWS.
 
     It runs a platform of its own, touches no AWS account, and starts afresh each time.
     """
     require_local_extra("demo")
+    from groundplan_cli.demo import scenes
+    from groundplan_cli.demo.estate import build
     from groundplan_cli.demo.platform import running
-    from groundplan_cli.demo.scenes import NEXT, SCENES
     from groundplan_cli.demo.stage import EXAMPLES, Stage, width
 
     def chapter(title: str) -> None:
@@ -37,26 +46,36 @@ def demo() -> None:
     # Fetched here, where the user sees why the first run is slower.
     toolchain.executable("tofu")
     toolchain.provider_mirror("aws")
-    with running() as platform, chdir(EXAMPLES):
+    with running("estate" if estate else "demo") as platform, chdir(EXAMPLES):
         stage = Stage(platform)
-        for number, (title, scene) in enumerate(SCENES, 1):
-            chapter(f"{number} of {len(SCENES)}: {title}")
-            scene(stage)
+        if estate:
+            build.build(stage.client)
+        else:
+            for number, (title, scene) in enumerate(scenes.SCENES, 1):
+                chapter(f"{number} of {len(scenes.SCENES)}: {title}")
+                scene(stage)
         resources = list(stage.client.resources.list())
         output.say()
 
     chapter("What to try next")
     output.say()
-    output.say("All of this is kept until the next demo. Start its platform again:")
+    again = "`demo --estate`" if estate else "demo"
+    output.say(f"All of this is kept until the next {again}. Start its platform again:")
     output.say(("  " + shlex.join([program, "up", "--data", str(platform.data)]), "cyan"))
     output.say()
     output.say("Then, in another terminal:")
     if elsewhere:
         output.say((f"  unset {' '.join(elsewhere)}", "cyan"))
-    rows = ([(f"{shlex.quote(program)} {command}", "cyan"), (f"# {gain}", "dim")] for command, gain in NEXT)
+    advice = build.NEXT if estate else scenes.NEXT
+    rows = ([(f"{shlex.quote(program)} {command}", "cyan"), (f"# {gain}", "dim")] for command, gain in advice)
     output.table([], rows, indent="  ")
     output.say()
-    output.say(f"The modules are in {EXAMPLES}")
+    if estate:
+        output.say("Each team has a developer and an owner. To see the portal as one of them:")
+        command = shlex.quote(program)
+        output.say((f"  GROUNDPLAN_TOKEN=$({command} token create retail-owner) {command} portal", "cyan"))
+    else:
+        output.say(f"The modules are in {EXAMPLES}")
     output.result({"data": str(platform.data), "resources": resources})
 
 

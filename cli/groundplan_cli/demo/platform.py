@@ -24,8 +24,8 @@ class Platform(NamedTuple):
 
 
 @contextmanager
-def running() -> Iterator[Platform]:
-    with _empty_folder() as data, ExitStack() as held:
+def running(folder: str = "demo") -> Iterator[Platform]:
+    with _empty_folder(folder) as data, ExitStack() as held:
         log = data / "demo.log"
         host = subprocess.Popen(
             [sys.executable, "-P", "-m", "groundplan_cli.demo.host", str(data)],
@@ -52,10 +52,10 @@ def _stop(host: "subprocess.Popen[bytes]") -> None:
 
 
 @contextmanager
-def _empty_folder() -> Iterator[Path]:
+def _empty_folder(name: str) -> Iterator[Path]:
     """The last demo's folder, emptied, unless another demo or `groundplan up` is using it."""
     for number in itertools.count(1):
-        data = user_folder() / ("demo" if number == 1 else f"demo-{number}")
+        data = user_folder() / (name if number == 1 else f"{name}-{number}")
         data.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (data / "demo.lock").open("a") as ours:
             try:
