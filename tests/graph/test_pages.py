@@ -34,6 +34,8 @@ def test_a_large_graph_unfolds_and_hover_shows_an_object_with_its_markup_as_text
     page.goto(f"/resources/{resource['id']}/graph")
     expect(page.locator(".node")).to_have_count(3)
     assert serious_violations(page) == []
+    page.locator(".node", has_text="base").hover()
+    expect(page.locator(".about:visible")).to_contain_text(re.compile(r"Needed by.*and 65 more", re.DOTALL))
     page.get_by_role("link", name="Unfold 71 objects").click()
     expect(page.locator(".node")).to_have_count(73)
 
@@ -93,3 +95,30 @@ def test_on_a_phone_a_tap_shows_a_resource_of_a_subtree_and_a_pinch_zooms(browse
     eventually(lambda: box.bounding_box()["width"] > before["width"] * 2, "the zoom")
     assert (page.evaluate("document.documentElement.scrollWidth"), page.complaints) == (PHONE["width"], [])
     page.context.close()
+
+
+def test_a_team_opens_fitted_with_like_siblings_folded_and_an_unfolded_one_can_be_read(page, api):
+    top = api.template(None)
+    stage = api.template(None, parents=[top])
+    part, team = api.template(None, parents=[stage]), api.create(top)
+    for name, size in (("dev", 2), ("prod", 20)):
+        environment = api.create(stage, team, name=name)
+        for _ in range(size):
+            api.create(part, environment)
+    outside = """() => {
+        const stage = document.querySelector(".stage").getBoundingClientRect();
+        return [...document.querySelectorAll(".face")]
+            .map((face) => face.getBoundingClientRect())
+            .filter(({ left, right, top, bottom }) =>
+                left < stage.left || right > stage.right || top < stage.top || bottom > stage.bottom).length;
+    }"""
+    page.set_viewport_size(PHONE)
+    page.goto(f"/resources/{team['id']}/graph")
+    expect(page.locator(".world[transform] .node")).to_have_count(6)
+    assert page.evaluate(outside) == 0
+
+    page.get_by_role("link", name="Unfold 20 × ").click()
+    expect(page.locator(".world[transform] .fresh")).to_have_count(20)
+    assert page.locator(".fresh .face").first.bounding_box()["width"] > 160
+    press(page, "Fit")
+    assert page.evaluate(outside) == 0

@@ -9,7 +9,7 @@ from groundplan.domain.graph.applied_objects import Apply, Evidence, HeldObject,
 from groundplan.domain.graph.objects import ManagedObject, Orphan
 from groundplan.wire.graph import Edge, Graph, Node
 from groundplan.wire.graph_text import as_text
-from groundplan_functions.portal.graphs.folding import COMFORTABLE, MOST, Fold, fold
+from groundplan_functions.portal.graphs.folding import COMFORTABLE, MOST, MOST_ALIKE, Fold, fold
 from groundplan_functions.portal.graphs.layout import HEIGHT, WIDTH, lay_out
 
 QUICK = settings(derandomize=True, max_examples=60, deadline=None)
@@ -105,7 +105,58 @@ def test_ten_thousand_objects_fold_by_module_and_each_can_be_reached():
     while nodes[-1] not in (boxes := fold(nodes, edges, opened).boxes):
         assert len(boxes) <= MOST and len(opened) < 4
         opened.append(next(box.key for box in boxes if isinstance(box, Fold) and box.nodes[-1] is nodes[-1]))
-    assert len(fold(nodes[:COMFORTABLE], [], []).boxes) == COMFORTABLE
+
+
+def test_a_small_graph_is_unfolded_but_for_many_objects_of_one_type():
+    varied = [node(str(n), type=f"t{n // MOST_ALIKE}") for n in range(COMFORTABLE)]
+    assert fold(varied, [], []).boxes == varied
+    alike = [node(f"s{n}", type="subnet") for n in range(MOST_ALIKE + 1)]
+    assert [getattr(box, "label", None) for box in fold([varied[0], *alike], [], []).boxes] == [
+        None,
+        "subnet",
+    ]
+    assert fold(alike, [], []).boxes == alike
+
+
+def team(environments, templates, each):
+    nodes, edges = [], []
+
+    def add(id, type, parent):
+        nodes.append(node(id, id, type, resource=id).model_copy(update={"plane": "groundplan"}))
+        edges.extend([Edge.of(id, parent, "parent")] if parent else [])
+
+    add("team", "team", None)
+    for environment in environments:
+        add(environment, "environment", "team")
+        for template in templates:
+            for number in range(each):
+                add(f"{environment}-{template}-{number}", template, environment)
+    return nodes, edges
+
+
+def shown(folded):
+    return [(box.label, len(box.nodes)) if isinstance(box, Fold) else box.name for box in folded.boxes]
+
+
+def test_a_teams_resources_fold_by_template_and_its_environments_never_do():
+    nodes, edges = team(["dev", "prod"], ["db", "app"], 7)
+    edges.append(Edge.of("prod-app-3", "prod-db-0", "reference"))
+    folded = fold(nodes, edges, [])
+    assert shown(folded) == ["team", "dev", "prod", ("dev", 7), ("dev", 7), ("prod", 7), ("prod", 7)]
+    assert [box.nodes[0].type for box in folded.boxes[3:] if box.is_of_one_type] == ["db", "app"] * 2
+    assert (6, 5, "reference") in folded.edges and not folded.fresh
+
+    unfolded = fold(nodes, edges, [folded.boxes[6].key])
+    assert [unfolded.boxes[at].name for at in sorted(unfolded.fresh)] == [f"prod-app-{n}" for n in range(7)]
+
+    assert shown(fold(*team("abc", "stuvwxyz", 2), [])) == ["team", *"abc", *((name, 16) for name in "abc")]
+    assert len(fold(*team("ab", "xy", 2), []).boxes) == 11
+
+
+def test_a_resource_whose_objects_are_shown_stays_out_of_its_siblings_fold():
+    nodes, edges = team(["dev"], ["db"], 30)
+    folded = fold([*nodes, node("disk", "disk", resource="dev-db-4")], edges, [])
+    assert shown(folded) == ["team", "dev", "dev-db-4", ("dev", 29), "disk"]
 
 
 @QUICK

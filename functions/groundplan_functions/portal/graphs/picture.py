@@ -1,7 +1,7 @@
 """What graph/picture.html draws."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from groundplan.services.graph.queries import Part
@@ -42,17 +42,21 @@ class Box:
     node: Node | None = None
     # Where a fold leads: the same page, with it opened.
     opens: str = ""
+    # What a fold holds.
+    members: Sequence[Node] = ()
 
 
 @dataclass(frozen=True)
 class Picture:
     boxes: list[Box]
     lines: list[tuple[int, int, str, str]]
-    # By box: the boxes that it depends on, and those that depend on it, whether or not a line is drawn.
-    needs: dict[int, list[Box]]
-    needed_by: dict[int, list[Box]]
+    # By box: the nodes that it depends on, and those that depend on it, even if they are folded away.
+    needs: dict[int, dict[str, Node]]
+    needed_by: dict[int, dict[str, Node]]
     layout: Layout
     legend: list[tuple[Mark, int]]
+    # The boxes that have just been unfolded.
+    fresh: set[int]
 
 
 def opening(request: Request, name: str, key: str) -> str:
@@ -63,9 +67,8 @@ def opening(request: Request, name: str, key: str) -> str:
 def picture(request: Request, parts: Iterable[Part], of_plan: bool = False) -> Picture:
     listed = list(parts)
     nodes = [node for node, _, _ in listed]
-    folded = fold(
-        nodes, (edge for _, edges, _ in listed for edge in edges), request.query.all("open")[-_MOST_OPENED:]
-    )
+    edges = [edge for _, its_edges, _ in listed for edge in its_edges]
+    folded = fold(nodes, edges, request.query.all("open")[-_MOST_OPENED:])
     kinds = {(source, target): kind for source, target, kind in folded.edges}
     between_resources = {pair for pair, kind in kinds.items() if kind in ("parent", "reference")}
     layout = lay_out(len(folded.boxes), list(kinds), between_resources)
@@ -73,20 +76,29 @@ def picture(request: Request, parts: Iterable[Part], of_plan: bool = False) -> P
     for box, (x, y) in zip(folded.boxes, layout.corners, strict=True):
         counts = _counted(box.nodes if isinstance(box, Fold) else [box], of_plan)
         if isinstance(box, Fold):
-            kind = f"{len(box.nodes):,} objects {box.kind}"
-            boxes.append(
-                Box(x, y, kind, box.label, counts[0][0], counts, opens=opening(request, "open", box.key))
-            )
+            kind, name = _captions(box)
+            opens = opening(request, "open", box.key)
+            boxes.append(Box(x, y, kind, name, counts[0][0], counts, opens=opens, members=box.nodes))
         else:
             boxes.append(Box(x, y, box.type, box.name, counts[0][0], counts, box))
     lines = [(*pair, kinds[pair], path) for pair, path in layout.paths.items()]
-    needs: dict[int, list[Box]] = defaultdict(list)
-    needed_by: dict[int, list[Box]] = defaultdict(list)
-    for (source, target), kind in kinds.items():
-        if kind != "holds":
-            needs[source].append(boxes[target])
-            needed_by[target].append(boxes[source])
-    return Picture(boxes, lines, needs, needed_by, layout, _counted(nodes, of_plan))
+    by_id = {node.id: node for node in nodes}
+    needs: dict[int, dict[str, Node]] = defaultdict(dict)
+    needed_by: dict[int, dict[str, Node]] = defaultdict(dict)
+    for edge in edges:
+        if edge.target in by_id and folded.place[edge.source] != folded.place[edge.target]:
+            needs[folded.place[edge.source]][edge.target] = by_id[edge.target]
+            needed_by[folded.place[edge.target]][edge.source] = by_id[edge.source]
+    return Picture(boxes, lines, needs, needed_by, layout, _counted(nodes, of_plan), folded.fresh)
+
+
+def _captions(box: Fold) -> tuple[str, str]:
+    """Its small line and its large one."""
+    count = f"{len(box.nodes):,}"
+    if not box.of_resources:
+        return f"{count} objects {box.kind}", box.label
+    name = f"{count} × {box.nodes[0].type}" if box.is_of_one_type else f"{count} resources"
+    return f"{box.kind} {box.label}", name
 
 
 def _counted(nodes: list[Node], of_plan: bool) -> list[tuple[Mark, int]]:

@@ -1,7 +1,8 @@
 // Moves and zooms the graph, and shows a box's details on hover, focus or tap.
 const EDGE = 24;
-// Below this the text cannot be read, so a large graph starts at its left edge instead of fitting.
+// Below this scale the text cannot be read.
 const READABLE = 0.72;
+const FAR = 0.65, TITLE_ROOM = 184;
 const clamp = (value, least, most) => Math.max(least, Math.min(value, most));
 
 function animate(stage) {
@@ -10,7 +11,7 @@ function animate(stage) {
   const [width, height] = [Number(svg.dataset.width), Number(svg.dataset.height)];
   const view = { x: 0, y: 0, scale: 1 };
   const pointers = new Map();
-  let shown = null, kept = false, dragged = 0;
+  let shown = null, kept = false, dragged = 0, stageWidth = 0;
 
   const aboutOf = (node) => document.getElementById(`about-${node.dataset.node}`);
   const fitting = () => Math.min((stage.clientWidth - 2 * EDGE) / width, (stage.clientHeight - 2 * EDGE) / height, 1.1);
@@ -34,6 +35,7 @@ function animate(stage) {
     view.x = clamp(view.x + dx, 80 - width * view.scale, stage.clientWidth - 80);
     view.y = clamp(view.y + dy, 40 - height * view.scale, stage.clientHeight - 40);
     world.setAttribute("transform", `translate(${view.x} ${view.y}) scale(${view.scale})`);
+    world.classList.toggle("far", view.scale < FAR);
     if (shown) placeAbout();
   }
 
@@ -43,14 +45,19 @@ function animate(stage) {
     move((view.x - x) * (by - 1), (view.y - y) * (by - 1));
   }
 
-  function fit(least = 0) {
-    view.scale = Math.max(fitting(), least);
-    view.x = Math.max((stage.clientWidth - width * view.scale) / 2, EDGE);
+  function fit() {
+    view.scale = fitting();
+    view.x = (stage.clientWidth - width * view.scale) / 2;
     view.y = (stage.clientHeight - height * view.scale) / 2;
     move(0, 0);
   }
 
+  // Brings a box into sight, at a size that can be read.
   function reveal(node) {
+    if (view.scale < READABLE) {
+      const { x, y, width, height } = inStage(node);
+      zoom(READABLE / view.scale, x + width / 2, y + height / 2);
+    }
     const box = inStage(node);
     const into = (start, size, room) => clamp(start, EDGE, room - size - EDGE) - start;
     move(into(box.x, box.width, stage.clientWidth), into(box.y, box.height, stage.clientHeight));
@@ -103,8 +110,10 @@ function animate(stage) {
   svg.addEventListener("pointerover", ({ target }) => kept || pointers.size || show(target.closest(".node")));
   svg.addEventListener("pointerleave", ({ pointerType }) => kept || pointerType === "touch" || show(null));
   svg.addEventListener("click", (event) => {
-    if (dragged > 5 && event.detail) event.preventDefault();
-    else show(event.target.closest(".node"), true);
+    if (dragged > 5 && event.detail) return event.preventDefault();
+    const node = event.target.closest(".node");
+    if (node?.matches(":not(.folded)")) reveal(node);
+    show(node, true);
   });
   // An SVG element with a focus listener of its own would become a stop for the Tab key.
   stage.addEventListener("focusin", ({ target }) => {
@@ -131,10 +140,18 @@ function animate(stage) {
     event.preventDefault();
   });
 
+  // From far away a resource shows only its name, as large as its box allows.
+  const titles = [...world.querySelectorAll(":is(.resource, .resources) .title")];
+  const lengths = titles.map((title) => title.getComputedTextLength());
+  titles.forEach((title, index) => title.style.setProperty("--far", clamp(TITLE_ROOM / lengths[index], 1, 1.9)));
+
+  // A phone's height changes as its address bar comes and goes, which must not undo the reader's zoom.
   new ResizeObserver(() => {
-    fit(READABLE);
-    const leftmost = [...world.querySelectorAll(".node")].sort((a, b) => inStage(a).x - inStage(b).x || inStage(a).y - inStage(b).y)[0];
-    if (fitting() < READABLE) reveal(leftmost);
+    if (stageWidth === stage.clientWidth) return;
+    stageWidth = stage.clientWidth;
+    fit();
+    // From the bottom up, so that the top of what was just unfolded stays in sight if not all of it fits.
+    [...world.querySelectorAll(".fresh .node")].sort((a, b) => inStage(b).y - inStage(a).y).forEach(reveal);
   }).observe(stage);
 }
 
