@@ -2,7 +2,7 @@
 
 import pytest
 
-from groundplan.domain.checks.results import CheckResult, Finding
+from groundplan.domain.checks.results import CheckFinding, CheckResult
 from groundplan.services.known_secrets import KnownSecrets
 
 
@@ -68,7 +68,7 @@ def test_a_recreate_meets_a_check_before_it_destroys(shop):
 
 def test_a_finding_hides_a_value_that_has_become_a_secret_since():
     result = CheckResult(check="lint", passed=False, enforced=False, output="got correct-horse")
-    result.findings = [Finding(rule="R1", severity="error", message="correct-horse is weak")]
+    result.findings = [CheckFinding(rule="R1", severity="error", message="correct-horse is weak")]
     assert (
         "correct-horse" not in KnownSecrets(None, (), clear=["correct-horse"]).hide(result).model_dump_json()
     )

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import pytest
 
 from checks.bench import report, result
-from groundplan.domain.checks.results import Finding
+from groundplan.domain.checks.results import CheckFinding
 from groundplan_runner.checks import sarif
 
 MODULE = Path("/source/app")
@@ -20,7 +20,7 @@ def read(document):
 
 def test_a_result_becomes_a_finding():
     assert read(report(result())) == [
-        Finding(rule="R1", severity="error", file="main.tf", line=3, message="It is wrong.")
+        CheckFinding(rule="R1", severity="error", file="main.tf", line=3, message="It is wrong.")
     ]
 
 
@@ -126,7 +126,7 @@ def random_findings(rng):
         return "".join(rng.choices('ab é%#?"\\\n😀', k=rng.randint(1, 12)))
 
     return [
-        Finding(
+        CheckFinding(
             rule=text(),
             severity=rng.choice(["error", "warning", "note"]),
             file=f"{text()}/{text()}.tf",
@@ -183,6 +183,6 @@ def test_a_wrong_value_anywhere_is_read_or_refused():
         for holder, key in rng.sample(list(places(document)), 3):
             holder[key] = copy.deepcopy(rng.choice(wrong))
         try:
-            assert all(isinstance(one, Finding) for one in read(document) or [])
+            assert all(isinstance(one, CheckFinding) for one in read(document) or [])
         except sarif.Unreadable as refusal:
             assert "SARIF" in str(refusal)

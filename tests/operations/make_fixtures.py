@@ -23,6 +23,8 @@ from pydantic import BaseModel
 
 from groundplan.domain.base.formats import ITEM
 from groundplan.domain.operations import Arrival
+from groundplan.domain.relisting import Relisting
+from groundplan.domain.repositories.repository import Sync
 from groundplan.domain.resources.drift import DriftPass
 from groundplan.domain.templates.watch import Watch
 from groundplan_infra.backup.archive import Archive
@@ -31,6 +33,7 @@ from groundplan_infra.backup.kinds import kinds, record_of
 from groundplan_infra.backup.site import Site
 from support.api import Api
 from support.forecasts import Change
+from support.git_hosts.github import GitHub
 from support.git_server import GitServer
 from support.platform import LocalPlatform, eventually
 from support.slack import Slack
@@ -89,6 +92,9 @@ def build(api):
     batch = api.post("batches", {"action": "check_drift", "select": {"template": "app"}})
     eventually(lambda: api.get(f"batches/{batch['id']}")["status"] == "done")
     order_an_instance(api)
+    api.post("checks", {"name": "harmless", "command": ["true"], "scope": team["id"]})
+    far_off = {"starts_at": NEVER.isoformat(), "ends_at": NEVER.replace(year=2901).isoformat()}
+    api.post("freezes", {"scope": team["id"], "reason": "Far off", **far_off})
     with Slack() as slack:
         slack.install(api)
     api.patch("settings", {"drift": {"enabled": True, "every_hours": 720}})
@@ -113,6 +119,30 @@ def watch(api, site, server):
     site.put(site.items_of(record))
 
 
+def connect(api, site, host, folder):
+    """A repository with one merged pull request. It is never polled, since its host will be gone."""
+    repository = host.repository(folder, {"README.md": "Infrastructure"})
+    api.person("admin", name="git", kind="service")
+    api.patch("principals/admin", {"git_accounts": [f"{host.url}/developer", f"{host.url}/merger"]})
+    api.post(
+        "git-hosts", {"name": "host", "kind": "github", "url": host.url, "credentials": host.credentials}
+    )
+    api.post("repositories", {"name": "infra", "url": repository.url, "principal": "git", "path": "estate"})
+    repository.commit("change", {"estate/platform.yaml": "templates: [{name: merged, abstract: true}]"})
+    repository.merge(repository.open("change"))
+    api.post("repositories/infra/sync")
+    eventually(lambda: [each for each in api.all("repositories/infra/pull-requests") if not each["is_open"]])
+
+    def pause():
+        [item] = (item for item in site.records() if item["kind"]["S"] == Sync.KIND)
+        record = record_of(site.carried(item))
+        if record.paused_until is None and record.leased_until is None:
+            site.put(site.items_of(record.model_copy(update={"paused_until": NEVER})))
+        return record.paused_until
+
+    eventually(pause, "the pause")
+
+
 def least(annotation):
     """The smallest value of a type."""
     origin, choices = typing.get_origin(annotation), typing.get_args(annotation)
@@ -133,7 +163,7 @@ def settle(site, waiting):
     eventually(lambda: not any(item["pk"]["S"].startswith("list#jobs-") for item in site.scan()), "idle jobs")
     site.put(site.items_of(DriftPass(began_at=NEVER)))
     present = {item["kind"]["S"] for item in site.records()}
-    for kind in sorted(kinds().keys() - present - {Arrival.KIND}):
+    for kind in sorted(kinds().keys() - present - {Arrival.KIND, Relisting.KIND}):
         print(f"Writing a {kind} straight into the table")
         site.put(site.items_of(least(kinds()[kind])))
     [item] = (item for item in site.records() if item["pk"]["S"] == f"run#{waiting['id']}")
@@ -186,6 +216,8 @@ def main(folder):
             waiting, site = build(Api(platform)), Site.of_folder(platform.data)
             with GitServer(Path(work, "git")) as server:
                 watch(Api(platform), site, server)
+            with GitHub() as host:
+                connect(Api(platform), site, host, Path(work, "clone"))
             settle(site, waiting)
             export(site, folder / "platform.export", PASSPHRASE)
             detach(platform, site)

@@ -12,7 +12,7 @@ from groundplan_infra.backup.site import Site
 from operations.make_fixtures import FIXTURES, PASSPHRASE, SECRET
 from support.api import Api
 from support.forecasts import Change
-from support.platform import LocalPlatform
+from support.platform import LocalPlatform, eventually
 
 each_release = pytest.mark.parametrize("kept", sorted(FIXTURES.iterdir()), ids=lambda folder: folder.name)
 LISTS = "templates integrations storages policies principals subscriptions batches dead-letters audit"
@@ -24,6 +24,11 @@ def read_everything(api):
     for path in LISTS.split():
         assert api.all(path), path
     assert api.get("slack")["connected"] and api.get("templates/app/versions/1")["status"] == "ready"
+    for repository in api.all("repositories"):
+        assert [each["status"] for each in api.all(f"repositories/{repository['name']}/merges")] == ["done"]
+        assert api.all("checks") and api.all("freezes")
+    assert [each["name"] for each in api.all("resources", search="ORD")] == ["orders"]
+    assert {each["resource_name"] for each in api.all("objects", type="terraform_data")} >= {"orders"}
     resources = {each["name"]: api.read(each) for each in api.all("resources")}
     for resource in resources.values():
         assert api.get(f"resources?path={resource['path']}")["items"][0]["id"] == resource["id"]
@@ -55,6 +60,10 @@ def test_a_kept_data_folder_opens_and_goes_on_working(kept, tmp_path):
         assert billing["status"] == "approval_pending"
         assert api.post(f"runs/{billing['run']}/reject", {})["status"] == "rejected"
         go_on_working(api, shop, orders)
+        eventually(lambda: "backfill" not in str(api.get("doctor")), "the backfill")
+        runs = [run["id"] for each in api.all("resources") for run in api.all(f"resources/{each['id']}/runs")]
+        assert sorted(each["id"] for each in api.all("runs", status="any")) == sorted(runs)
+        assert [each["name"] for each in api.all("resources", search="ORD")] == ["orders"]
 
 
 @each_release

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from groundplan.domain.base import limits
-from groundplan.domain.checks.results import Finding
+from groundplan.domain.checks.results import CheckFinding
 from groundplan.wire.jobs import CheckSpec
 from groundplan_runner.checks import sarif
 from groundplan_runner.checks.folder import CheckFolder
@@ -30,7 +30,7 @@ class Outcome:
     # Why the check has not passed.
     failure: str | None = None
     broke: bool = False
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[CheckFinding] = field(default_factory=list)
     # What it printed, other than a report.
     printed: str = ""
 
@@ -100,7 +100,7 @@ def _require_ordinary_end(check: CheckSpec, done: Finished) -> None:
         raise TaskFailed("A program could not be started. Correct the command, or name its package in tools.")
 
 
-def _failure(exit_code: int, findings: list[Finding]) -> str | None:
+def _failure(exit_code: int, findings: list[CheckFinding]) -> str | None:
     """Some scanners exit with 0 whatever they find, so an error counts by itself."""
     if exit_code:
         return f"It ended with exit code {exit_code}."

@@ -3,7 +3,7 @@
 import re
 from typing import get_args
 
-from groundplan.domain.checks.results import FINDINGS, RESULT_BYTES, CheckResult, Finding, Severity
+from groundplan.domain.checks.results import FINDINGS, RESULT_BYTES, CheckFinding, CheckResult, Severity
 from groundplan.wire.jobs import CheckSpec
 from groundplan_runner.checks.command import Outcome
 from groundplan_runner.masking import Secrets
@@ -48,13 +48,13 @@ def for_log(check: CheckSpec, outcome: Outcome, secrets: Secrets) -> str:
     return "\n  ".join([f"Check {check.name}: {verdict}", *lines])
 
 
-def _worst(outcome: Outcome, count: int, secrets: Secrets) -> list[Finding]:
+def _worst(outcome: Outcome, count: int, secrets: Secrets) -> list[CheckFinding]:
     def shown(text: str, characters: int) -> str:
         return " ".join(_masked(text, secrets).split())[:characters]
 
     order = get_args(Severity)
     return [
-        Finding(
+        CheckFinding(
             rule=shown(finding.rule, RULE_CHARACTERS),
             severity=finding.severity,
             file=shown(finding.file, FILE_CHARACTERS) if finding.file else None,

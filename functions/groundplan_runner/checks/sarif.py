@@ -12,7 +12,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from groundplan.domain.base.model import Json
-from groundplan.domain.checks.results import Finding, Severity
+from groundplan.domain.checks.results import CheckFinding, Severity
 
 _SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning", "note": "note", "none": "note"}
 _LARGEST_LINE = 2**31
@@ -30,7 +30,7 @@ class Unreadable(Exception):
     """Says why a report cannot be relied on."""
 
 
-def read(text: str, module: Path) -> list[Finding] | None:
+def read(text: str, module: Path) -> list[CheckFinding] | None:
     """None if the text holds no SARIF. It may hold several reports, and other lines between them."""
     reports, rest = _split(text)
     if _TRACE_OF_SARIF.search(rest):
@@ -38,8 +38,7 @@ def read(text: str, module: Path) -> list[Finding] | None:
     if not reports:
         return None
     runs = (run for report in reports for run in _objects(report["runs"], "runs"))
-    # A block with `count` gets the same finding for each of its objects.
-    return list({str(each): each for run in runs for each in _findings(run, module)}.values())
+    return [each for run in runs for each in _findings(run, module)]
 
 
 def _split(text: str) -> tuple[list[Json], str]:
@@ -71,7 +70,7 @@ def _is_report(document: Json) -> bool:
     )
 
 
-def _findings(run: Json, module: Path) -> Iterator[Finding]:
+def _findings(run: Json, module: Path) -> Iterator[CheckFinding]:
     results = _objects([] if run.get("results") is None else run["results"], "results")
     failures = [one for one in _list(run, "invocations") if _at(one, "executionSuccessful") is False]
     # Some tools call any run with a finding unsuccessful.
@@ -85,7 +84,7 @@ def _findings(run: Json, module: Path) -> Iterator[Finding]:
             rule = _rule(run, result, rules)
             place = _at(result, "locations", 0, "physicalLocation")
             line = _at(place, "region", "startLine")
-            yield Finding(
+            yield CheckFinding(
                 rule=_rule_id(result) or _text(rule, "id"),
                 severity=_severity(result, rule),
                 file=_file(run, _at(place, "artifactLocation"), module),

@@ -16,6 +16,7 @@ from groundplan.domain.batches.batch import Batch
 from groundplan.domain.freezes import FreezeInForce
 from groundplan.domain.jobs import Job
 from groundplan.domain.operations import Arrival, Pulse
+from groundplan.domain.relisting import Relisting
 from groundplan.domain.repositories.repository import Sync
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import Run
@@ -27,7 +28,8 @@ from groundplan_infra.backup.archive import Carried, Origin, Shelf, Totals, writ
 from groundplan_infra.backup.kinds import record_of, sealed_in
 from groundplan_infra.backup.site import Site
 
-NOT_CARRIED = (Pulse.KIND, Arrival.KIND)
+# A backfill begins again after the import.
+NOT_CARRIED = (Pulse.KIND, Arrival.KIND, Relisting.KIND)
 # Large fields travel in their records, and a saved plan is bound to this platform.
 _LEFT_BEHIND = ("blobs/", "bundles/", "uploads/")
 _ATTEMPTS = 3
@@ -121,7 +123,7 @@ def _at_rest(site: Site, notes: list[str]) -> Iterator[tuple[Carried, Record]]:
                 runs.append(record)
             case Resource(status="approval_pending" | "queued"):
                 resources[record.id] = record
-            case Run(ended=False) | Batch(ended=False):
+            case Run(ended=False) | Batch(ended=False) | Relisting(moved=str()):
                 busy.append(record.id)
             case Job(kind="tags"):
                 # The sweep starts another for the watches that still wait.

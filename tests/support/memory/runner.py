@@ -9,7 +9,7 @@ import tarfile
 from collections import Counter
 
 from groundplan.domain.base.unknowns import UNKNOWN
-from groundplan.domain.checks.results import CheckResult, Finding
+from groundplan.domain.checks.results import CheckFinding, CheckResult
 from groundplan.domain.costs.cost import Cost, ObjectCost
 from groundplan.domain.forecasts.outline import OUTLINE, outline_of
 from groundplan.domain.graph.objects import ManagedObject, Orphan, terraform_id
@@ -262,7 +262,9 @@ def _checked(check):
     """Its command is `true`, or else `false` and the rules that it finds broken."""
     program, *rules = check.command
     assert program in ("true", "false"), "The simulated runner runs no other check."
-    findings = [Finding(rule=each, severity="error", file="main.tf", line=3, message="Bad") for each in rules]
+    findings = [
+        CheckFinding(rule=each, severity="error", file="main.tf", line=3, message="Bad") for each in rules
+    ]
     return CheckResult(
         check=check.name,
         passed=program == "true",

@@ -12,7 +12,7 @@ FINDINGS = 50
 RESULT_BYTES = 8 * 1024
 
 
-class Finding(Model):
+class CheckFinding(Model):
     rule: str
     severity: Severity
     # From the module's folder.
@@ -41,7 +41,7 @@ class CheckResult(Model):
     # It could not run, ran out of time or wrote a report that cannot be read. Then it has not passed.
     broke: bool = False
     # The worst, in that order.
-    findings: list[Finding] = []
+    findings: list[CheckFinding] = []
     finding_count: int = 0
     # Unless findings explain the result: the end of what the check printed, and then why it did not pass.
     output: str = ""
@@ -57,11 +57,16 @@ class CheckResult(Model):
         return ("breaks" if self.broke else "fails") + (", and denies the plan" if self.enforced else "")
 
     @property
+    def headings(self) -> list[str]:
+        """Each once, since a block with `count` gets the same finding for each of its objects."""
+        return list(dict.fromkeys(each.heading for each in self.findings))
+
+    @property
     def cause(self) -> str:
         """Of one that has not passed, in a line that quotes no value, since it goes into mail and events."""
         if self.broke:
             return self.output.strip().rpartition("\n")[2]
-        return "; ".join(each.heading for each in self.findings[:5]) or "The run shows its output."
+        return "; ".join(self.headings[:5]) or "The run shows its output."
 
     def lines(self) -> list[str]:
         """Its findings, or else its output if it has not passed."""

@@ -129,7 +129,7 @@ def check_lines(results: list[CheckResult]) -> Iterator[str]:
             else ""
         )
         yield f"{result.check} {result.verdict}{count}"
-        yield from (f"{result.check}: {each.heading}" for each in result.findings[:3])
+        yield from (f"{result.check}: {heading}" for heading in result.headings[:3])
 
 
 def verdicts(results: list[PolicyResult]) -> Iterator[str]:
