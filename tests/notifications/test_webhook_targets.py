@@ -96,7 +96,7 @@ def test_the_certificate_must_be_trusted_and_for_the_name_not_the_address(tmp_pa
         return done.stdout + done.stderr
 
     with Receiver().use_tls(pem) as hook:
-        with pytest.raises(Undelivered, match="CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(Undelivered, match="its certificate is not trusted"):
             webhooks.send(f"https://localhost:{hook.port}/", SECRET, "e", "", local=True)
         assert "mismatch" in trusting(f"https://127.0.0.1:{hook.port}/")
         assert hook.calls == []

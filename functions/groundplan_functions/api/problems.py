@@ -10,6 +10,7 @@ from botocore.exceptions import ConnectionError as AwsConnectionError
 from groundplan.adapters.aws import error_code
 from groundplan.domain.base import errors
 from groundplan.domain.base.errors import Faults, Refusal
+from groundplan.domain.base.validation_messages import message_of
 from groundplan.wire.common import Problem
 from groundplan_functions.observability import count, logger
 
@@ -37,7 +38,6 @@ _BUSY = (
     "TooManyRequests",
     "TransactionInProgress",
 )
-_MESSAGES = {"extra_forbidden": "There is no such field.", "missing": "It is required."}
 
 
 def problem(error: Exception) -> Problem:
@@ -65,6 +65,5 @@ def invalid(found: list[Any]) -> Refusal:
     for each in found:
         path = each["loc"][1:] if each["loc"][:1] in (("body",), ("query",), ("path",)) else each["loc"]
         field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path).lstrip(".")
-        message = str(each.get("msg", "It is not valid")).removeprefix("Value error, ").rstrip(".") + "."
-        faults.add(field[:300] or "body", _MESSAGES.get(each["type"], message))
+        faults.add(field[:300] or "body", message_of(each))
     return faults.refusal()

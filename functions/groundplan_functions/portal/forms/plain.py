@@ -12,13 +12,8 @@ from groundplan_functions.portal.web import Fields, Reply, Request
 
 Show = Callable[..., Reply]
 
-_PLAINER = {
-    "String should match pattern": "This is not in the right form.",
-    "String should have at least 1": "It is required.",
-    "Input should be a valid integer": "Give a whole number.",
-    "Input should be a valid number": "Give a number.",
-    "Input should be a valid datetime": "Give a date and a time.",
-}
+# A regular expression helps a programmer, and a field's hint says the same to a person.
+_PATTERN = re.compile(r"(?<=^This is not in the right form\.) It must match .*")
 
 
 def text(form: Fields, name: str) -> str:
@@ -68,7 +63,7 @@ def or_back_to(show: Show, **renamed: str) -> Callable[[Show], Show]:
 
 def _placed(error: FieldError, form: Fields, renamed: dict[str, str]) -> FieldError:
     """A fault in `labels[2]` belongs to the field `labels`."""
-    message = next((new for old, new in _PLAINER.items() if error.message.startswith(old)), error.message)
+    message = _PATTERN.sub("", error.message)
     ends = [found.start() for found in re.finditer(r"[.\[]|$", error.field)]
     for start in (error.field[:end] for end in reversed(ends)):
         if (name := renamed.get(start, start)) in form:

@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Unavailable
 from groundplan.domain.notifications.webhook_targets import may_reach
@@ -54,7 +55,7 @@ def advertised_refs(address: str, credentials: list[GitCredential]) -> str:
                     break
                 url = moved
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise Unavailable(f"{host} did not answer ({type(error).__name__}).") from None
+        raise Unavailable(f"{host} did not answer ({cause_of(error)}).") from None
     raise Unavailable(f"{host} redirects elsewhere. If the repository has moved, watch its new address.")
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.adapters.aws import client, error_code
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base.model import Model
 from groundplan.domain.notifications.deliveries import Undelivered
 
@@ -41,4 +42,4 @@ def send(sender: str, to: str, mail: Mail) -> None:
         # An identity that is not verified yet, or a paused account, may be put right before the last retry.
         raise Undelivered(f"SES: {code}. {said}", final=code == "BadRequestException") from None
     except BotoCoreError as error:
-        raise Undelivered(f"SES did not answer ({type(error).__name__}).") from None
+        raise Undelivered(f"SES did not answer ({cause_of(error)}).") from None

@@ -7,6 +7,7 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.signature import SignatureVerifier
 
+from groundplan.adapters.network_errors import cause_of
 from groundplan.adapters.webhooks import seconds_to_wait
 from groundplan.domain.notifications.deliveries import Undelivered
 
@@ -34,7 +35,7 @@ class Slack:
         except SlackApiError as error:
             raise _refusal(error.response) from None
         except (SlackClientError, OSError, HTTPException, ValueError) as error:
-            raise Undelivered(f"Slack did not answer ({type(error).__name__}).") from None
+            raise Undelivered(f"Slack did not answer ({cause_of(error)}).") from None
         assert isinstance(reply, dict)
         return reply
 

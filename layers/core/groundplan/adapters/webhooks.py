@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 
 from standardwebhooks import Webhook
 
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base.ids import now
 from groundplan.domain.notifications.deliveries import Gone, Undelivered
 from groundplan.domain.notifications.webhook_targets import PRIVATE, may_reach
@@ -38,9 +39,7 @@ def send(url: str, secret: str, id: str, body: str, *, local: bool) -> str:
     try:
         status, retry_after = _post(url, headers, body.encode(), local)
     except (OSError, HTTPException, ValueError) as error:
-        # The text of any other error may quote what the receiver sent.
-        cause = error.strerror if isinstance(error, OSError) else None
-        raise Undelivered(cause or f"No HTTP answer within {SECONDS} s.") from None
+        raise Undelivered(f"The receiver did not answer: {cause_of(error)}.") from None
     if status == 410:
         raise Gone("HTTP 410", final=True)
     if 300 <= status < 400:

@@ -9,14 +9,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, cast, overload
+from urllib.parse import urlsplit
 
 import botocore.session
 from botocore.client import BaseClient
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
+from botocore.exceptions import ConnectionError as AwsConnectionError
 
 from groundplan.adapters.aws import CONFIG, S3_CONFIG, client, error_code, new_client
 from groundplan.adapters.deployment import Deployment
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base.errors import Conflict, Refusal, Unavailable
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json
@@ -38,6 +41,9 @@ _PASSING = ("Throttling", "ThrottlingException", "SlowDown", "RequestLimitExceed
 
 
 def refusal(lead: str, error: ClientError | BotoCoreError, code: str) -> Refusal:
+    if isinstance(error, AwsConnectionError | HTTPClientError):
+        host = urlsplit(error.kwargs.get("endpoint_url") or "").hostname or "AWS"
+        return Unavailable(f"{lead}: {host} did not answer ({cause_of(error)}).", code=code)
     if not isinstance(error, ClientError):
         return Unavailable(f"{lead}: {error}", code=code)
     said = error.response.get("Error", {}).get("Message", "").rstrip(".")

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Refusal, TooLarge, Unavailable
 from groundplan.domain.base.loopback import is_loopback
@@ -56,10 +57,8 @@ class Rest:
                     if len(content) > most:
                         raise TooLarge(f"{self.lead}: it is larger than {most // limits.MB} MB.")
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            # Any other message may quote a header, and so a secret.
-            cause = str(error) if isinstance(error, httpx2.NetworkError) else type(error).__name__
             raise Unavailable(
-                f"{self.lead}: {address.hostname} did not answer ({cause}).", code=self.code
+                f"{self.lead}: {address.hostname} did not answer ({cause_of(error)}).", code=self.code
             ) from None
         reply = Reply(response.status_code, response.headers, bytes(content))
         if response.is_success or reply.status in expected:

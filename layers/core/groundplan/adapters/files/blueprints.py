@@ -9,6 +9,7 @@ from groundplan.adapters.files.yaml_values import read_yaml
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid
 from groundplan.domain.base.model import Body, Json
+from groundplan.domain.base.validation_messages import message_of
 from groundplan.domain.blueprints import substitution
 from groundplan.domain.blueprints.blueprint import Definition, Part
 from groundplan.domain.hcl import HclError, check_value, convert, parse_type, value_limits
@@ -81,7 +82,7 @@ def _variable(field: str, name: str, rules: Json, faults: Faults) -> RuledVariab
                 "extra_forbidden": f"There is no such rule.{faults.hint(rule, _Declared.model_fields)}",
                 "model_type": "Write its rules as a mapping, such as {type: number, default: 20}.",
             }
-            faults.add(f"{field}.{rule}".rstrip("."), known.get(each["type"], each["msg"] + "."))
+            faults.add(f"{field}.{rule}".rstrip("."), known.get(each["type"], message_of(each)))
         return None
     if declared.pattern is not None and (fault := value_limits.pattern_fault(declared.pattern)):
         faults.add(f"{field}.pattern", fault)

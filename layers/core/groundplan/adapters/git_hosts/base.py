@@ -17,6 +17,7 @@ from urllib.parse import quote, urlsplit
 
 import httpx2
 
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import TooLarge, Unavailable
 from groundplan.domain.base.model import Json
@@ -274,7 +275,7 @@ class Host(ABC):
         try:
             yield
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise HostError(f"{self.hostname} did not answer ({type(error).__name__}).") from None
+            raise HostError(f"{self.hostname} did not answer ({cause_of(error)}).") from None
 
     def _refusal(self, reply: httpx2.Response) -> HostError:
         """It never quotes the reply, which could hold anything."""

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlsplit
 import httpx2
 
 from groundplan.adapters.kubernetes.connection import Connection
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Invalid, TooLarge, Unavailable
 from groundplan.domain.base.loopback import is_loopback
@@ -156,17 +157,15 @@ class Cluster:
                         return
                     refusal = ClusterRefusal(reply.status_code, _parsed(_read(reply, limits.MB)) or {})
             except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-                # Any other message may quote a header, and so a token.
-                cause = str(error) if isinstance(error, httpx2.NetworkError) else type(error).__name__
                 late = isinstance(error, httpx2.TimeoutException)
-                raise self._unreachable("it did not answer in time" if late else cause) from None
+                raise self._unreachable("it did not answer in time" if late else cause_of(error)) from None
             if not (first and refusal.status == 401):
                 raise refusal
             self.connection.token.discard()
 
     def _unreachable(self, cause: str) -> Unavailable:
         return Unavailable(
-            f"Cannot reach the cluster at {self._address}: {cause.rstrip('.') or 'the connection broke'}. "
+            f"Cannot reach the cluster at {self._address}: {cause}. "
             "Check that it runs, and that Groundplan's network can reach it.",
             code="cluster_unreachable",
         )

@@ -17,6 +17,7 @@ from websockets.uri import parse_uri
 
 from groundplan.adapters.kubernetes.client import CONNECT_SECONDS, ClusterRefusal
 from groundplan.adapters.kubernetes.connection import Connection
+from groundplan.adapters.network_errors import cause_of
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Unavailable
 from groundplan.domain.base.model import Json
@@ -94,11 +95,10 @@ def _frames(connection: Connection, path: str, seconds: float) -> Iterator[Frame
         if accepted and isinstance(error, TimeoutError):
             raise
         if not accepted:
-            # Any other message may quote a header, and so a token.
-            cause = str(error) if isinstance(error, OSError) else type(error).__name__
             host = urlsplit(connection.server).hostname
             raise Unavailable(
-                f"Cannot reach the pod through the cluster at {host}: {cause}.", code="cluster_unreachable"
+                f"Cannot reach the pod through the cluster at {host}: {cause_of(error)}.",
+                code="cluster_unreachable",
             ) from None
 
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, ValidationErro
 from groundplan.domain.base.errors import Faults
 from groundplan.domain.base.loopback import is_loopback
 from groundplan.domain.base.model import Body, Json
+from groundplan.domain.base.validation_messages import message_of
 
 C = TypeVar("C", bound="Config")
 
@@ -27,7 +28,7 @@ def read(cls: type[C], given: Mapping[str, Json], field: str, local: bool, fault
     except ValidationError as error:
         for found in error.errors():
             name = str(found["loc"][0])[:100] if found["loc"] else ""
-            message = found["msg"].removeprefix("Value error, ").rstrip(".") + "."
+            message = message_of(found)
             if found["type"] == "extra_forbidden":
                 known = ", ".join(cls.model_fields) or "nothing"
                 message = f"This kind takes {known} in `{field}`.{faults.hint(name, cls.model_fields)}"

@@ -13,6 +13,7 @@ from groundplan.adapters.files.manifests.yaml_rows import SECRETS, is_list_of_en
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Faults, Invalid, TooLarge
 from groundplan.domain.base.model import Json
+from groundplan.domain.base.validation_messages import message_of
 from groundplan.wire.manifests import FileEntry
 from groundplan.wire.resources import NewResource
 
@@ -83,10 +84,9 @@ def add_faults(place: str, error: ValidationError, fields: list[str], faults: Fa
         hint = faults.hint(str(each["loc"][0]), fields) if len(each["loc"]) == 1 else ""
         known = {
             "extra_forbidden": f"There is no such field.{hint}",
-            "missing": "It is required.",
             "model_type": "It must be a mapping of fields.",
         }
-        faults.add(f"{place}, {'.'.join(map(str, each['loc']))}", known.get(each["type"], each["msg"] + "."))
+        faults.add(f"{place}, {'.'.join(map(str, each['loc']))}", known.get(each["type"], message_of(each)))
 
 
 def _check_states(rows: list[Row], faults: Faults) -> None:
