@@ -99,14 +99,17 @@ def serious_violations(page):
 class Visitor:
     """The portal over plain HTTP, for what needs no browser."""
 
-    def __init__(self, url):
-        self.http = http_client(base_url=url, follow_redirects=True)
+    def __init__(self, url, http=None):
+        self.http = http or http_client()
+        self.http.base_url, self.http.follow_redirects = url, True
         self.get = self.http.get
 
     @classmethod
     def of(cls, api):
-        visitor = cls(api.platform.url)
-        visitor.get(link_for(api))
+        """Also on the in-memory platform."""
+        visitor = cls(api.platform.url, getattr(api.platform, "http_client", http_client)())
+        link = visitor.http.post("/auth/links", headers={"Authorization": f"Bearer {api.token}"})
+        visitor.get(link.json()["url"])
         return visitor
 
     def post(self, path, **fields):

@@ -1,5 +1,6 @@
 """Stands in for boto3's clients, and invokes the Lambda handlers as their triggers would."""
 
+import base64
 import json
 import logging
 import os
@@ -17,6 +18,8 @@ from groundplan.services.platform import platform
 from groundplan_functions.api import handler as api
 from groundplan_functions.events import react, sweep, work
 from groundplan_functions.observability import logger
+from groundplan_functions.portal import handler as portal
+from groundplan_functions.portal.routing import pages_at
 from groundplan_functions.steps import bootstrap
 from groundplan_functions.steps import handler as steps
 from support.memory import services
@@ -48,6 +51,17 @@ _DEPLOYMENT = {
 }
 _CONTEXT = SimpleNamespace(get_remaining_time_in_millis=lambda: 30_000)
 _MOST_INVOCATIONS = 100_000
+
+
+def _request_event(method, path, headers, body, query):
+    return {
+        "version": "2.0",
+        "rawPath": unquote(path),
+        "rawQueryString": query,
+        "headers": headers,
+        "requestContext": {"http": {"method": method}, "stage": "$default"},
+        "body": body,
+    }
 
 
 class MemoryPlatform:
@@ -123,7 +137,7 @@ class MemoryPlatform:
             held.callback(each.removeFilter, only_errors)
 
     def http_client(self):
-        """Reaches the API and presigned addresses, without a socket."""
+        """Reaches the API, the portal and presigned addresses, without a socket."""
         return httpx2.Client(transport=httpx2.MockTransport(self._answer), trust_env=False)
 
     def _answer(self, request):
@@ -133,23 +147,24 @@ class MemoryPlatform:
             self.buckets.upload(str(request.url), request.read())
             return httpx2.Response(200)
         path, _, query = request.url.raw_path.decode().partition("?")
-        reply = self.invoke_api(request.method, path, dict(request.headers), request.read().decode(), query)
+        invoke = self._invoke_portal if pages_at(path) else self.invoke_api
+        reply = invoke(request.method, path, dict(request.headers), request.read().decode(), query)
         self.settle()
         if not self.hold_jobs:
             self.finish_jobs()
-        return httpx2.Response(reply["statusCode"], headers=reply["headers"], text=reply["body"])
+        headers = [*reply["headers"].items(), *(("set-cookie", each) for each in reply.get("cookies") or [])]
+        body = base64.b64decode(reply["body"]) if reply.get("isBase64Encoded") else reply["body"]
+        return httpx2.Response(reply["statusCode"], headers=headers, content=body)
 
     def invoke_api(self, method, path, headers, body="", query=""):
         """The API function alone. What the request sets off waits for `settle`."""
-        event = {
-            "version": "2.0",
-            "rawPath": unquote(path),
-            "rawQueryString": query,
-            "headers": headers,
-            "requestContext": {"http": {"method": method}, "stage": "$default"},
-            "body": body,
-        }
-        return api.handler(event, _CONTEXT)
+        return api.handler(_request_event(method, path, headers, body, query), _CONTEXT)
+
+    def _invoke_portal(self, method, path, headers, body, query):
+        cookies = headers.get("cookie", "").split("; ")
+        return portal.handler(
+            {**_request_event(method, path, headers, body, query), "cookies": cookies}, _CONTEXT
+        )
 
     @property
     def jobs(self):
