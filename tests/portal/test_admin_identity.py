@@ -69,7 +69,7 @@ def test_the_audit_log_is_filtered_by_its_address_and_exported_as_the_api_has_it
     actor.patch("settings", {}, 403)
     query = f"actor={actor.name}&type=template.created&since=2020-01-01T00:00"
     page = portal(f"/admin/audit?{query}")
-    assert page.text.count("Template created") == 2 and "Access refused" not in page.text
+    assert page.text.count("created the template") == 2 and "was refused an action" not in page.text
     assert MARKUP in page.text
     exported = portal.visitor.get(f"/admin/audit/export?{query}").text.splitlines()
     assert list(map(json.loads, exported)) == api.all("audit", actor=actor.name, type="template.created")

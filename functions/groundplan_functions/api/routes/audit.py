@@ -3,7 +3,7 @@ from typing import Literal
 
 from groundplan.domain.base.paging import Items
 from groundplan.domain.events.event import Outcome
-from groundplan.services.events import audit
+from groundplan.services.events import actors, audit
 from groundplan.services.platform import platform
 from groundplan.wire.identity import AuditFilter, AuditItem
 from groundplan_functions.api.routing import Cursor, Limit, Place, Routes, Text, caller
@@ -25,6 +25,7 @@ def list_audit(
     cursor: Cursor = None,
 ) -> Items[AuditItem]:
     """List what was done, as far as you may read it"""
+    actor = actors.as_stored(platform(), actor)
     wanted = AuditFilter(
         resource=resource,
         ancestor=ancestor,

@@ -5,9 +5,10 @@ from datetime import UTC
 
 from groundplan.domain.base import limits
 from groundplan.domain.events.types import TYPES
-from groundplan.services.events import audit
+from groundplan.services.events import actors, audit
 from groundplan.services.platform import platform
 from groundplan.wire.identity import AuditFilter
+from groundplan_functions.portal import event_rows
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import filled
 from groundplan_functions.portal.rendering import render
@@ -25,6 +26,7 @@ _EXPORT_SECONDS = 10
 def _wanted(request: Request, order: str) -> AuditFilter:
     given = filled(request.query, "resource", "actor", "type", "outcome", "since", "until")
     wanted = AuditFilter.model_validate({**given, "order": order})
+    wanted.actor = actors.as_stored(platform(), wanted.actor)
     for name in ("since", "until"):
         if (moment := getattr(wanted, name)) and moment.tzinfo is None:
             setattr(wanted, name, moment.replace(tzinfo=UTC))
@@ -35,13 +37,13 @@ def _wanted(request: Request, order: str) -> AuditFilter:
 def listing(request: Request) -> Reply:
     caller, wanted = request.caller, _wanted(request, "desc")
     page = audit.page(platform(), caller, wanted, _PAGE, request.query["cursor"] or None)
-    about = [wanted.resource, *(each.resource for each in page.items)]
     return render(
         request,
         "admin/audit.html",
         page=page,
+        rows=event_rows.rows(caller, page.items),
         types=sorted(TYPES),
-        titles=choices.scope_names(caller, filter(None, about)),
+        titles=choices.scope_names(caller, filter(None, [wanted.resource])),
     )
 
 

@@ -42,7 +42,7 @@ _PASSING = ("Throttling", "ThrottlingException", "SlowDown", "RequestLimitExceed
 
 def refusal(lead: str, error: ClientError | BotoCoreError, code: str) -> Refusal:
     if isinstance(error, AwsConnectionError | HTTPClientError):
-        host = urlsplit(error.kwargs.get("endpoint_url") or "").hostname or "AWS"
+        host = urlsplit(str(error.kwargs.get("endpoint_url", ""))).hostname or "AWS"
         return Unavailable(f"{lead}: {host} did not answer ({cause_of(error)}).", code=code)
     if not isinstance(error, ClientError):
         return Unavailable(f"{lead}: {error}", code=code)

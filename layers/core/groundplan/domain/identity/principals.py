@@ -45,6 +45,10 @@ class Organization(Record):
     grants: Grants = {}
 
 
+def name_claim(name: str) -> str:
+    return f"principal:{name.lower()}"
+
+
 def email_claim(email: str) -> str:
     return f"email:{email.lower()}"
 
@@ -106,7 +110,7 @@ class Principal(Record):
         def taken(what: str) -> Conflict:
             return Conflict(f"Another principal already has {what}.", code="name_taken")
 
-        yield Claim(f"principal:{self.id.lower()}", taken(f'the name "{self.id}"'))
+        yield Claim(name_claim(self.id), taken(f'the name "{self.id}"'))
         if self.email:
             yield Claim(email_claim(self.email), taken(f"the address {self.email}"))
         if self.slack_user:
