@@ -17,11 +17,14 @@ app = typer.Typer()
 def list_deliveries(
     of: Annotated[str, typer.Argument(metavar="OF", help="A subscription's id, a run's id, or a resource.")],
     limit: Limit = 50,
+    status: Annotated[
+        str | None, typer.Option(help="Only pending, delivered, failed or skipped ones.")
+    ] = None,
 ) -> None:
     """List what was sent for a subscription, or to a run's approvers, newest first."""
     client = Client()
     where = {"subscription": of} if of.startswith("sub_") else {"run": find_run(client, of).id}
-    found = first(client.deliveries.list(**where), limit)
+    found = first(client.deliveries.list(**where, status=status), limit)
     if not output.result(found):
         headings = ["id", "time", "event", "for", "status", "last attempt"]
         output.table(headings, map(_row, found), empty="Nothing was sent.")
@@ -43,5 +46,5 @@ def _row(delivery: DeliveryView) -> list[output.Part]:
 
 @app.command()
 def resend(id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
-    """Try a failed delivery again."""
+    """Try a delivery again now, if it has failed or waits for a retry."""
     output.done(Client().deliveries.resend(id), "Queued ", (id, "bold"))

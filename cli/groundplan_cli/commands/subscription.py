@@ -59,7 +59,7 @@ def list_subscriptions() -> None:
                 each.target,
                 scopes[each.scope],
                 ", ".join(type.removeprefix(PREFIX) for type in each.types) or "all",
-                each.ended or "",
+                each.ended or (f"Failing: {each.failing.cause}" if each.failing else ""),
             ]
             for each in found
         )

@@ -35,9 +35,12 @@ class Deliveries:
     def __init__(self, api: Transport) -> None:
         self._api = api
 
-    def list(self, *, subscription: str | None = None, run: str | None = None) -> Iterator[DeliveryView]:
+    def list(
+        self, *, subscription: str | None = None, run: str | None = None, status: str | None = None
+    ) -> Iterator[DeliveryView]:
         """Of a subscription, or to a run's approvers; the newest first."""
-        return self._api.pages(route("deliveries"), DeliveryView, {"subscription": subscription, "run": run})
+        wanted = {"subscription": subscription, "run": run, "status": status}
+        return self._api.pages(route("deliveries"), DeliveryView, wanted)
 
     def resend(self, id: str) -> DeliveryView:
         return self._api.call("POST", route("deliveries", id, "resend"), DeliveryView)

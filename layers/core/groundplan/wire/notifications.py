@@ -10,6 +10,7 @@ from groundplan.domain.base.model import Body, Model
 from groundplan.domain.events.dead_letters import DeadLetterKind
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.domain.notifications.deliveries import Attempt, DeliveryStatus, Medium
+from groundplan.domain.notifications.subscriptions import Failing
 
 _Secret = Annotated[str, Field(pattern=r"^[!-~]+$", max_length=500)]
 
@@ -35,6 +36,7 @@ class SubscriptionView(Model):
     scope: str
     types: list[str]
     ended: str | None = Field(description="Why nothing more is sent.")
+    failing: Failing | None = Field(default=None, description="Set while the latest attempt has failed.")
     created_at: datetime
 
 

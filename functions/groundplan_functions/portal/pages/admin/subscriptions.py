@@ -2,9 +2,11 @@
 
 from groundplan.domain.base.errors import Refusal
 from groundplan.domain.events.types import TYPES
+from groundplan.domain.notifications.deliveries import DeliveryStatus
 from groundplan.services.notifications import deliveries, slack_app, subscriptions
 from groundplan.services.platform import platform
 from groundplan.wire.notifications import NewSubscription
+from groundplan_functions.portal import event_rows
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import chosen, filled, or_back_to
 from groundplan_functions.portal.rendering import render
@@ -14,6 +16,12 @@ from groundplan_functions.portal.web import Reply, Request, redirect
 pages = Pages()
 
 _PAGE = 50
+_STATUSES: dict[DeliveryStatus, str] = {
+    "failed": "Failed",
+    "pending": "Pending",
+    "delivered": "Delivered",
+    "skipped": "Skipped",
+}
 
 
 @pages.get("/admin/subscriptions")
@@ -51,6 +59,8 @@ def create(request: Request) -> Reply:
 def show(request: Request, id: str, refusal: Refusal | None = None, secret: str = "") -> Reply:
     caller = request.caller
     saved = subscriptions.read(platform(), caller, id)
+    status = next((each for each in _STATUSES if each == request.query["status"]), None)
+    page = deliveries.page(platform(), caller, id, None, _PAGE, request.query["cursor"] or None, status)
     return render(
         request,
         "admin/subscription.html",
@@ -58,7 +68,10 @@ def show(request: Request, id: str, refusal: Refusal | None = None, secret: str 
         saved=saved,
         secret=secret,
         scopes=choices.scope_names(caller, [saved.scope]),
-        page=deliveries.page(platform(), caller, id, None, _PAGE, request.query["cursor"] or None),
+        page=page,
+        status=status,
+        statuses=_STATUSES,
+        sentences=event_rows.sentences(caller, (each.event for each in page.items if each.event)),
     )
 
 
@@ -67,7 +80,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None, secret: str 
 def resend(request: Request, id: str) -> Reply:
     subscriptions.read(platform(), request.caller, id)
     deliveries.resend(platform(), request.caller, request.form["resend"])
-    return redirect(request.path, "It is being sent again.")
+    return redirect(request.address, "It is being sent again.")
 
 
 @pages.post("/admin/subscriptions/<id>/delete")

@@ -126,6 +126,17 @@ class Delivery(Record):
             self.due_at = now() + timedelta(seconds=RETRIES[self.failures] * random.uniform(0.9, 1.1))
             self.failures += 1
 
+    @property
+    def awaits_retry(self) -> bool:
+        """No worker is sending it now, since a worker takes only what is due."""
+        return self.status == "pending" and self.due_at > now() + timedelta(seconds=1)
+
+    def retry_now(self) -> None:
+        """A failed one starts over. For one that waits, the extra attempt uses up none of its retries."""
+        self.failures = 0 if self.status == "failed" else max(self.failures - 1, 0)
+        self.status = "pending"
+        self.due_at = now()
+
     def entries(self) -> Iterator[Entry]:
         if self.status == "pending":
             yield Entry(QUEUED.of(receiver_of(self.id)), sortable(self.due_at))

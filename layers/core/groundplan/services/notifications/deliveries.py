@@ -11,7 +11,7 @@ from groundplan.domain.base.queued_tasks import SendDeliveries
 from groundplan.domain.base.records import DUE
 from groundplan.domain.events.event import event
 from groundplan.domain.identity.principals import Caller
-from groundplan.domain.notifications.deliveries import LOGGED, Attempt, Delivery, receiver_of
+from groundplan.domain.notifications.deliveries import LOGGED, Attempt, Delivery, DeliveryStatus, receiver_of
 from groundplan.services import access
 from groundplan.services.notifications import subscriptions
 from groundplan.services.platform import Platform
@@ -61,6 +61,7 @@ def page(
     run: str | None,
     limit: int,
     cursor: str | None,
+    status: DeliveryStatus | None = None,
 ) -> Items[DeliveryView]:
     if subscription and not run:
         log = subscriptions.find(platform, caller, subscription).id
@@ -68,7 +69,11 @@ def page(
         log = access.run(platform, caller, run)[0].id
     else:
         raise Invalid.field("subscription", "Give either a subscription or a run.")
-    return platform.store.page(Delivery, LOGGED.of(log), limit, cursor, NEWEST_FIRST).show(_view)
+
+    def keep(found: list[Delivery]) -> dict[str, Delivery]:
+        return {each.id: each for each in found if status in (None, each.status)}
+
+    return platform.store.select(Delivery, [LOGGED.of(log)], limit, cursor, keep, NEWEST_FIRST).show(_view)
 
 
 @retried
@@ -88,13 +93,13 @@ def resend(platform: Platform, caller: Caller, id: str) -> DeliveryView:
             raise Conflict("The plan no longer waits, so nothing would be sent.", code="wrong_state")
     else:
         raise NotFound(f"There is no delivery {id[:100]}.")
-    if delivery.status != "failed":
+    if delivery.status != "failed" and not delivery.awaits_retry:
+        standing = "being sent" if delivery.status == "pending" else delivery.status
         raise Conflict(
-            f"Only a failed delivery is sent again, and this one is {delivery.status}.", code="wrong_state"
+            f"Only a delivery that failed or waits for a retry is sent again, and this one is {standing}.",
+            code="wrong_state",
         )
-    delivery.status = "pending"
-    delivery.failures = 0
-    delivery.due_at = now()
+    delivery.retry_now()
     with platform.store.transaction() as transaction:
         transaction.put(delivery, event("delivery.resent", caller.name, f"deliveries/{id}"))
         transaction.afterwards(lambda: wake(platform, receiver_of(id)))

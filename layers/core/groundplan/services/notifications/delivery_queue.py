@@ -90,6 +90,8 @@ def _attempt(platform: Platform, receiver: str, delivery: Delivery) -> float:
     delay = (delivery.due_at - now()).total_seconds()
     if delivery.status == "pending" and 0 < delay <= MAX_DELAY_SECONDS:
         wake(platform, receiver, math.ceil(delay))
+    if delivery.subscription:
+        subscriptions.note_attempt(platform, delivery.subscription, delivery)
     return pause
 
 

@@ -16,6 +16,7 @@ from groundplan.domain.events.types import EventType, type_fault
 from groundplan.domain.identity.principals import Caller, Principal
 from groundplan.domain.identity.roles import ORGANIZATION, SYSTEM
 from groundplan.domain.notifications import webhook_targets
+from groundplan.domain.notifications.deliveries import Delivery
 from groundplan.domain.notifications.slack import APP, SlackApp
 from groundplan.domain.notifications.subscriptions import (
     MOST_OF_A_PRINCIPAL,
@@ -132,6 +133,12 @@ def end(platform: Platform, id: str, why: str) -> None:
     if (subscription := platform.store.get(Subscription, id)) and not subscription.ended:
         subscription.ended = why
         platform.store.save(subscription, _event("subscription.ended", SYSTEM, subscription))
+
+
+@retried
+def note_attempt(platform: Platform, id: str, delivery: Delivery) -> None:
+    if (subscription := platform.store.get(Subscription, id)) and subscription.note_attempt(delivery):
+        platform.store.save(subscription)
 
 
 def on_principal_disabled(platform: Platform, disabling: Event) -> None:
