@@ -4,9 +4,9 @@ from groundplan.domain.base.errors import NotFound, Refusal
 from groundplan.domain.identity.roles import ORGANIZATION
 from groundplan.services.identity import grants
 from groundplan.services.platform import platform
-from groundplan.wire.identity import NewGrant
 from groundplan_functions.portal.forms import choices, edits
-from groundplan_functions.portal.forms.plain import or_back_to, text
+from groundplan_functions.portal.forms import grants as grant_form
+from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
 from groundplan_functions.portal.web import Reply, Request, address, redirect
@@ -26,16 +26,21 @@ def listing(request: Request, refusal: Refusal | None = None) -> Reply:
     scopes = [choices.WHOLE, *choices.template_scopes()]
     if scope not in dict(scopes):
         raise NotFound("That is neither the organization nor a template. A resource has the tab Access.")
+    # Read first, so that it is never newer than the grants that are shown.
+    tag = grants.tag(platform(), caller, scope)
+    page = grants.page(platform(), caller, scope, _PAGE, request.query["cursor"] or None)
+    may_change = caller.has("owner" if scope == ORGANIZATION else "admin")
     return render(
         request,
         "admin/grants.html",
         refusal,
-        # Read first, so that it is never newer than the grants that are shown.
-        tag=grants.tag(platform(), caller, scope),
-        page=grants.page(platform(), caller, scope, _PAGE, request.query["cursor"] or None),
+        tag=tag,
+        page=page,
         scope=scope,
         scopes=scopes,
-        may_change=caller.has("owner" if scope == ORGANIZATION else "admin"),
+        may_change=may_change,
+        names=grant_form.suggestions(request, page.items) if may_change else [],
+        lowering=grant_form.lowering(request, scope),
     )
 
 
@@ -46,12 +51,4 @@ def change(request: Request) -> Reply:
     if sent["revoke"]:
         grants.revoke(platform(), request.caller, sent["revoke"], edits.tag(sent))
         return redirect(back, "The role is taken away.")
-    who = text(sent, "who")
-    new = {"group" if sent["kind"] == "group" else "principal": who, "role": sent["role"]}
-    made = grants.grant(
-        platform(),
-        request.caller,
-        NewGrant.model_validate({**new, "scope": _scope(request)}),
-        edits.tag(sent),
-    )
-    return redirect(back, f"{who} now has the role {made.role}.")
+    return redirect(back, grant_form.submit(request, _scope(request)))

@@ -2,16 +2,14 @@
 
 from functools import partial
 
-from pydantic import ValidationError
-
 from groundplan.domain.base import limits
-from groundplan.domain.base.errors import Invalid, Refusal
+from groundplan.domain.base.errors import Refusal
 from groundplan.domain.identity.roles import ORGANIZATION, ROLES
 from groundplan.services.identity import grants
 from groundplan.services.platform import platform
-from groundplan.wire.identity import NewGrant
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms import edits
+from groundplan_functions.portal.forms import grants as grant_form
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -34,12 +32,15 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
     # Read first, so that it is never newer than the grants that are shown.
     tag = grants.tag(platform(), caller, id)
     found = [read(scope) for scope in scopes]
+    shown = [grant for page in found for grant in page.items]
     return render(
         request,
         "resources/access.html",
         refusal,
         resource=resource,
-        grants=[grant for page in found for grant in page.items],
+        grants=shown,
+        names=grant_form.suggestions(request, shown) if lineage.allows(caller, "owner") else [],
+        lowering=grant_form.lowering(request, id),
         partial=not caller.role or any(page.next for page in found),
         ancestors=ancestors,
         role=lineage.role(caller),
@@ -50,18 +51,9 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
 
 
 @pages.post("/resources/<id>/access")
-@or_back_to(show)
+@or_back_to(show, principal="who", group="who", scope="who")
 def grant(request: Request, id: str) -> Reply:
-    form = request.form
-    kind = "group" if form["kind"] == "group" else "principal"
-    try:
-        new = NewGrant.model_validate({kind: form["who"].strip(), "role": form["role"], "scope": id})
-        grants.grant(platform(), request.caller, new, edits.tag(form))
-    except ValidationError:
-        return show(request, id, Invalid.field("who", f"That is not the name of a {kind}."))
-    except Invalid as refusal:
-        return show(request, id, Invalid.field("who", refusal.errors[0].message))
-    return redirect(request.path, f"{form['who']} now has the role {new.role}.")
+    return redirect(request.path, grant_form.submit(request, id))
 
 
 @pages.post("/resources/<id>/access/revoke")

@@ -11,7 +11,7 @@ from groundplan.domain.base.preconditions import require_unchanged
 from groundplan.domain.events.event import FieldChange, event, resource_event
 from groundplan.domain.events.types import EventType
 from groundplan.domain.identity.principals import Caller, Organization
-from groundplan.domain.identity.roles import ORGANIZATION, Role, group_subject, principal_subject
+from groundplan.domain.identity.roles import ORGANIZATION, Role, group_subject, includes, principal_subject
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.templates.template import Template
 from groundplan.services import access, paths
@@ -94,12 +94,23 @@ def tag(platform: Platform, caller: Caller, scope: str) -> str:
     return digest(_scope_to_read(platform, caller, scope).grants)
 
 
+def _subject(new: NewGrant) -> str:
+    return principal_subject(new.principal) if new.principal else group_subject(new.group or "")
+
+
+def role_lowered_by(platform: Platform, caller: Caller, new: NewGrant) -> Role | None:
+    """The stronger role in the same scope that this grant would replace."""
+    scope = paths.id_of(platform, caller, "scope", new.scope)
+    held = _scope_to_change(platform, caller, scope).grants.get(_subject(new))
+    return held if held and not includes(new.role, held) else None
+
+
 def grant(platform: Platform, caller: Caller, new: NewGrant, tag: str | None = None) -> GrantView:
     """A grant replaces an earlier role, so with the scope's `tag` it is refused if a role has changed."""
     if (new.principal is None) == (new.group is None):
         raise Invalid.field("principal", "Give either a principal or a group.")
     new = paths.with_ids(platform, caller, new, "scope")
-    subject = principal_subject(new.principal) if new.principal else group_subject(new.group or "")
+    subject = _subject(new)
 
     def decide(record: Scope) -> Role:
         if tag not in (None, digest(record.grants)):
