@@ -44,8 +44,22 @@ def versions(resource: ResourceName, limit: Limit = None) -> None:
     client = Client()
     found = first(client.state.versions(client.resources.find(resource).id), limit)
     if not output.result(found):
-        rows = ([v.id, output.moment(v.time), str(v.size), "current" * v.current] for v in found)
-        output.table(["version", "written", "bytes", "notes"], rows, empty="No state has been written yet.")
+        rows = (
+            [
+                v.id,
+                output.moment(v.time),
+                "" if v.serial is None else str(v.serial),
+                v.run or "",
+                str(v.size),
+                "current" * v.current,
+            ]
+            for v in found
+        )
+        output.table(
+            ["version", "written", "serial", "run", "bytes", "notes"],
+            rows,
+            empty="No state has been written yet.",
+        )
 
 
 @app.command()

@@ -29,6 +29,12 @@ class StateVersionView(Model):
     time: datetime | None
     size: int
     current: bool
+    serial: int | None = Field(
+        default=None, description="Null if the file is damaged, or was too large to read for this page."
+    )
+    run: str | None = Field(
+        default=None, description="The run that wrote it, or wrote the version that it restores."
+    )
 
 
 class DownloadRequest(Body):

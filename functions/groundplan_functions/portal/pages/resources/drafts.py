@@ -3,7 +3,7 @@
 from groundplan.domain.base.errors import NotFound, Refusal
 from groundplan.services.platform import platform
 from groundplan.services.resources import edit, revisions
-from groundplan_functions.portal import lookups
+from groundplan_functions.portal import lookups, stale_notice
 from groundplan_functions.portal.forms import edits
 from groundplan_functions.portal.forms.plain import or_back_to
 from groundplan_functions.portal.rendering import render
@@ -60,4 +60,4 @@ def restore(request: Request, id: str, number: str) -> Reply:
     resource = edit.restore(platform(), request.caller, id, _number(number), edits.revision(request.form))
     if resource.draft:
         return redirect(f"/resources/{id}/draft", f"Revision {number} is now the draft.")
-    return redirect(f"/resources/{id}", f"Revision {number} is restored.")
+    return redirect(f"/resources/{id}", stale_notice.after_edit(resource, f"Revision {number} is restored."))

@@ -1,6 +1,7 @@
 """A resource's state file: its versions and its lock."""
 
 from groundplan.domain.base.errors import Refusal
+from groundplan.domain.runs.run import Run
 from groundplan.services.platform import platform
 from groundplan.services.resources.restore_state import restore
 from groundplan.services.state import admin
@@ -21,12 +22,14 @@ def show(
     request: Request, id: str, refusal: Refusal | None = None, download: StateDownload | None = None
 ) -> Reply:
     caller = request.caller
+    page = admin.versions(platform(), caller, id, _PAGE, request.query["cursor"] or None)
     return render(
         request,
         "resources/state.html",
         refusal,
         state=admin.read(platform(), caller, id),
-        page=admin.versions(platform(), caller, id, _PAGE, request.query["cursor"] or None),
+        page=page,
+        runs=platform().store.many(Run, {each.run for each in page.items if each.run}),
         resource=lookups.resource(request, id)[0],
         download=download,
     )

@@ -14,7 +14,7 @@ from groundplan.domain.base.records import Listing
 from groundplan.domain.base.values import Value
 from groundplan.domain.events.event import Event, FieldChange, resource_event
 from groundplan.domain.identity.roles import SYSTEM
-from groundplan.domain.resources.changes import between, is_stale
+from groundplan.domain.resources.changes import between, is_stale, stale_reasons
 from groundplan.domain.resources.inheritance import snapshot_of
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.listings import BY_INTEGRATION, DESCENDANTS, REFERRERS
@@ -48,6 +48,21 @@ def reached(platform: Platform, resource: Resource, changed_outputs: list[str]) 
                     template=each.template,
                     outside=resource.id not in each.ancestors,
                 )
+
+
+def stale_because_of(platform: Platform, resource_id: str) -> tuple[list[Resource], bool]:
+    """The descendants that have not applied this resource's values, and whether all were looked at.
+
+    Their stored flag follows an edit only later, so this works it out, for one page of them.
+    """
+    page = unreadable.skipped(platform).page(Resource, DESCENDANTS.of(resource_id), limits.PAGE, None)
+    live = (each for each in page.items if each.state == "provisioned" and not each.abstract)
+    stale = [
+        each.resource
+        for each in access.lineages(platform, live).values()
+        if any(reason.resource == resource_id for reason in stale_reasons(each))
+    ]
+    return stale, page.next is None
 
 
 def _dependants(platform: Platform, resource: Resource) -> Iterator[Resource]:

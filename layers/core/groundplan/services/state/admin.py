@@ -15,6 +15,7 @@ from groundplan.domain.resources.resource import Resource
 from groundplan.domain.state.contents import Contents
 from groundplan.services import access, known_secrets
 from groundplan.services.platform import Platform
+from groundplan.services.state import version_origins
 from groundplan.services.state.door import DOWNLOAD_SECONDS, RESCUED, Door
 from groundplan.wire.state import (
     DownloadRequest,
@@ -35,12 +36,13 @@ def read(platform: Platform, caller: Caller, resource_id: str) -> StateView:
 def versions(
     platform: Platform, caller: Caller, resource_id: str, limit: int, cursor: str | None
 ) -> Items[StateVersionView]:
-    _, door = _open(platform, caller, resource_id, "list its state's versions")
+    resource, door = _open(platform, caller, resource_id, "list its state's versions")
     after = from_cursor(cursor)
     size = None if after else door.rescued_size()
     found = [] if size is None else [StateVersionView(id=RESCUED, time=None, size=size, current=False)]
     stored = door.versions(limit + 1, None if after in ("", RESCUED) else after)
     found += [StateVersionView(**version.model_dump()) for version in stored]
+    version_origins.add_to(platform, resource, door, found[:limit])
     return Items(items=found[:limit], next=to_cursor(found[limit - 1].id) if len(found) > limit else None)
 
 

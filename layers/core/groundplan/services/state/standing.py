@@ -63,12 +63,10 @@ def of_version(platform: Platform, lineage: Lineage, state: Contents) -> Found:
 def apply_that_left(platform: Platform, resource: Resource, state: Contents) -> Apply | None:
     """The latest, since an apply that changes nothing leaves the same bytes as the one before it."""
     fingerprint = state.fingerprint
-    return next(
-        (each for each in _applies(platform, resource) if each.state_fingerprint == fingerprint), None
-    )
+    return next((each for each in applies(platform, resource) if each.state_fingerprint == fingerprint), None)
 
 
-def _applies(platform: Platform, resource: Resource) -> Iterator[Apply]:
+def applies(platform: Platform, resource: Resource) -> Iterator[Apply]:
     """Newest first."""
     task = resource.objects_task
     for _ in range(_APPLIES_SEARCHED):
@@ -91,9 +89,7 @@ def _latest_record(platform: Platform, lineage: Lineage) -> Snapshot:
     """The best guess of what made a state's objects. A destroy or a drift check is planned from it."""
     resource = lineage.resource
     record = resource.used
-    if record is None and (
-        run := next((each.run for each in _applies(platform, resource) if each.run), None)
-    ):
+    if record is None and (run := next((each.run for each in applies(platform, resource) if each.run), None)):
         record = platform.store.must(Run, run).snapshot
     if record is None or not _can_run(platform, resource, record):
         record = snapshot_of(lineage, resource.settings)
@@ -118,7 +114,7 @@ def _read_from_file(platform: Platform, lineage: Lineage, state: Contents) -> Fo
     if not lineage.version(resource.settings.version).generator:
         standing.outputs = _outputs(platform, lineage, document, secrets)
     by_address = {each.address: each for each in known}
-    last_run = next((each.run for each in _applies(platform, resource) if each.run), "")
+    last_run = next((each.run for each in applies(platform, resource) if each.run), "")
     objects = []
     for one in state_objects.managed_objects(document, secrets):
         if one.address == _INVENTORY:
@@ -134,7 +130,7 @@ def _read_from_file(platform: Platform, lineage: Lineage, state: Contents) -> Fo
 
 def _latest_objects(platform: Platform, resource: Resource) -> list[HeldObject]:
     """Those of the last apply that left any. They have the ids, edges and runs that only a runner knows."""
-    held = (applied_objects.held(platform, each.id) for each in islice(_applies(platform, resource), 10))
+    held = (applied_objects.held(platform, each.id) for each in islice(applies(platform, resource), 10))
     return [each for each in next(filter(None, held), []) if each.status != "orphaned"]
 
 
