@@ -48,6 +48,13 @@ def test_a_move_names_only_the_parents_that_the_reader_may_see(memory):
     assert f"{top}/shop" in text and f"{top}/secret-project" not in text
 
 
+def test_a_tag_reads_as_its_value(memory):
+    api = Api(memory)
+    team = api.create(api.template(None), dependency_tags=[{"name": "team", "value": "shop"}])
+    api.edit(team, dependency_tags=[{"name": "team", "value": "retail", "inherited_by_children": True}])
+    assert "shop → retail (inherited)" in portal_of(api)(f"/resources/{team['id']}/audit").text
+
+
 def test_who_is_found_in_any_case(memory):
     api = Api(memory)
     api.person("admin", name="McRae").template(None)

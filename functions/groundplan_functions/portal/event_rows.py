@@ -18,11 +18,13 @@ from groundplan.services.events import audit
 from groundplan.services.platform import platform
 from groundplan.wire.identity import AuditItem
 from groundplan_functions.portal import wording
-from groundplan_functions.portal.event_sentences import link, sentence
+from groundplan_functions.portal.event_sentences import link, sentence, starts_run
 from groundplan_functions.portal.web import address
 
 _RESOURCE_ID = re.compile(r"\bres_[0-9a-z]{20}\b")
 _MOST_NAMED = 200
+# Of a tag or a config.
+_MARKS = {"inherited_by_children": "inherited", "locked": "locked"}
 
 # By the first segment of an event's subject: how its name is introduced, and its page.
 _NAMED = {
@@ -66,6 +68,14 @@ class Row:
     remarks: list[str]
     changes: list[ChangeLine]
     facts: dict[str, str]
+
+    @property
+    def is_routine(self) -> bool:
+        """A step of a run that another row tells better, or that follows by itself."""
+        type, changes = self.item.type.removeprefix(PREFIX), self.item.changes
+        if type == "resource.status_changed":
+            return "state" not in changes
+        return type == "run.status_changed" and not starts_run(self.item) and self.item.outcome == "success"
 
 
 def rows(caller: Caller, items: list[AuditItem]) -> list[Row]:
@@ -171,28 +181,27 @@ def _remarks(item: AuditItem) -> list[str]:
     facts = item.details
     # Every event of a run or a batch repeats its reason, and those at its end its error.
     is_repeated = bool(facts.run or facts.batch)
-    begins = item.type.endswith("batch.started") or (
-        item.type.endswith("run.status_changed")
-        and "status" in item.changes
-        and not item.changes["status"].before
-    )
+    begins = item.type.endswith("batch.started") or starts_run(item)
     reason = facts.reason if (begins or not is_repeated) and item.outcome != "refused" else None
     error = None if item.type.endswith("resource.status_changed") else facts.error
     return [text for text in (reason, facts.comment, error) if text]
 
 
 def _changes(item: AuditItem, names: _Names) -> list[ChangeLine]:
-    if item.type.removeprefix(PREFIX).startswith(_CHANGES_SAID) and not item.type.endswith("grant.created"):
-        return []
     if item.type.endswith("grant.created"):
         replaced = (each for each in item.changes.values() if each.before)
         return [ChangeLine("role", str(each.before), str(each.after), False) for each in replaced]
+    if item.type.removeprefix(PREFIX).startswith(_CHANGES_SAID):
+        return []
 
-    def shown(value: Json) -> str | None:
+    def shown(field: str, value: Json) -> str | None:
+        if field.startswith("dependency_") and isinstance(value, dict) and "value" in value:
+            marks = [word for name, word in _MARKS.items() if value.get(name)]
+            return _text(value["value"]) + (f" ({', '.join(marks)})" if marks else "")
         return None if value is None else names.in_text(_text(value))
 
     return [
-        ChangeLine(names.in_text(field), shown(each.before), shown(each.after), each.sensitive)
+        ChangeLine(names.in_text(field), shown(field, each.before), shown(field, each.after), each.sensitive)
         for field, each in item.changes.items()
         # A new record lists its empty fields too.
         if each.before is not None or each.after not in ("", [], {})

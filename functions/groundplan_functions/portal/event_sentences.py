@@ -131,9 +131,14 @@ _STATES = {
 }
 
 
+def starts_run(item: AuditItem) -> bool:
+    status = item.changes.get("status")
+    return item.type == PREFIX + "run.status_changed" and status is not None and status.before is None
+
+
 def pattern_of(item: AuditItem) -> str | None:
     type = item.type.removeprefix(PREFIX)
-    if type == "run.status_changed" and "status" in item.changes and item.changes["status"].before is None:
+    if starts_run(item):
         return "{actor} started the {run} of {it}"
     if item.outcome == "failure" and type in _FAILED:
         return _FAILED[type]

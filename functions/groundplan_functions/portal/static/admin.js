@@ -42,7 +42,6 @@ async function send(form, submitter) {
     const fresh = document.getElementById(old.id);
     if (fresh) Object.assign(fresh, old.files ? { files: old.files } : { value: old.value });
   }
-  showSection();
   const news = document.querySelector("[aria-invalid=true]") ?? document.querySelector("main [role=alert], .once button");
   (news ?? document.getElementById(focused))?.focus();
   if (document.querySelector("[data-again]")) {
@@ -99,9 +98,3 @@ document.addEventListener("click", async ({ target }) => {
   await save(target).catch((error) => toast(`Nothing was exported. ${error.message}`));
   target.disabled = false;
 });
-
-function showSection() {
-  const here = document.querySelector(".sections [aria-current]");
-  if (here) here.parentElement.scrollLeft = here.offsetLeft - 120;
-}
-showSection();
