@@ -2,13 +2,15 @@
 
 import time
 from datetime import UTC
+from functools import partial
 
 from groundplan.domain.base import limits
 from groundplan.domain.events.types import TYPES
 from groundplan.services.events import actors, audit
 from groundplan.services.platform import platform
+from groundplan.wire import csv_lists
 from groundplan.wire.identity import AuditFilter
-from groundplan_functions.portal import event_rows
+from groundplan_functions.portal import event_rows, exports
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import filled
 from groundplan_functions.portal.rendering import render
@@ -24,7 +26,7 @@ _EXPORT_SECONDS = 10
 
 
 def _wanted(request: Request, order: str) -> AuditFilter:
-    given = filled(request.query, "resource", "actor", "type", "outcome", "since", "until")
+    given = filled(request.query, "resource", "ancestor", "actor", "type", "outcome", "since", "until")
     wanted = AuditFilter.model_validate({**given, "order": order})
     wanted.actor = actors.as_stored(platform(), wanted.actor)
     for name in ("since", "until"):
@@ -36,6 +38,10 @@ def _wanted(request: Request, order: str) -> AuditFilter:
 @pages.get("/admin/audit")
 def listing(request: Request) -> Reply:
     caller, wanted = request.caller, _wanted(request, "desc")
+    if request.query["format"] == "csv":
+        return exports.download(
+            "audit", "audit", csv_lists.AUDIT, partial(audit.page, platform(), caller, wanted)
+        )
     page = audit.page(platform(), caller, wanted, _PAGE, request.query["cursor"] or None)
     return render(
         request,
