@@ -13,9 +13,10 @@ from groundplan.domain.base.preconditions import tag_of
 from groundplan.domain.resources.health import health_of
 from groundplan.services.platform import platform
 from groundplan.services.resources import revisions
+from groundplan.wire import json_documents, value_diff
 from groundplan.wire.resources import ResourceView
 from groundplan_functions.api import problems
-from groundplan_functions.portal import assets, diffs, navigation, wording
+from groundplan_functions.portal import assets, navigation, wording
 from groundplan_functions.portal.forms.edits import Edits, revision
 from groundplan_functions.portal.web import Fields, Reply, Request, address, cookie_name
 
@@ -43,7 +44,8 @@ def _environment() -> Environment:
         "csrf": _csrf,
         "tag_of": tag_of,
         "health_of": health_of,
-        "diff_lines": diffs.lines,
+        "value_diff": value_diff,
+        "document_rows": json_documents.rows,
         "navigation": navigation,
         "cookie_name": cookie_name,
     }

@@ -1,6 +1,5 @@
 """How values read on a page. Each function is a filter in the templates."""
 
-import json
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import pairwise
@@ -11,6 +10,7 @@ from markupsafe import Markup, escape
 from groundplan.domain.base.ids import now
 from groundplan.domain.base.model import Json
 from groundplan.domain.costs.cost import dollars
+from groundplan.wire.value_diff import literal
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -70,15 +70,22 @@ def duration(span: timedelta) -> str:
     )
 
 
-def literal(value: Json) -> str:
-    """JSON, on one line while that is short."""
-    line = json.dumps(value, ensure_ascii=False)
-    return line if len(line) <= 72 else json.dumps(value, ensure_ascii=False, indent=2)
-
-
 def plain(value: Json) -> str:
     """Text without quotes, as one would paste it."""
     return value if isinstance(value, str) else literal(value)
+
+
+def in_brief(value: Json) -> str:
+    """On one line, without the quotes and outer brackets of JSON."""
+
+    def part(item: Json) -> str:
+        return f"({in_brief(item)})" if item and isinstance(item, list | dict) else in_brief(item)
+
+    if value in ("", [], {}):
+        return "empty text" if value == "" else "empty list" if value == [] else "empty map"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}: {part(item)}" for key, item in value.items())
+    return ", ".join(map(part, value)) if isinstance(value, list) else plain(value)
 
 
 @cache
@@ -108,4 +115,4 @@ def gist(text: str) -> str:
     return "".join(" " if part.type.endswith("break") else part.content for part in parts)
 
 
-FILTERS = (words, setting, counted, when, duration, literal, plain, markdown, gist, dollars)
+FILTERS = (words, setting, counted, when, duration, literal, plain, in_brief, markdown, gist, dollars)

@@ -16,7 +16,7 @@ from groundplan.domain.costs.cost import Cost, ObjectCost
 from groundplan.domain.runs.plans import Change, PlanFacts, Summary
 from groundplan.wire.batches import MemberView
 from groundplan.wire.forecasts import MemberForecast
-from groundplan.wire.plan_text import Detail, change_lines, cost_line, harmless, value_lines
+from groundplan.wire.plan_text import DOCUMENT_MARGIN, Detail, change_lines, cost_line, harmless, value_lines
 from groundplan.wire.runs import RunView
 
 # GitHub refuses a comment of more than 65,535 characters. The rest is left for headings and links.
@@ -94,7 +94,8 @@ def _diff(changes: Iterable[Change]) -> Iterator[str]:
             for line in change_lines(change, Detail.CHANGES)
         )
         yield f"{_DIFF_SIGNS.get(change.action, '#')} {first.strip().partition(' ')[2]}"
-        yield from rest
+        # Only a sign in the first column colours its line.
+        yield from (re.sub(f"^({DOCUMENT_MARGIN})([+-])", r"\2\1", line) for line in rest)
 
 
 def of_run(title: str, run: RunView, changes: Iterable[Change], costs: Iterable[ObjectCost] = ()) -> str:

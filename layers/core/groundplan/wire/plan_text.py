@@ -9,6 +9,7 @@ from groundplan.domain.base.model import Json
 from groundplan.domain.costs.cost import ObjectCost, dollars
 from groundplan.domain.events.event import FieldChange
 from groundplan.domain.runs.plans import AttributeChange, Change
+from groundplan.wire import value_diff
 
 # Plain text, or text and its style.
 Part = str | tuple[str, str]
@@ -25,6 +26,14 @@ _SIGNS = {
     "forget": (".", "magenta"),
     "read": ("<=", "dim"),
 }
+_DOCUMENT_SIGNS = {
+    "removed": ("-", "red"),
+    "added": ("+", "green"),
+    "kept": (" ", ""),
+    "remark": (" ", "dim"),
+}
+# What stands before the sign on a line of a JSON document.
+DOCUMENT_MARGIN = " " * 8
 _VALUE_CHARACTERS = 60
 
 
@@ -79,12 +88,12 @@ def change_lines(change: Change, detail: Detail) -> Iterator[list[Part]]:
     # One element of a map or list must keep its path, or it reads as the whole output.
     is_whole_value = [each.path for each in change.attributes] == ["value"]
     if change.kind == "output" and is_whole_value and detail is not Detail.OBJECTS:
-        yield [*line, " = ", *_transition(change, change.attributes[0])]
+        yield from _attribute_lines([*line, " = "], change, change.attributes[0])
         return
     yield line
     width = min(max((len(each.path) for each in shown), default=0), 40)
     for attribute in shown:
-        yield [f"      {attribute.path:<{width}} = ", *_transition(change, attribute)]
+        yield from _attribute_lines([f"      {attribute.path:<{width}} = "], change, attribute)
     if change.attributes_omitted and detail is not Detail.OBJECTS:
         yield [(f"      and {change.attributes_omitted} more attributes, too many to keep", "dim")]
 
@@ -97,18 +106,30 @@ def _is_shown(change: Change, attribute: AttributeChange, detail: Detail) -> boo
     return change.action not in ("destroy", "forget")
 
 
+def _attribute_lines(start: list[Part], change: Change, attribute: AttributeChange) -> Iterator[list[Part]]:
+    if attribute.sensitive or not value_diff.are_documents(attribute.before, attribute.after):
+        yield [*start, *_transition(change, attribute), *_remarks(attribute)]
+        return
+    yield [*start, ("(JSON)", "dim"), *_remarks(attribute)]
+    for kind, text in value_diff.of_attribute(change.action, attribute):
+        sign, style = _DOCUMENT_SIGNS[kind]
+        yield [DOCUMENT_MARGIN, (f"{sign} {text}", style)]
+
+
 def _transition(change: Change, attribute: AttributeChange) -> list[Part]:
     before = value(attribute.before)
     after = ("(known after apply)", "dim") if attribute.unknown else (value(attribute.after), "")
-    parts: list[Part]
     if attribute.sensitive:
-        parts = [("(sensitive)", "dim")]
-    elif change.action in ("add", "read"):
-        parts = [after]
-    elif change.action in ("destroy", "forget"):
-        parts = [before]
-    else:
-        parts = [(before, "red"), " -> ", (after[0], after[1] or "green")]
+        return [("(sensitive)", "dim")]
+    if change.action in ("add", "read"):
+        return [after]
+    if change.action in ("destroy", "forget"):
+        return [before]
+    return [(before, "red"), " -> ", (after[0], after[1] or "green")]
+
+
+def _remarks(attribute: AttributeChange) -> list[Part]:
+    parts: list[Part] = []
     if attribute.truncated:
         parts.append((" (cut short)", "dim"))
     if attribute.forces_replacement:
