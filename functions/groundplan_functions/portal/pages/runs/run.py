@@ -9,7 +9,7 @@ from groundplan.services.jobs.expired_plans import PlanExpired
 from groundplan.services.notifications import recipients
 from groundplan.services.platform import platform
 from groundplan.services.resources import views
-from groundplan.services.runs import decisions, queries
+from groundplan.services.runs import decisions, failures, queries
 from groundplan.wire.runs import OverrideReason, Remark
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms.plain import text
@@ -53,6 +53,7 @@ def show(request: Request, id: str, refusal: Refusal | None = None) -> Reply:
         if plan and not known
         else None,
         expired=expired,
+        outcomes=failures.objects_after(platform(), stored),
         places=lookups.places_of_runs(caller, [run]),
         plans_current_settings=run.revision == resource.revision and not stored.speculative,
         obstacle=decider_obstacle(lineage, caller, "approve") if may_decide else None,
