@@ -212,6 +212,52 @@ def test_using_an_output_begins_with_the_one_of_the_same_name(api, page, echo):
     assert saved(page, api)["references"] == {"text": {"resource": parent["id"], "output": "text"}}
 
 
+def test_no_sensitive_output_is_preselected_and_none_outlasts_its_parent(api, page):
+    above = api.template('output "text" { value = "a" }\noutput "size" {\n value = 1\n sensitive = true\n}')
+    first, second = (api.provisioned(above) for _ in range(2))
+    page.goto(f"/catalogue/{api.template(parents=[above])}/new?parents={first['id']}")
+    page.get_by_label("Name", exact=True).fill(unique())
+    press(page, "Use an output for size")
+    expect(page.get_by_label("Output for size").locator("option")).to_contain_text(["size (sensitive)"])
+    expect(page.get_by_label("Output for size")).to_have_value("")
+    press(page, "Use an output for text")
+    page.get_by_label(f"Parent {above}").select_option(label=second["path"])
+    expect(page.locator("#lapsed")).to_contain_text("choose the output again for: text.")
+    assert saved(page, api)["references"] == {}
+
+
+VALIDATED = """
+variable "size" {
+  type = number
+  validation {
+    condition     = var.size < 10
+    error_message = "Use <b>fewer</b> than 10."
+  }
+}
+"""
+
+
+def test_a_form_is_quiet_until_touched_and_a_failed_validation_stands_beside_its_field(api, page):
+    begin(page, api.template(VALIDATED))
+    size, row = page.get_by_label("size", exact=True), page.locator("[data-variable=size]")
+    expect(row).to_contain_text("Required")
+    assert page.locator("form :is(.warn, .error, [aria-invalid]):visible").count() == 0
+    size.focus()
+    size.blur()
+    expect(row.locator(".warn")).to_have_text("Required")
+    size.fill("11")
+    press(page, "Create and plan")
+    press(page, "Edit")
+    expect(row.locator(".error")).to_have_text("The last run refused this value. Use <b>fewer</b> than 10.")
+    expect(size).to_be_focused()
+    size.fill("2")
+    press(page, "Save")
+    page.locator("#resource").wait_for()
+    press(page, "Edit")
+    expect(size).to_have_value("2")
+    assert row.locator(".error").count() == 0
+
+
 COLLECTIONS = """
 variable "keys" {
   type      = map(string)

@@ -20,6 +20,7 @@ from groundplan.services import known_secrets
 from groundplan.services.integrations import queries as integrations
 from groundplan.services.platform import platform
 from groundplan.services.resources import source_choices
+from groundplan.services.resources.reference_editor import outputs_of
 from groundplan.services.templates import templates, versions
 from groundplan_functions.portal.forms import providers
 from groundplan_functions.portal.lookups import readable_ancestors
@@ -48,6 +49,8 @@ class Source(Model):
     title: str
     # Those that the person may use.
     outputs: list[str]
+    sensitive_outputs: list[str]
+    is_ancestor: bool
 
 
 class Field(Model):
@@ -194,7 +197,15 @@ def _sources(caller: Caller, lineage: Lineage, rule: TemplateReference | None = 
         usable = source_choices.usable_outputs(caller, lineage.resource, each)
         if outputs := [name for name in usable if rule is None or name == rule.output]:
             note = "" if each.resource.state == "provisioned" else " (not provisioned yet)"
-            found.append(Source(id=each.resource.id, title=each.path + note, outputs=outputs))
+            is_sensitive = outputs_of(each)
+            source = Source(
+                id=each.resource.id,
+                title=each.path + note,
+                outputs=outputs,
+                sensitive_outputs=[name for name in outputs if is_sensitive[name]],
+                is_ancestor=each.resource.id in lineage.resource.ancestors,
+            )
+            found.append(source)
     return found
 
 

@@ -4,7 +4,7 @@ import { editor } from "./editors.js";
 import { firstControl, h } from "./elements.js";
 import { ask } from "./portal.js";
 import { drawProviders, findProvider, readProviders } from "./providers.js";
-import { post, showRefusal, unmark } from "./sending.js";
+import { mark, post, showRefusal, unmark } from "./sending.js";
 import { parse, write } from "./values.js";
 import { KEPT, Variable, underHeadings } from "./variables.js";
 
@@ -43,7 +43,7 @@ const lists = new Map();
 const touched = new Set();
 // What was typed for variables that the chosen version lacks, in case another is chosen again.
 const setAside = new Map();
-let model, loading, showsAll, leaving;
+let model, drawnParents, loading, showsAll, leaving;
 let variables = new Map();
 
 function storedSetting(name) {
@@ -55,11 +55,28 @@ function storedSetting(name) {
 
 const dropped = () => Object.keys({ ...model.own, ...model.references, ...model.secret_references }).filter((name) => !variables.has(name));
 
+const sourcesOf = ({ sources, fields }) => [...sources, ...fields.flatMap(({ choices }) => choices)];
+
+// An output that was picked under other parents may be another environment's. One of an ancestor still holds.
+function dropLapsedReferences(next) {
+  const wasOffered = (id) => sourcesOf(model).some((each) => each.id === id);
+  const isAncestor = (id) => sourcesOf(next).some((each) => each.id === id && each.is_ancestor);
+  const lapsed = [...setAside.keys()].filter((name) => {
+    const source = setAside.get(name)?.reference?.resource;
+    return wasOffered(source) && !isAncestor(source);
+  });
+  for (const name of lapsed) setAside.delete(name);
+  $("#lapsed").hidden = !lapsed.length;
+  $("#lapsed p").textContent = `The parents have changed, so choose the output again for: ${lapsed.join(", ")}.`;
+}
+
 function draw(next) {
   for (const [name, variable] of variables) {
     if (variable.isChanged) setAside.set(name, variable.read());
     else setAside.delete(name);
   }
+  if (model && drawnParents !== String(parents())) dropLapsedReferences(next);
+  drawnParents = String(parents());
   model = next;
   variables = new Map();
   for (const field of model.fields) {
@@ -268,10 +285,19 @@ async function send(event) {
   }
 }
 
+// What the module's own validation said in the last run.
+function showRefusedValues() {
+  for (const [name, message] of Object.entries(JSON.parse($("#refused-values")?.textContent ?? "{}"))) {
+    if (variables.has(name)) mark(variables.get(name).find(""), `The last run refused this value. ${message}`);
+  }
+  form.querySelector("[aria-invalid]")?.focus();
+}
+
 function start() {
   const first = JSON.parse($("#form-model").textContent);
   for (const name of Object.keys(LISTS)) drawList(name, parse(first.lists[name]));
   draw(first);
+  showRefusedValues();
   form.addEventListener("input", ({ target }) => {
     if (target.type === "search") return search();
     const name = target.closest("[data-list]")?.dataset.list ?? target.name;

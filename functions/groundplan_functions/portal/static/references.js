@@ -5,11 +5,13 @@ const written = (path = []) => path.map((step) => (typeof step === "string" && /
 
 // Without a `reference`, nothing is chosen yet. `asks` says in words what the version's rule asks for.
 export function referenceEditor(name, sources, reference, asks) {
-  const offered = sources.flatMap(({ id, title, outputs }) => outputs.map((output) => [{ resource: id, output }, `${title}: ${output}`]));
+  const offered = sources.flatMap(({ id, title, outputs, sensitive_outputs }) =>
+    outputs.map((output) => [{ resource: id, output }, `${title}: ${output}${sensitive_outputs.includes(output) ? " (sensitive)" : ""}`]),
+  );
   const stored = reference?.resource ? reference : null;
   let at = offered.findIndex(([each]) => each.resource === stored?.resource && each.output === stored?.output);
   if (at < 0 && stored) at = offered.push([{ resource: stored.resource, output: stored.output }, `Its present source: ${stored.output}`]) - 1;
-  const first = asks ? [h("option", { value: "" }, offered.length ? `Choose ${asks}…` : "There is none that you may use")] : [];
+  const first = asks || !stored ? [h("option", { value: "" }, offered.length ? `Choose ${asks ?? "an output"}…` : "There is none that you may use")] : [];
   const options = offered.map(([, text], index) => h("option", { value: index, selected: index === at }, text));
   const box = h("select", { ariaLabel: `Output for ${name}` }, ...first, ...options, h("option", { value: "other" }, "Another resource…"));
   const input = (label, placeholder, value = "") => h("input.mono", { ariaLabel: `${name}: ${label}`, placeholder, value, spellcheck: false });

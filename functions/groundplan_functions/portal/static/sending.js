@@ -3,7 +3,7 @@ import { Mistake, firstControl, h } from "./elements.js";
 import { ask } from "./portal.js";
 
 let marks = 0;
-function mark(element, message) {
+export function mark(element, message) {
   const note = h("p.error", { id: `error-${++marks}` }, message);
   const field = firstControl(element);
   element.insertBefore(note, element.querySelector(":scope > [id$=-notes]"));

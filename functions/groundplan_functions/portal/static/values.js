@@ -40,6 +40,14 @@ export function write(value, indent = "", margin = "") {
   return isMap ? `{${body}}` : `[${body}]`;
 }
 
+// On one line, without the quotes and outer brackets of JSON.
+export function inBrief(value) {
+  const part = (item) => (item?.size || (Array.isArray(item) && item.length) ? `(${inBrief(item)})` : inBrief(item));
+  if (value instanceof Map) return [...value].map(([key, item]) => `${key}: ${part(item)}`).join(", ") || "empty map";
+  if (Array.isArray(value)) return value.map(part).join(", ") || "empty list";
+  return String(value) || "empty text";
+}
+
 export function kindOf(value) {
   if (value instanceof Numeral) return "number";
   if (value instanceof Map) return "map";

@@ -3,7 +3,7 @@ import { editor, isNested } from "./editors.js";
 import { Mistake, announce, button, firstControl, h } from "./elements.js";
 import { secretReferenceEditor } from "./secret_reference.js";
 import { referenceEditor } from "./references.js";
-import { parse, write } from "./values.js";
+import { inBrief, parse, write } from "./values.js";
 
 // A setting is {value}, {reference}, {secret} for a secret reference, KEPT for a stored secret, or null when the resource gives none.
 export const KEPT = { kept: true };
@@ -30,13 +30,17 @@ export class Variable {
     return Boolean(this.isRequired || this.field.fallback.inherited || this.stored || this.setting || this.field.title || this.field.group || this.field.locked_by || this.field.asks);
   }
 
+  get refers() {
+    return Boolean(this.choosesOutput || this.setting?.reference || (this.field.asks && !this.setting && !this.typesValue));
+  }
+
   // A folded one builds its editor only when it is opened, which keeps a large module quick.
   draw(folded) {
     const { name, type, frozen, unique } = this.field;
     const marks = [this.field.title && name, type.split("(")[0], this.secret && "secret", frozen && "frozen once applied", unique && "unique"];
     const title = this.field.title ? h("span.title", {}, this.field.title) : h("code.title", {}, name);
     if (folded) {
-      const preview = h("span.preview.mono.muted", {}, this.field.fallback.value?.slice(0, 60) ?? "secret");
+      const preview = h("span.preview.mono.muted", {}, this.fallback === undefined ? "secret" : inBrief(this.fallback).slice(0, 60));
       this.element = h("details.fold.variable", {}, h("summary", {}, title, preview, this.status), this.body);
       this.element.addEventListener("toggle", () => this.editor || this.fill());
     } else {
@@ -57,13 +61,14 @@ export class Variable {
     const { asks, choices, locked_by } = this.field;
     if (locked_by && !asks) return this.fillLocked(notes);
     const { reference, secret } = this.setting ?? {};
-    const refers = Boolean(reference || (asks && !this.setting && !this.typesValue));
-    if (secret) this.editor = secretReferenceEditor(name, secret);
+    const { refers } = this;
+    if (this.choosesOutput) this.editor = this.outputChooser();
+    else if (secret) this.editor = secretReferenceEditor(name, secret);
     else if (refers) this.editor = referenceEditor(name, asks ? choices : this.sources, reference, asks);
     else this.editor = this.valueEditor(shape, options);
     this.reset = button("Reset", `Reset ${name}`, () => {
       this.replacing = false;
-      this.become(null);
+      this.become(this.choosesOutput && !this.typed ? this.setting : null);
     });
     const tools = [
       this.reset,
@@ -71,12 +76,7 @@ export class Variable {
         target.textContent = this.element.classList.toggle("secret") ? "Show" : "Hide";
         target.ariaLabel = `${target.textContent} ${name}`;
       }),
-      !refers && this.field.takes_outputs && button("Use an output", `Use an output for ${name}`, () => {
-        const namesake = this.sources.find(({ outputs }) => outputs.includes(name));
-        const { id = "", outputs = [""] } = namesake ?? this.sources[0] ?? {};
-        this.typesValue = false;
-        this.become(asks ? null : { reference: { resource: id, output: namesake ? name : outputs[0] } });
-      }),
+      !refers && this.field.takes_outputs && button("Use an output", `Use an output for ${name}`, () => this.useOutput()),
       refers && asks && !locked_by && button("Type a value", `Type a value for ${name}`, () => {
         this.typesValue = true;
         this.become(null);
@@ -84,6 +84,10 @@ export class Variable {
       this.field.takesSecret && !secret && !locked_by && button("Use an AWS secret", `Use an AWS secret for ${name}`, () => this.become({ secret: { arn: "", key: null } })),
       !refers && !secret && button(this.raw ? "Editor" : "JSON", `${name}: switch to ${this.raw ? "the editor" : "JSON"}`, () => this.switchMode()),
     ];
+    this.editor.element.addEventListener("focusout", () => {
+      this.visited = true;
+      this.showStatus();
+    });
     this.editor.element.addEventListener("input", () => {
       this.typed = true;
       this.showStatus();
@@ -93,9 +97,25 @@ export class Variable {
     this.showStatus();
   }
 
+  // Only an output of the variable's own name is chosen for the person, and never a sensitive one.
+  useOutput() {
+    const { name, asks } = this.field;
+    const namesake = this.sources.find(({ outputs, sensitive_outputs }) => outputs.includes(name) && !sensitive_outputs.includes(name));
+    this.typesValue = false;
+    if (asks) this.become(null);
+    else if (namesake) this.become({ reference: { resource: namesake.id, output: name } });
+    else this.become(this.setting, { choosesOutput: true });
+  }
+
+  // Until an output is chosen, the variable stays as it was.
+  outputChooser() {
+    const inner = referenceEditor(this.field.name, this.sources);
+    return { ...inner, read: () => inner.read() ?? this.setting };
+  }
+
   fillLocked(notes) {
     const { fallback } = this.field;
-    const element = h("div", {}, fallback && h("pre.fixed", {}, fallback.value ?? "A secret"));
+    const element = h("div", {}, fallback && h("pre.fixed", {}, this.fallback === undefined ? "A secret" : inBrief(this.fallback)));
     this.editor = { element, read: () => null, find: () => element };
     const removal = this.stored ? [h("p.hint", {}, "This resource has a value of its own, which saving removes.")] : [];
     this.body.replaceChildren(...notes, element, ...removal);
@@ -153,8 +173,8 @@ export class Variable {
     }
   }
 
-  become(setting) {
-    Object.assign(this, { setting, typed: false });
+  become(setting, { choosesOutput = false } = {}) {
+    Object.assign(this, { setting, choosesOutput, typed: false });
     this.fill();
     announce(this.body);
     firstControl(this.body)?.focus();
@@ -177,11 +197,11 @@ export class Variable {
     const isSet = this.isChanged ? this.typed || Boolean(this.setting) : Boolean(this.stored);
     const overrides = isSet && fallback?.inherited;
     const [text, tone] = isSet
-      ? [this.setting?.reference || (asks && !this.setting && !this.typesValue) ? "From an output" : this.setting?.secret ? "From an AWS secret" : "Set here", "info"]
-      : fallback ? [fallback.source, fallback.inherited ? "inherited" : "default"] : ["Required", "warn"];
+      ? [this.refers ? "From an output" : this.setting?.secret ? "From an AWS secret" : "Set here", "info"]
+      : fallback ? [fallback.source, fallback.inherited ? "inherited" : "default"] : ["Required", this.visited ? "warn" : "untouched"];
     this.status.replaceChildren(...[overrides && h("span.hint", {}, `Overrides what comes f${fallback.source.slice(1)}`), h(`span.badge.${tone}`, {}, text)].filter(Boolean));
     this.element?.classList.toggle("set", isSet);
-    if (this.reset) this.reset.hidden = !isSet;
+    if (this.reset) this.reset.hidden = !(isSet || this.choosesOutput);
   }
 
   // Opens it if it is folded, and gives the element of one of its parts.

@@ -7,6 +7,7 @@ from groundplan.services import access
 from groundplan.services.platform import platform
 from groundplan.services.resources import edit as resource_edit
 from groundplan.services.resources import revisions
+from groundplan.services.runs import failures
 from groundplan.wire.resources import ResourceChange
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms import edits, resource_form, submission
@@ -28,6 +29,7 @@ def edit(request: Request, id: str) -> Reply:
         request,
         "resources/edit.html",
         resource=resource,
+        refused_values=failures.refused_values(platform(), lineage),
         stages=lineage.resource.stages_edits,
         versions=lookups.offered_versions(request.caller, resource.template, resource.version),
         form=resource_form.build(request.caller, lineage, None),
