@@ -30,6 +30,17 @@ def test_a_destroy_without_a_refresh_asks_for_the_name_and_tells_its_approvers(a
     assert "Skip the refresh" in portal(f"/runs/{run['id']}").text
 
 
+def test_a_repair_picks_its_objects_from_a_list(api, portal, echo):
+    here, picked = f"/resources/{api.provisioned(echo)['id']}", "terraform_data.this"
+    half = portal(f"{here}/repair").press(
+        "Plan it", picked_targets=picked, targets="a.b", move_from=picked, reason="Rename", action="dry_run"
+    )
+    assert list(half.errors) == ["move_to"]
+    assert list(half.press("Plan it", move_to="no address").errors) == ["moves"]
+    repairs = api.wait(run_of(half.press("Plan it", move_to="terraform_data.that")))["repairs"]
+    assert (repairs["targets"], repairs["moves"]) == ([picked, "a.b"], {picked: "terraform_data.that"})
+
+
 def test_a_resource_is_repaired_tried_restored_and_released(api, portal, echo):
     resource = api.provisioned(echo)
     here, state = f"/resources/{resource['id']}", f"resources/{resource['id']}/state"

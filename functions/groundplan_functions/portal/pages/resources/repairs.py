@@ -12,7 +12,7 @@ from groundplan.services.runs import start
 from groundplan.wire.runs import NewRun
 from groundplan_functions.portal import lookups
 from groundplan_functions.portal.forms import choices, edits, literals
-from groundplan_functions.portal.forms.plain import filled, listed, or_back_to, text
+from groundplan_functions.portal.forms.plain import chosen, filled, listed, or_back_to, text
 from groundplan_functions.portal.forms.runs import start_as_shown
 from groundplan_functions.portal.rendering import render
 from groundplan_functions.portal.routing import Pages
@@ -23,6 +23,7 @@ pages = Pages()
 # An address may hold "=" inside the quotes of a key.
 _PAIR = re.compile(r'((?:[^="]|"(?:[^"\\]|\\.)*")+)=(.+)')
 _OBJECTS = 500
+_LISTS = ("replace", "targets", "forget")
 
 
 @pages.get("/resources/<id>/repair")
@@ -30,20 +31,34 @@ def repair_form(request: Request, id: str, refusal: Refusal | None = None) -> Re
     resource, lineage = lookups.resource(request, id)
     lineage.require(request.caller, "admin", "repair it")
     held = applied_objects.held(platform(), lineage.resource.objects_task)
-    addresses = [each.address for each in held[:_OBJECTS]]
+    addresses = sorted({each.address for each in held})
     return render(
         request,
         "resources/repair.html",
         refusal,
         resource=resource,
-        addresses=addresses,
-        total=len(held),
+        addresses=addresses[:_OBJECTS],
+        total=len(addresses),
+        typed=filled(request.form, *_LISTS, "imports", "moves"),
         draft=resource.draft and revisions.read_draft(platform(), request.caller, id),
     )
 
 
-def _pairs(sent: Fields, name: str, like: str) -> dict[str, str]:
-    pairs: dict[str, str] = {}
+def _addresses(sent: Fields, name: str) -> list[str]:
+    """Those that were ticked in the list, and those that were typed."""
+    return list(dict.fromkeys(chosen(sent, f"picked_{name}") + listed(sent, name, "\n")))
+
+
+def _pair(sent: Fields, first: str, second: str) -> dict[str, str]:
+    given = filled(sent, first, second)
+    if len(given) == 1:
+        raise Invalid.field(second if first in given else first, "Fill in both fields, or neither.")
+    return {given[first]: given[second]} if given else {}
+
+
+def _pairs(sent: Fields, name: str, like: str, fields: tuple[str, str]) -> dict[str, str]:
+    """The one in the two `fields`, and one for each line that was typed."""
+    pairs = _pair(sent, *fields)
     for line in listed(sent, name, "\n"):
         if not (found := _PAIR.fullmatch(line[:5000])):
             raise Invalid.field(name, f'Write "{line[:100]}" as {like}.')
@@ -58,19 +73,19 @@ def _pairs(sent: Fields, name: str, like: str) -> dict[str, str]:
 def repair(request: Request, id: str) -> Reply:
     sent = request.form
     repairs = {
-        **{name: listed(sent, name, "\n") for name in ("replace", "targets", "forget")},
-        "imports": _pairs(sent, "imports", "ADDRESS = ID"),
-        "moves": _pairs(sent, "moves", "FROM = TO"),
+        **{name: _addresses(sent, name) for name in _LISTS},
+        "imports": _pairs(sent, "imports", "ADDRESS = ID", ("import_address", "import_id")),
+        "moves": _pairs(sent, "moves", "FROM = TO", ("move_from", "move_to")),
     }
     # Without these checks, an empty form would update or destroy everything.
     refresh = not sent["no_refresh"]
     if refresh and not any(repairs.values()):
         raise Invalid(
-            "Name at least one object to replace, target, import, forget or move, or skip the refresh."
+            "Choose at least one object to replace, target, import, forget or move, or skip the refresh."
         )
     if sent["action"] == "destroy" and not repairs["targets"]:
         if refresh:
-            raise Invalid.field("targets", "Name the objects to destroy.")
+            raise Invalid.field("targets", "Choose the objects to destroy as targets.")
         if sent["name"].split() != lookups.resource(request, id)[0].name.split():
             raise Invalid.field(
                 "name", "With no targets, this destroys everything. Type the resource's name."
