@@ -1,5 +1,7 @@
 """Pages say where a state came from, and what an edit has left stale."""
 
+import json
+
 from support import toy
 from support.api import Api
 from support.plain_forms import portal_of
@@ -38,3 +40,8 @@ def test_a_change_that_takes_effect_at_once_names_what_it_made_stale(memory):
     page = portal_of(api)(f"/resources/{team['id']}/revisions/1")
     restored = page.press(next(each for each in page.buttons if each.startswith("Restore")))
     assert f"1 resource below is stale until updated: {below}/follows." in restored.text
+
+    west = {"dependency_configs": [{"name": "region", "value": "west", "inherited_by_children": True}]}
+    visitor, here = restored.visitor, f"/resources/{team['id']}"
+    visitor.post(f"{here}/edit", body=json.dumps(west), revision=api.read(team)["revision"])
+    assert f"Saved. 1 resource below is stale until updated: {below}/follows." in visitor.get(here).text

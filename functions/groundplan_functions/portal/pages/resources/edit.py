@@ -9,7 +9,7 @@ from groundplan.services.resources import edit as resource_edit
 from groundplan.services.resources import revisions
 from groundplan.services.runs import failures
 from groundplan.wire.resources import ResourceChange
-from groundplan_functions.portal import lookups
+from groundplan_functions.portal import lookups, stale_notice
 from groundplan_functions.portal.forms import edits, resource_form, submission
 from groundplan_functions.portal.rendering import fragment, render
 from groundplan_functions.portal.routing import Pages
@@ -46,7 +46,7 @@ def save(request: Request, id: str) -> Reply:
     except StaleRevision as refusal:
         return _conflict(request, id, revision or 1, refusal)
     notice = "Saved. The draft changes nothing until it is applied." if resource.draft else "Saved."
-    return submission.go_on(request, resource, notice)
+    return submission.go_on(request, resource, stale_notice.after_edit(resource, notice))
 
 
 def _add_untouched(change: ResourceChange, earlier: Settings) -> None:
