@@ -7,8 +7,9 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 from statistics import median
+from typing import Any
 
-from bench.runs import provision
+from bench.runs import see_through
 from support.api import Api
 from support.failures import sweep
 from support.platform import LocalPlatform
@@ -36,7 +37,7 @@ def _megabytes() -> dict[str, int]:
     return {each["Handler"]: each["MemorySize"] for each in functions}
 
 
-def _used_by(api: Api, work: Callable[[], object]) -> tuple[Use, Counter[str]]:
+def used_by(api: Api, work: Callable[[], object]) -> tuple[Use, Counter[str]]:
     before = _settled(api)
     work()
     change = {name: counts - before[name] for name, counts in _settled(api).items()}
@@ -62,14 +63,23 @@ def _typical(samples: list[Use]) -> Use:
     return {name: median(each.get(name, 0) for each in samples) for name in sorted(set().union(*samples))}
 
 
+def third_level(api: Api) -> tuple[str, Any]:
+    """A template, and a parent for its resources that has a parent itself."""
+    top = api.create(api.template(None))
+    parent = api.create(api.template(None, [top["template"]]), top)
+    return api.template(parents=[parent["template"]]), parent
+
+
 def usage(folder: Path) -> dict[str, Use]:
-    """The run is the dearer kind: its approval comes after the plan's job has ended."""
+    """The run is three levels deep, and of the dearer kind: it is approved after its job has ended."""
     with LocalPlatform(folder / "data", GROUNDPLAN_LINGER_SECONDS="0") as platform:
         api, runs, samples, partitions = Api(platform), [], [], []
-        template = api.template()
-        idle = [_used_by(api, lambda: sweep(platform))[0] for _ in range(3)]
+        template, parent = third_level(api)
+        idle = [used_by(api, lambda: sweep(platform))[0] for _ in range(3)]
         for _ in range(3):
-            used, written = _used_by(api, lambda: runs.append(provision(api, template, 0.5)))
+            used, written = used_by(
+                api, lambda: runs.append(see_through(api, api.start(api.create(template, parent)), 0.5))
+            )
             samples.append(used | {"transitions": _transitions(platform, runs[-1]["id"])})
             partitions.append(written)
     shared = set(partitions[0]).intersection(*partitions)

@@ -44,7 +44,7 @@ class FunctionGrants:
         return [*write_logs(logs), tracing, *(each for grant in grants[function] for each in grant())]
 
     def table(self) -> Grant:
-        actions = "GetItem BatchGetItem Query PutItem UpdateItem DeleteItem ConditionCheckItem"
+        actions = "GetItem BatchGetItem Query PutItem BatchWriteItem UpdateItem DeleteItem ConditionCheckItem"
         return [allow("dynamodb", actions, self.data.table.table_arn)]
 
     def artifacts(self) -> Grant:

@@ -57,7 +57,9 @@ def _read_units(reply: Json, asked_for: int) -> int:
 
 def _writes(call: Call) -> Iterator[tuple[str, int]]:
     actions = [action for entry in call.params.get("TransactItems", []) for action in entry.values()]
-    for action in actions or [call.params]:
+    batches = call.params.get("RequestItems", {}).values() if call.operation == "BatchWriteItem" else ()
+    batched = [action for requests in batches for entry in requests for action in entry.values()]
+    for action in actions or batched or [call.params]:
         if key := action.get("Item") or action.get("Key"):
             is_small = "Item" in action or key["pk"]["S"].startswith(("list#", "claim#"))
             units = math.ceil(_size(key) / _WRITE_UNIT_BYTES) if is_small else _UNSEEN_ITEM_UNITS

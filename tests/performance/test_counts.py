@@ -4,7 +4,7 @@ import pytest
 
 from bench.estate import TAG, Estate
 from bench.reads import FLAT, LARGE, PAGE, SMALL, cost, survey
-from bench.usage import reading
+from bench.usage import reading, third_level, used_by
 from support.api import Api
 from support.platform import LocalPlatform, eventually
 
@@ -92,6 +92,12 @@ def test_no_partition_key_takes_more_than_a_tenth_of_the_writes(api):
     written = reading(api)["partitions"] - before
     [(key, units)] = written.most_common(1)
     assert units <= written.total() / 10, key
+
+
+def test_a_whole_run_three_levels_deep_writes_at_most_half_again_what_the_first_release_wrote(api):
+    template, parent = third_level(api)
+    used, _ = used_by(api, lambda: api.provisioned(template, parent))
+    assert 398 < used["write units"] <= 1.5 * 398
 
 
 @pytest.mark.long

@@ -48,6 +48,17 @@ class Table:
     def delete_item(self, **request):
         return self._write_one("Delete", request)
 
+    def batch_write_item(self, RequestItems):
+        [requests] = RequestItems.values()
+        if (
+            len({_address(each["PutRequest"]["Item"]) for each in requests}) < len(requests)
+            or len(requests) > 25
+        ):
+            raise aws_error("ValidationException")
+        for each in requests:
+            self._write("Put", each["PutRequest"])
+        return {}
+
     def transact_write_items(self, TransactItems):
         actions = [pair for action in TransactItems for pair in action.items()]
         keys = {_address(_key_of(request)) for _, request in actions}

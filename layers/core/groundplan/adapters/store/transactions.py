@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial, wraps
 from types import TracebackType
-from typing import TYPE_CHECKING, NamedTuple, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, Self, TypeVar, cast
 
 from botocore.exceptions import ClientError
 
@@ -27,6 +27,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _MAX_ACTIONS = 100
+_BATCH_WRITES = 25
+_MOST_STALLS = 6
 _RETRY_SECONDS = 15
 _PASSING = (
     "ConditionalCheckFailed",
@@ -131,11 +133,13 @@ class Transaction:
     def _commit(self) -> None:
         """Records and claims always share one DynamoDB transaction, and so do list entries while they fit.
 
-        Other new entries are written before it, and other old ones are removed after it. That is safe since
-        a reader checks each entry against its record: a surplus entry is ignored, and none is ever missing.
+        Other new entries, and those of loose lists, are written before it, and other old ones are removed
+        after it. That is safe since a reader checks each entry against its record: a surplus entry is
+        ignored, and none is ever missing.
         """
         actions: list[_Action] = []
         additions: list[_ListEntry] = []
+        loose: list[_ListEntry] = []
         removals: list[_ListEntry] = []
         written: list[tuple[Record, Stored | None]] = []
         for name, (verb, record) in self._records.items():
@@ -152,7 +156,12 @@ class Transaction:
                 actions.append(({"Delete": {"Key": items.record_key(*name), **guard}}, None))
             written.append((record, new if verb == "put" else None))
             actions += self._claims(record, old, new)
-            additions += [_ListEntry(record, key, new.lock) for key in sorted(new.entries - old.entries)]
+            if added := new.entries - old.entries:
+                in_loose_lists = {
+                    items.entry_key(each, record.id) for each in record.entries() if each.listing.loose
+                }
+                additions += [_ListEntry(record, key, new.lock) for key in sorted(added - in_loose_lists)]
+                loose += [_ListEntry(record, key, new.lock) for key in sorted(added & in_loose_lists)]
             removals += [_ListEntry(record, key, old.lock) for key in sorted(old.entries - new.entries)]
         if len(actions) > _MAX_ACTIONS:
             raise TooLarge("This change touches too much at once. Make it in two smaller steps.")
@@ -161,13 +170,24 @@ class Transaction:
         actions += map(self._add, additions)
         removals, late = _split(removals, _MAX_ACTIONS - len(actions))
         actions += map(self._remove, removals)
-        for start in range(0, len(early), _MAX_ACTIONS):
-            self._send([self._add(entry) for entry in early[start : start + _MAX_ACTIONS]])
+        self._add_early(early + loose)
         self._send(actions)
         for record, stored in written:
             record._stored = stored
         for entry in late:
             self.afterwards(partial(self._remove_late, entry))
+
+    def _add_early(self, entries: list[_ListEntry]) -> None:
+        waiting: list[Any] = [{"PutRequest": {"Item": _item_of(entry)}} for entry in entries]
+        stalls = 0
+        while waiting:
+            reply = client("dynamodb").batch_write_item(RequestItems={self._table: waiting[:_BATCH_WRITES]})
+            left = reply.get("UnprocessedItems", {}).get(self._table, [])
+            waiting = [*left, *waiting[_BATCH_WRITES:]]
+            if left:
+                if (stalls := stalls + 1) > _MOST_STALLS:
+                    raise Contention
+                time.sleep(random.uniform(0, 0.02 * 2**stalls))
 
     def _send(self, actions: list[_Action]) -> None:
         writes_sent.set(writes_sent.get() + 1)
@@ -233,12 +253,7 @@ class Transaction:
         return actions
 
     def _add(self, entry: _ListEntry) -> _Action:
-        item = {
-            **_pointer(entry.record, items.key(*entry.key)),
-            **items.expiry(entry.record),
-            "added_by": {"N": str(entry.lock)},
-        }
-        return {"Put": {"TableName": self._table, "Item": item}}, None
+        return {"Put": {"TableName": self._table, "Item": _item_of(entry)}}, None
 
     def _remove(self, entry: _ListEntry) -> _Action:
         return {"Delete": {"TableName": self._table, "Key": items.key(*entry.key)}}, None
@@ -266,6 +281,14 @@ def _split(entries: list[_ListEntry], room: int) -> tuple[list[_ListEntry], list
     sizes = Counter(entry.kind_of_list for entry in entries)
     ordered = sorted(entries, key=lambda entry: sizes[entry.kind_of_list])
     return ordered[:room], ordered[room:]
+
+
+def _item_of(entry: _ListEntry) -> Item:
+    return {
+        **_pointer(entry.record, items.key(*entry.key)),
+        **items.expiry(entry.record),
+        "added_by": {"N": str(entry.lock)},
+    }
 
 
 def _pointer(record: Record, key: Item) -> Item:

@@ -19,9 +19,12 @@ class Listing(NamedTuple):
     name: str
     # A wide list is spread over several partitions, because a large share of all writes may reach it.
     wide: bool = False
+    # A loose list gets its entries just before their record's transaction, at half the price. It can keep
+    # surplus entries, so it must be read with its records, and never by `ids`.
+    loose: bool = False
 
     def of(self, *values: str) -> "Listing":
-        return Listing(":".join((self.name, *values)), self.wide)
+        return self._replace(name=":".join((self.name, *values)))
 
 
 class Entry(NamedTuple):

@@ -24,8 +24,8 @@ PREFIX = "groundplan."
 AUDIT = Listing("audit", wide=True)
 AUDIT_OF = Listing("audit-of")
 # Of a resource and all that is below it now.
-AUDIT_WITHIN = Listing("audit-within", wide=True)
-AUDIT_BY = Listing("audit-by", wide=True)
+AUDIT_WITHIN = Listing("audit-within", wide=True, loose=True)
+AUDIT_BY = Listing("audit-by", wide=True, loose=True)
 
 Outcome = Literal["success", "failure", "refused"]
 

@@ -33,9 +33,9 @@ GRANTED_ROOTS = Listing("roots-granted")
 # Ordered by the ids from the top down to each, so that a reader can skip all below one. It keeps tombstones.
 GRANTED_BY_PLACE = Listing("granted-by-place")
 # Ordered by each word of the name and the labels.
-BY_WORD = Listing("resources-by-word", wide=True)
+BY_WORD = Listing("resources-by-word", wide=True, loose=True)
 # Those that set a tag themselves, and those of them that have children.
 TAGGED = Listing("resources-tagged", wide=True)
 TAGGED_PARENTS = Listing("parents-tagged")
-BY_OBJECT_TYPE = Listing("resources-holding", wide=True)
+BY_OBJECT_TYPE = Listing("resources-holding", wide=True, loose=True)
 DRAFTED_BY = Listing("resources-drafted-by")

@@ -77,13 +77,13 @@ _POLICY_INPUT = (*_POLICY_FIELDS, "version", "variable")
 RUNS_OF = Listing("runs")
 APPROVED_BY = Listing("runs-waiting-approved-by")
 WAITING = Listing("runs-waiting", wide=True)
-WAITING_WITHIN = Listing("runs-waiting-within")
+WAITING_WITHIN = Listing("runs-waiting-within", loose=True)
 # These are ordered by `Run.time`.
-RUNS = Listing("runs-all", wide=True)
-RUNS_WITHIN = Listing("runs-within", wide=True)
-RUNS_BY = Listing("runs-by", wide=True)
+RUNS = Listing("runs-all", wide=True, loose=True)
+RUNS_WITHIN = Listing("runs-within", wide=True, loose=True)
+RUNS_BY = Listing("runs-by", wide=True, loose=True)
 # By status, or `open` for all that have not ended.
-RUNS_IN = Listing("runs-in-status", wide=True)
+RUNS_IN = Listing("runs-in-status", wide=True, loose=True)
 HELD_RUNS = Listing("runs-held")
 
 
