@@ -7,6 +7,7 @@ import pytest
 from groundplan.adapters.store import items
 from groundplan.domain.identity.principals import Organization
 from groundplan.domain.relisting import RELISTINGS
+from groundplan.services.moves import follow
 from groundplan.services.operations import relisting
 
 NEWER_LISTS = [
@@ -112,3 +113,54 @@ def test_a_subtrees_history_follows_its_move(shop, monkeypatch, is_relisted):
         everything = [each["id"] for each in shop.admin.all(path, **query) if each["resource"] in moved]
         assert [each["id"] for each in new.all(path, **query) if each["resource"] in moved] == everything
         assert [each for each in old.all(path, **query) if each["resource"] in moved] == []
+
+
+def test_a_damaged_record_holds_no_other_up_and_is_listed_after_its_repair(shop):
+    dev, _ = shop.built("dev"), shop.built("test")
+    table = shop.memory.table
+    as_the_first_release_stored_it(table)
+    [item] = [each for each in table.items() if each["pk"]["S"] == f"resource#{dev['dev-net']}"]
+    table.put_item(TableName="table", Item=item | {"body": {"S": "{"}})
+    shop.memory.sweep()
+    assert shop.memory.services.store.must(Organization, "organization").lists_format == 1
+    shop.memory.errors.clear()
+
+    table.put_item(TableName="table", Item=item)
+    [letter] = (each for each in shop.admin.all("dead-letters") if each["kind"] == "chore")
+    shop.admin.post(f"dead-letters/{letter['id']}/resend")
+    shop.memory.sweep()
+    assert sorted(each["name"] for each in shop.admin.all("resources", search="net")) == [
+        "dev-net",
+        "test-net",
+    ]
+    assert len(shop.owner.all("runs", status="any")) == 6
+
+
+@pytest.mark.parametrize(("path", "query"), [("resources", {"search": "dev"}), ("runs", {"status": "any"})])
+def test_paging_goes_on_across_the_end_of_the_backfill(shop, path, query):
+    shop.built()
+    expected = sorted(each["id"] for each in shop.admin.all(path, **query))
+    as_the_first_release_stored_it(shop.memory.table)
+    first = shop.admin.get(path, limit=1, **query)
+    shop.memory.sweep()
+    rest = shop.admin.get(path, cursor=first["next"], **query)
+    assert sorted(each["id"] for each in first["items"] + rest["items"]) == expected
+
+
+def test_a_move_of_what_is_deleted_before_it_has_finished_leaves_no_walk(shop, monkeypatch):
+    stage = shop.admin.create("environment", shop.team)
+    network = shop.admin.create("network", stage)
+    monkeypatch.setattr(follow, "step", lambda *_: None)
+    shop.admin.post(f"resources/{stage['id']}/move", {"parents": [shop.admin.create("team")["id"]]})
+    for each in (network, stage):
+        shop.admin.delete(f"resources/{each['id']}")
+    shop.memory.sweep()
+    assert shop.memory.services.store.ids(RELISTINGS, 1) == []
+
+
+def test_a_waiting_forecast_follows_its_members_to_their_new_owner(shop):
+    stage, other = shop.built()["dev"], shop.admin.create("team")
+    new_owner = shop.admin.person("owner", other)
+    change = shop.forecast(shop.entries(size="large"))
+    shop.admin.post(f"resources/{stage}/move", {"parents": [other["id"]]})
+    assert [each["id"] for each in new_owner.all("batches", waiting=True)] == [change.id]

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from groundplan.adapters.store.pages import from_cursor
 from groundplan.domain.base.ids import now
 from groundplan.domain.templates.template import Version
 from support import toy
@@ -116,3 +117,14 @@ def test_a_forecast_waits_in_the_lists_of_its_members_owners_alone(shop):
     change = shop.forecast(shop.entries("dev", size="large"))
     assert [each["id"] for each in ours.all("batches", waiting=True)] == [change.id]
     assert theirs.all("batches", waiting=True) == []
+
+
+def test_a_cursor_holds_no_word_of_another_teams_resource(shop):
+    reader = shop.admin.person()
+    for number in range(13):
+        stage = shop.admin.create("environment", shop.team, name=f"project-{number}")
+        shop.admin.create("network", stage)
+        shop.admin.post("grants", {"principal": reader.name, "role": "read", "scope": stage["id"]})
+    shop.admin.create("environment", shop.team, name="projectmerger")
+    assert from_cursor(reader.get("resources", search="pro", limit=1)["next"]).startswith("res_")
+    assert len(names(reader, search="pro")) == 13

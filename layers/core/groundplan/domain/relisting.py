@@ -22,6 +22,8 @@ class Relisting(Record):
     lists_format: int = 0
     stage: Stage = "history"
     cursor: str | None = None
+    # It has passed over something that cannot be read.
+    has_gaps: bool = False
 
     def entries(self) -> Iterator[Entry]:
         yield Entry(RELISTINGS)

@@ -145,6 +145,8 @@ def do_queued_task(platform: Platform, task: tasks.QueuedTask) -> None:
             rule_effects.follow(platform, task.template, task.version, task.cursor)
         case tasks.FollowMove():
             follow.step(platform, task.resource)
+        case tasks.Relist(anew=True):
+            relisting.begin_backfill(platform)
         case tasks.Relist():
             relisting.go_on(platform, task.id)
         case tasks.RecountVotes():

@@ -199,7 +199,9 @@ class Store:
                     page.positions.append(pointer.position)
             seen += len(chunk)
             if len(page.items) == limit or seen >= budget:
-                page.next = to_cursor(chunk[-1].position) if next(pointers, None) else None
+                # Where it can, a cursor names a record that was shown.
+                last = page.positions[-1] if len(page.items) == limit else chunk[-1].position
+                page.next = to_cursor(last) if next(pointers, None) else None
                 break
             # As many as should fill the page, going by the share that was kept so far.
             hoped = math.ceil((limit - len(page.items)) * (seen + 1) / (len(page.items) + 0.5))

@@ -123,6 +123,8 @@ class SyncRepository(Model):
 class Relist(Model):
     NAME: ClassVar[str] = "relist"
     id: str
+    # Begin a backfill, although the last one has ended.
+    anew: bool = False
 
 
 QueuedTask = (

@@ -189,7 +189,8 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
         return {batch.id: view(platform, batch, caller, roles[batch.id]) for batch in mine}
 
     # A batch's requester may also start one that needs no approval.
-    tops = None if caller.has("owner") else scopes.granted(platform, caller)
+    is_scoped = not caller.has("owner") and scopes.is_history_in_place(platform, caller)
+    tops = scopes.granted(platform, caller) if is_scoped else None
     listings = (
         [UNDECIDED]
         if tops is None

@@ -12,7 +12,7 @@ from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource, stack_claim
 from groundplan.domain.runs.run import Run
-from groundplan.services import access
+from groundplan.services import access, known_secrets
 from groundplan.services.graph.applied_objects import held
 from groundplan.services.graph.queries import urn_of
 from groundplan.services.platform import Platform
@@ -49,7 +49,17 @@ def page_of(hits: Iterable[Hit], limit: int, cursor: str | None) -> Page[Hit]:
 
 def shown(platform: Platform, page: Page[Hit]) -> Items[FoundObject]:
     runs = platform.store.many(Run, (one.run for _, one in page.items))
-    return page.show(lambda hit: _view(*hit, runs[hit[1].run]))
+    # A value may have become a secret since it went into an id.
+    lineages = {lineage.resource.id: lineage for lineage, _ in page.items}
+    secrets = {id: known_secrets.in_history(platform, each) for id, each in lineages.items()}
+
+    def view(hit: Hit) -> FoundObject:
+        found = _view(*hit, runs[hit[1].run])
+        found.provider_id = secrets[found.resource].mask(found.provider_id)
+        found.cloud_id = secrets[found.resource].mask(found.cloud_id)
+        return found
+
+    return page.show(view)
 
 
 def _by_cloud_id(platform: Platform, caller: Caller, cloud_id: str) -> list[Hit]:
@@ -81,7 +91,7 @@ def _by_urn(platform: Platform, caller: Caller, urn: str) -> list[Hit]:
 
 def _readable(platform: Platform, caller: Caller, ids: Iterable[str]) -> list[Lineage]:
     live = (one for one in platform.store.many(Resource, ids).values() if not one.deleted)
-    return [one for one in access.lineages(platform, live, versions=False).values() if one.role(caller)]
+    return [one for one in access.lineages(platform, live).values() if one.role(caller)]
 
 
 def _owners(lineage: Lineage) -> list[str]:

@@ -59,4 +59,4 @@ def _live(platform: Platform, ids: set[str]) -> list[Lineage]:
     resources = (
         each for each in platform.store.many(Resource, filter(None, ids)).values() if not each.deleted
     )
-    return list(access.lineages(platform, resources, versions=False).values())
+    return list(access.lineages(platform, resources).values())

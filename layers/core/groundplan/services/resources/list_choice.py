@@ -50,8 +50,11 @@ def narrowest(platform: Platform, caller: Caller, wanted: ResourceFilter) -> Cho
 
 
 def by_word(caller: Caller, wanted: ResourceFilter) -> str | None:
-    """The start under which the list of words has every match. The longest is likely the rarest."""
-    typed = search.typed_words(wanted.search or "")
+    """The start under which the list of words has every match. The longest is likely the rarest.
+
+    A cursor in that list can hold any resource's word, so it is only for those who read all resources.
+    """
+    typed = search.typed_words(wanted.search or "") if caller.role else []
     return (
         max(typed, key=len)[: search.WORD_CHARACTERS] if typed and scopes.are_lists_complete(caller) else None
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from groundplan.adapters.store import Page, Span
+from groundplan.adapters.store.pages import from_cursor
 from groundplan.domain.base.errors import Invalid
 from groundplan.domain.base.ids import sortable
 from groundplan.domain.base.paging import Items
@@ -24,7 +25,7 @@ _MOST_SORTED = 1000
 _SORT_KEYS: dict[str, Callable[[Lineage], str]] = {
     "name": lambda each: each.resource.name.lower(),
     # With this separator, each resource is followed by all that is below it.
-    "path": lambda each: each.path.lower().replace("/", "!")[-800:],
+    "path": lambda each: each.path.lower().replace("/", "!")[:200],
     "template": lambda each: f"{each.resource.template} {each.resource.name.lower()}",
     "status": lambda each: f"{HEALTH.index(health_of(each.resource)):02d} {each.resource.name.lower()}",
     "updated": lambda each: sortable(each.resource.updated_at),
@@ -64,7 +65,8 @@ def select(
     by, descending = (sort or "created").removeprefix("-"), (sort or "").startswith("-")
     chosen = list_choice.narrowest(platform, caller, wanted)
     by_word = list_choice.by_word(caller, wanted) if not (chosen.is_scoped or wanted.q) else None
-    if by_word and sort is None:
+    # Paging that began by id, before the backfill had ended, goes on so.
+    if by_word and sort is None and (not cursor or " " in from_cursor(cursor)):
         return _by_word(platform, by_word, keep, limit, cursor)
     if by == "created":
         span, budget = Span(descending=descending), scopes.scan_budget(chosen.is_scoped)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from groundplan.adapters.store import Page, Span
+from groundplan.adapters.store.pages import from_cursor
 from groundplan.domain.base.ids import sortable
 from groundplan.domain.base.paging import Items
 from groundplan.domain.base.records import Listing
@@ -75,7 +76,8 @@ def page(
         return {run.id: (run, each) for run, each in found if wanted.ancestor in (None, *each.within)}
 
     span = Span(since, until, descending=wanted.order == "desc")
-    if scopes.are_lists_complete(caller):
+    # Paging that began among the events, before the backfill had ended, goes on there.
+    if scopes.are_lists_complete(caller) and " evt_" not in from_cursor(cursor):
         tops = scopes.of_history(platform, caller, wanted.ancestor)
         if wanted.status == "approval_pending":
             # These are ordered by id, which is by the time at which they began.
