@@ -5,6 +5,7 @@ import json
 import pytest
 
 from groundplan.adapters.store import items
+from groundplan.domain.events.dead_letters import DEAD_LETTERS, DeadLetter
 from groundplan.domain.identity.principals import Organization
 from groundplan.domain.relisting import RELISTINGS
 from groundplan.services.moves import follow
@@ -126,8 +127,8 @@ def test_a_damaged_record_holds_no_other_up_and_is_listed_after_its_repair(shop)
     shop.memory.errors.clear()
 
     table.put_item(TableName="table", Item=item)
-    [letter] = (each for each in shop.admin.all("dead-letters") if each["kind"] == "chore")
-    shop.admin.post(f"dead-letters/{letter['id']}/resend")
+    [letter] = (each for each in shop.memory.services.store.each(DeadLetter, DEAD_LETTERS) if each.chore)
+    shop.admin.post(f"dead-letters/{letter.id}/resend")
     shop.memory.sweep()
     assert sorted(each["name"] for each in shop.admin.all("resources", search="net")) == [
         "dev-net",
@@ -136,14 +137,14 @@ def test_a_damaged_record_holds_no_other_up_and_is_listed_after_its_repair(shop)
     assert len(shop.owner.all("runs", status="any")) == 6
 
 
-@pytest.mark.parametrize(("path", "query"), [("resources", {"search": "dev"}), ("runs", {"status": "any"})])
+@pytest.mark.parametrize(("path", "query"), [("resources", {"search": "dev"}), ("runs", {"requester": "developer"})])
 def test_paging_goes_on_across_the_end_of_the_backfill(shop, path, query):
     shop.built()
     expected = sorted(each["id"] for each in shop.admin.all(path, **query))
     as_the_first_release_stored_it(shop.memory.table)
     first = shop.admin.get(path, limit=1, **query)
     shop.memory.sweep()
-    rest = shop.admin.get(path, cursor=first["next"], **query)
+    rest = shop.admin.get(path, cursor=first["next"], limit=100, **query)
     assert sorted(each["id"] for each in first["items"] + rest["items"]) == expected
 
 

@@ -37,6 +37,8 @@ def test_a_tag_finds_those_that_set_or_inherit_it(shop, reader):
     shop.admin.edit(dev["dev-db"], dependency_tags=[tag | {"value": "B"}])
     assert sorted(names(reader, tag="Cost:Centre:a:1")) == ["dev", "dev-app", "dev-net"]
     assert names(reader, tag="cost:centre:B") == ["dev-db"]
+    shop.admin.edit(dev["dev-app"], dependency_tags=[{"name": "Team", "value": "shop"}])
+    assert names(reader, tag="Team: shop") == names(reader, tag="Team=shop") == ["dev-app"]
 
 
 def test_a_provider_and_the_start_of_its_version_find_its_users(shop, reader):

@@ -67,7 +67,7 @@ def list_resources(
     where = given(
         q=prefix,
         search=search,
-        tag=tag and (tag if ":" in tag else tag.replace("=", ":", 1)),
+        tag=tag,
         provider=provider,
         sort=sort,
         template=template,
@@ -101,7 +101,7 @@ def list_resources(
                 ]
                 for each in found
             ),
-            empty="No resource matches."
+            empty="No resource matches." + (" --search looks at every word of a name." if prefix else "")
             if where
             else "There is no resource yet. See `groundplan create -h`.",
         )

@@ -1,12 +1,13 @@
 """Reading runs."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from groundplan.client import Client
 from groundplan.client.models import RunFilter
 from groundplan.domain.base.errors import Conflict, Invalid
+from groundplan.domain.runs.run import RunStatus
 from groundplan.wire import csv_lists
 from groundplan.wire.plan_text import Detail
 from groundplan_cli import output
@@ -27,12 +28,12 @@ from groundplan_cli.views.plans import show_plan
 from groundplan_cli.views.resources import Titles
 from groundplan_cli.views.runs import show_log, show_runs
 
+_Status = Literal["any", "open", RunStatus]
+
 
 def runs(
     resource: AnyResource = None,
-    status: Annotated[
-        str | None, typer.Option("--status", metavar="STATUS", help="Such as done or error; or open, or any.")
-    ] = None,
+    status: Annotated[_Status | None, typer.Option(help="`open` is any that has not ended.")] = None,
     since: When = None,
     until: When = None,
     ancestor: Below = None,

@@ -35,7 +35,7 @@ def show_outcome(client: Client, run: RunView) -> None:
 
 def show_runs(runs: Iterable[RunView], titles: Mapping[str, str], empty: str) -> None:
     output.table(
-        ["id", "resource", "action", "status", "plan", "requester", "started"],
+        ["id", "resource", "action", "status", "plan", "requester", "time"],
         (
             [
                 run.id,
@@ -44,7 +44,7 @@ def show_runs(runs: Iterable[RunView], titles: Mapping[str, str], empty: str) ->
                 ("held by a freeze", "yellow") if run.is_held else coloured(run.status),
                 str(run.plan.summary) if run.plan else "",
                 run.requester,
-                output.moment(run.created_at),
+                output.moment(run.time or run.created_at),
             ]
             for run in runs
         ),

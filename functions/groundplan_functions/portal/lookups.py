@@ -1,15 +1,19 @@
 """What several pages look up."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
-from groundplan.domain.base.errors import NotFound
+from groundplan.domain.base import limits
+from groundplan.domain.base.errors import Invalid, NotFound
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.changes import Difference
 from groundplan.domain.resources.inheritance import Override
 from groundplan.domain.resources.lineage import Lineage
 from groundplan.domain.resources.resource import Resource
-from groundplan.services import access
+from groundplan.services import access, paths
 from groundplan.services.platform import platform
 from groundplan.services.resources import views
 from groundplan.services.templates import versions
@@ -49,9 +53,31 @@ def offered_versions(caller: Caller, template: str, keep: str | None = None) -> 
     return [each for each in ready if each.lifecycle in ("active", "deprecated") or each.version == keep]
 
 
-def path_or_text(caller: Caller, typed: str | None) -> str:
-    """For a filter's field, which a link may have filled with a resource's id."""
-    try:
-        return access.lineage(platform(), caller, typed).path if typed else ""
-    except NotFound:
-        return typed or ""
+def typed_resource(caller: Caller, typed: str) -> list[Lineage]:
+    """Those that an id, a name or a path may mean. A path may lack its first slash, or end in one."""
+    text = typed.strip()
+    if text.startswith("res_"):
+        with suppress(NotFound):
+            return [access.lineage(platform(), caller, text, history=True)]
+    found = paths.find(platform(), caller, text) or paths.find(platform(), caller, f"/{text.strip('/')}")
+    named = access.lineages(platform(), [] if found else islice(paths.named(platform(), text), limits.PAGE))
+    return found or [each for each in named.values() if each.role(caller)]
+
+
+class Under(NamedTuple):
+    """What the field `ancestor` of a list's filters says."""
+
+    id: str | None = None
+    # For the field, which a link may have filled with an id.
+    text: str = ""
+    refusal: Invalid | None = None
+
+
+def under(request: Request) -> Under:
+    if not (text := request.query["ancestor"].strip()):
+        return Under()
+    found = typed_resource(request.caller, text)
+    if len(found) == 1:
+        return Under(found[0].resource.id, found[0].path)
+    fault = paths.ambiguity(text, found) if found else f"There is no resource {text[:300]} that you may read."
+    return Under(None, text, Invalid(fault))

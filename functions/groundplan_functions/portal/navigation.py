@@ -79,14 +79,17 @@ def admin_sections(request: Request) -> dict[str, list[Link]]:
     }
 
 
-def resource_trail(request: Request, resource: ResourceView) -> list[tuple[str, str]]:
+def resource_trail(
+    request: Request, resource: ResourceView, with_itself: bool = False
+) -> list[tuple[str, str]]:
     """The ancestors in its path, as far as the caller may read them."""
     lineage, trail = access.load(platform(), resource.id, history=True), list[tuple[str, str]]()
     while lineage.resource.parents:
         lineage = lineage.of(lineage.resources[lineage.resource.parents[0]])
         if lineage.role(request.caller):
             trail.insert(0, (lineage.resource.name, f"/resources/{lineage.resource.id}"))
-    return [("Resources", "/resources"), *trail]
+    itself = [(resource.name, f"/resources/{resource.id}")] if with_itself else []
+    return [("Resources", "/resources"), *trail, *itself]
 
 
 def resource_tabs(request: Request, resource: ResourceView) -> Iterator[Link]:

@@ -21,12 +21,11 @@ _PAGE = 50
 @pages.get("/objects")
 def objects(request: Request) -> Reply:
     """One field takes an id, a URN or a type, and each is tried in turn."""
-    caller, text, ancestor = (
-        request.caller,
-        request.query["q"].strip(),
-        request.query["ancestor"].strip() or None,
-    )
+    caller, text = request.caller, request.query["q"].strip()
     access.require_member(platform(), caller)
+    ancestor, under, refusal = lookups.under(request)
+    if refusal:
+        return render(request, "graph/objects.html", refusal, text=text, under=under, page=None)
     ways = [
         partial(inventory.page, platform(), caller, ObjectFilter(id=text, ancestor=ancestor)),
         partial(search.find, platform(), caller, None, text),
@@ -39,7 +38,8 @@ def objects(request: Request) -> Reply:
         request,
         "graph/objects.html",
         text=text,
-        under=lookups.path_or_text(caller, ancestor),
+        under=under,
+        types=inventory.types(platform(), caller, text if read is by_type else "", ancestor),
         page=read(_PAGE, request.query["cursor"] or None),
         is_by_id=read is not by_type,
     )

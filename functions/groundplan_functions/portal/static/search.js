@@ -37,6 +37,8 @@ form.addEventListener("keydown", async (event) => {
     field.focus();
   }
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  // Typing after an arrow key goes on in the field.
+  if (/^(.|Backspace)$/.test(event.key) && !event.ctrlKey && !event.metaKey) field.focus();
   if (!step) return;
   event.preventDefault();
   await shown;

@@ -10,7 +10,7 @@ from groundplan.services.events import actors, audit
 from groundplan.services.platform import platform
 from groundplan.wire import csv_lists
 from groundplan.wire.identity import AuditFilter
-from groundplan_functions.portal import event_rows, exports
+from groundplan_functions.portal import event_rows, exports, lookups
 from groundplan_functions.portal.forms import choices
 from groundplan_functions.portal.forms.plain import filled
 from groundplan_functions.portal.rendering import render
@@ -26,8 +26,11 @@ _EXPORT_SECONDS = 10
 
 
 def _wanted(request: Request, order: str) -> AuditFilter:
-    given = filled(request.query, "resource", "ancestor", "actor", "type", "outcome", "since", "until")
+    given = filled(request.query, "resource", "actor", "type", "outcome", "since", "until")
     wanted = AuditFilter.model_validate({**given, "order": order})
+    wanted.ancestor, _, refusal = lookups.under(request)
+    if refusal:
+        raise refusal
     wanted.actor = actors.as_stored(platform(), wanted.actor)
     for name in ("since", "until"):
         if (moment := getattr(wanted, name)) and moment.tzinfo is None:

@@ -25,7 +25,11 @@ _HOURS = {"1h": 1, "12h": 12, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
 def runs(request: Request) -> Reply:
     caller, query = request.caller, request.query
     access.require_member(platform(), caller)
-    wanted = RunFilter.model_validate(filled(query, "status", "ancestor", "requester", "since", "until"))
+    under = lookups.under(request)
+    if under.refusal:
+        return render(request, "runs/list.html", under.refusal, page=None, under=under.text)
+    wanted = RunFilter.model_validate(filled(query, "status", "requester", "since", "until"))
+    wanted.ancestor = under.id
     wanted.read_only = None if query["checks"] else False
     wanted.order = "asc" if query["sort"] == "time" else "desc"
     if hours := _HOURS.get(query["period"]):
@@ -34,4 +38,4 @@ def runs(request: Request) -> Reply:
     if query["format"] == "csv":
         return exports.download("runs", "runs --status any", csv_lists.RUNS, read)
     page = read(_PAGE, query["cursor"] or None)
-    return render(request, "runs/list.html", page=page, under=lookups.path_or_text(caller, wanted.ancestor))
+    return render(request, "runs/list.html", page=page, under=under.text)

@@ -25,6 +25,11 @@ def has_words(words: set[str], search: str) -> bool:
     return bool(typed) and all(any(word.startswith(each) for word in words) for each in typed)
 
 
+def tag_as_typed(text: str) -> str:
+    """`Team: shop` and `Team=shop`, as pages and lists print a tag, mean `Team:shop`."""
+    return text.strip().replace(": ", ":", 1) if ":" in text else text.strip().replace("=", ":", 1)
+
+
 def tag_key(tag: str) -> str:
     """Of `NAME:VALUE`. Either may hold a colon, so the two are never told apart."""
     return digest(tag.casefold())[:16]

@@ -45,6 +45,7 @@ def select(
     platform: Platform, caller: Caller, wanted: ResourceFilter, limit: int, cursor: str | None
 ) -> Page[Lineage]:
     wanted = paths.with_ids(platform, caller, wanted, "parent", "ancestor", "references")
+    wanted.tag = wanted.tag and search.tag_as_typed(wanted.tag)
     latest: Lineage | None = None
 
     def keep(resources: list[Resource]) -> dict[str, Lineage]:

@@ -140,6 +140,8 @@ def _repairs(lineage: Lineage, caller: Caller, new: NewRun) -> Repairs:
         lineage.require(caller, "admin", "repair it")
         if not (new.reason or "").strip():
             faults.add("reason", "A repair needs a reason, which its approvers will read.")
+    for address in sorted({*repairs.replace} & {*repairs.forget}):
+        faults.add("forget", f"{address} can be replaced or forgotten, and not both.")
     if SECRET_ID in repairs.imports.values():
         faults.add("imports", NOT_AN_ID)
     # They are repeated in each of the run's events, and an event may have 256 KB.
