@@ -52,7 +52,7 @@ def test_a_check_can_leave_a_destroy_alone(shop, on_destroy, status):
         ({"command": ["tflint", "|", "grep", "x"]}, "No shell"),
         ({"tools": ["tflint"]}, "version"),
         ({"tools": ["tflint=0.62.1", "tflint=0.62.0"]}, "once"),
-        ({"seconds": 100_000}, "1800"),
+        ({"seconds": 100_000}, "1,800"),
     ],
 )
 def test_an_unsound_check_is_refused_with_its_cause(shop, fields, named):

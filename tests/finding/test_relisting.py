@@ -137,7 +137,9 @@ def test_a_damaged_record_holds_no_other_up_and_is_listed_after_its_repair(shop)
     assert len(shop.owner.all("runs", status="any")) == 6
 
 
-@pytest.mark.parametrize(("path", "query"), [("resources", {"search": "dev"}), ("runs", {"requester": "developer"})])
+@pytest.mark.parametrize(
+    ("path", "query"), [("resources", {"search": "dev"}), ("runs", {"requester": "developer"})]
+)
 def test_paging_goes_on_across_the_end_of_the_backfill(shop, path, query):
     shop.built()
     expected = sorted(each["id"] for each in shop.admin.all(path, **query))

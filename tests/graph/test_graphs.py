@@ -191,7 +191,7 @@ def test_the_client_and_the_cli_give_what_the_api_gives(api, family, capsys, mon
     assert command(["whois", "arn:aws:s3:::nobody"]) != 0
     assert "No resource that you may read manages" in capsys.readouterr().err
     assert command(["whois", "vpc-0a1b2c"]) == 6
-    assert "Give the ARN or URN" in capsys.readouterr().err
+    assert "manages vpc-0a1b2c" in capsys.readouterr().err
 
 
 def test_one_name_on_two_versions_gives_two_sets_of_urns(api):

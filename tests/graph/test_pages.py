@@ -53,7 +53,7 @@ def test_a_large_graph_unfolds_and_hover_shows_an_object_with_its_markup_as_text
 
     box.click()
     press(page, "Who made it?")
-    expect(page.get_by_role("link", name=f"{resource['template']}/{resource['name']}")).to_be_visible()
+    expect(page.get_by_role("link", name=resource["path"])).to_be_visible()
     assert (page.locator("main img").count(), serious_violations(page)) == (0, [])
 
 

@@ -65,6 +65,8 @@ GIT_HOST = {"name": "host", "kind": "gitea", "url": "http://127.0.0.1:1", "crede
 REPO, MERGE = "repositories/infra", "repositories/infra/merges/{merge}"
 UPLOADED = {"version": "1", "source": {"upload": "none"}}
 
+NEVER_NARROW = ("apply_repository", "allow_pull_request")
+
 # operation: [(method and path, body, who may, the status that they get)]
 TABLE = {
     "health": [("GET health", None, anyone, 200)],
@@ -469,7 +471,8 @@ def test_exactly_those_with_the_role_are_let_through(estate, operation):
         # What is hidden from a caller is absent, or a bad field where the body names it.
         hidden = reply.status_code in (404, 422) and "that you may" in reply.text
         refused = reply.status_code == 403 or hidden or (reply.status_code == 404 != status)
-        if not (reply.status_code == status and not refused if may(*who[:2]) else refused):
+        is_let_through = may(*who[:2]) and not (operation in NEVER_NARROW and "narrow" in who)
+        if not (reply.status_code == status and not refused if is_let_through else refused):
             wrong.append((who, request, reply.status_code, reply.text[:150]))
         if refused or (operation in REFUSE_INSIDE and any(words in reply.text for words in LACKS_A_RIGHT)):
             refusals[person.name] += 1

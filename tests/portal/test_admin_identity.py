@@ -129,7 +129,7 @@ def test_a_writer_is_offered_no_administration_and_is_refused_it(api, echo):
     theirs, here = portal_of(writer), f"/resources/{resource['id']}"
     for section in ("templates", "integrations", "storages", "policies", "people", "grants", "settings"):
         page = theirs(f"/admin/{section}")
-        assert page.status == 200 and page.buttons <= {"Sign out", "Show"}, section
+        assert page.status == 200 and page.buttons <= {"Menu", "Sign out", "Show"}, section
         assert not any("_new" in href or "adopt" in href for href in page.links.values()), section
     assert not {"State", "Repair…", "Release…", "Approval settings…"} & set(theirs(here).links)
 

@@ -129,7 +129,7 @@ def test_an_upgrade_is_previewed_approved_by_the_wave_resumed_and_then_destroyed
     assert "Wave 1 of 2" in waiting.text and MARKUP in waiting.text
 
     reader = portal_of(api.person("read", team))
-    assert reader(path).buttons == {"Sign out"}
+    assert reader(path).buttons == {"Menu", "Sign out"}
     refused = reader.visitor.post(path, intent="approve", plans=waiting.value("plans"))
     assert "0 of 1 are approved" in refused.text
     assert reader.visitor.post(path, intent="cancel").status_code == 403

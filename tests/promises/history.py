@@ -84,7 +84,10 @@ class History:
 
     def _moved(self, data, status):
         model = self._model
-        if status == "queued":
+        if status == "queued" and data["run"] in model.runs:
+            model.runs[data["run"]].is_held = True
+            self._walk.reached["a freeze held a run"] += 1
+        elif status == "queued":
             self._started(data)
         run = model.runs[data["run"]]
         self._walk.story.append(
@@ -136,6 +139,11 @@ class History:
             run.destroys, run.has_begun_apply, run.votes = False, False, []
             self._model.fix_plan(run)
             self._walk.reached["a recreate planned its second half"] += 1
+        elif run.is_held:
+            # It is planned again, from the values of the time after the freeze.
+            run.votes = []
+            self._model.fix_plan(run)
+        run.is_held = False
         run.policies = self._model.policies_over(run.resource)
 
     def _approved(self, run, data):

@@ -126,6 +126,7 @@ class Run:
     # Its plan has been current at some moment since the last thing that a person did.
     was_current: bool = False
     has_begun_apply: bool = False
+    is_held: bool = False
 
     @property
     def read_only(self):

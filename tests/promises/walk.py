@@ -66,8 +66,10 @@ class Walk:
         else:
             self.reached[operation.__name__] += 1
         self._drop_lapsed_votes()
-        if self.world.holds_jobs and any(map(self._awaits_the_sweep, self.model.batches)):
-            self.world.platform.sweep()
+        for id in filter(self._awaits_the_sweep, self.model.batches if self.world.holds_jobs else ()):
+            # As the sweep does, once a batch is no longer new.
+            self.world.platform.services.workflow.revive(id)
+            self.world.platform.settle()
         if self.world.holds_jobs and not operation.moves_jobs and random.random() < 0.6:
             self.finish_jobs()
         self.check()

@@ -12,7 +12,7 @@ async function show(signal) {
   const found = new DOMParser().parseFromString(await reply.text(), "text/html").getElementById("found");
   panel.replaceChildren(...(found?.children ?? []));
   panel.hidden = !found || !form.matches(":focus-within");
-  form.querySelector("[role=status]").textContent = `${panel.querySelectorAll("a").length} results`;
+  form.querySelector("[aria-live]").textContent = `${panel.querySelectorAll("a").length} results`;
 }
 
 field.addEventListener("input", () => {

@@ -319,7 +319,6 @@ class Batch(Record):
         yield Entry(BATCHES)
         if not self.ended:
             yield Entry(DUE.of(self.KIND), sortable(self.created_at))
-        if not self.ended:
             yield from (Entry(OPEN_BATCHES_OF.of(name)) for name in self.requesters)
         if self.is_undecided:
             yield Entry(UNDECIDED)

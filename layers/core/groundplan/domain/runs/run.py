@@ -10,7 +10,7 @@ from groundplan.domain.base.errors import Conflict, NotFound
 from groundplan.domain.base.ids import now, sortable
 from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import DUE, Entry, Listing, Record
-from groundplan.domain.base.transitions import TransitionTable
+from groundplan.domain.base.transitions import IllegalTransition, TransitionTable
 from groundplan.domain.base.values import Sealed
 from groundplan.domain.freezes import FreezeInForce, FreezeOverride
 from groundplan.domain.identity.principals import Caller, Organization, Principal
@@ -251,6 +251,8 @@ class Run(Record):
                 return status
 
     def move_to(self, status: RunStatus) -> None:
+        if self.status == "queued" and status in ("applying", "approval_pending") and self.held_by is None:
+            raise IllegalTransition(f"Only a run that a freeze holds goes from queued to {status}.")
         self.status = RUN_TRANSITIONS.check(self.status, status)
         self.waiting = None
         self.held_by = None
