@@ -86,6 +86,7 @@ def walk_in_memory(number, walks, reached):
     )
 
 
+@pytest.mark.slow
 def test_the_promises_hold_in_memory():
     reached, wanted = Counter(), [*(each.__name__ for each in OPERATIONS), *SITUATIONS]
     walk_in_memory(SEED, WALKS, reached)
