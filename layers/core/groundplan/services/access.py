@@ -6,6 +6,7 @@ import hmac
 import secrets
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Protocol, TypeVar
 
 from groundplan.adapters.store.queries import Found
 from groundplan.domain.base.errors import Forbidden, NotFound, Unauthenticated
@@ -159,6 +160,20 @@ def readable(platform: Platform, caller: Caller, resource_ids: Iterable[str]) ->
         return set(resource_ids)
     found = lineages(platform, platform.store.many(Resource, resource_ids).values(), versions=False)
     return {id for id, each in found.items() if each.role(caller)}
+
+
+class _Scoped(Protocol):
+    id: str
+    scope: str
+
+
+_S = TypeVar("_S", bound=_Scoped)
+
+
+def in_readable_scopes(platform: Platform, caller: Caller, attached: list[_S]) -> dict[str, _S]:
+    """By id, the policies, checks or freezes on the organization or on a resource that the caller reads."""
+    scopes = {ORGANIZATION} | readable(platform, caller, {each.scope for each in attached})
+    return {each.id: each for each in attached if each.scope in scopes}
 
 
 def run(platform: Platform, caller: Caller, run_id: str) -> tuple[Run, Lineage]:

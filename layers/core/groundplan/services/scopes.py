@@ -56,3 +56,9 @@ def of_history(platform: Platform, caller: Caller, ancestor: str | None = None) 
     # Somebody may name an account of which they read one team.
     is_readable = access.readable(platform, caller, [ancestor])
     return [ancestor] if is_readable else granted(platform, caller)
+
+
+def of_approvals(platform: Platform, caller: Caller) -> list[str] | None:
+    """The subtrees in which something may wait for the caller. With None, the whole list must be filtered."""
+    is_scoped = not caller.has("owner") and is_history_in_place(platform, caller)
+    return granted(platform, caller) if is_scoped else None

@@ -189,8 +189,7 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
         return {batch.id: view(platform, batch, caller, roles[batch.id]) for batch in mine}
 
     # A batch's requester may also start one that needs no approval.
-    is_scoped = not caller.has("owner") and scopes.is_history_in_place(platform, caller)
-    tops = scopes.granted(platform, caller) if is_scoped else None
+    tops = scopes.of_approvals(platform, caller)
     listings = (
         [UNDECIDED]
         if tops is None

@@ -41,17 +41,12 @@ def for_plan(platform: Platform, run: Run, lineage: Lineage) -> list[CheckSpec]:
     ]
 
 
-def _visible(platform: Platform, caller: Caller, checks: list[PlanCheck]) -> dict[str, PlanCheck]:
-    scopes = {ORGANIZATION} | access.readable(platform, caller, {each.scope for each in checks})
-    return {each.id: each for each in checks if each.scope in scopes}
-
-
 def find(platform: Platform, caller: Caller, name: str) -> PlanCheck:
     access.require_member(platform, caller)
     absent = NotFound(f'There is no check "{name[:100]}" that you may read.')
     if (check := platform.store.get(PlanCheck, name)) is None:
         raise absent
-    if not _visible(platform, caller, [check]):
+    if not access.in_readable_scopes(platform, caller, [check]):
         raise absent.denying(check.scope)
     return check
 
@@ -59,7 +54,7 @@ def find(platform: Platform, caller: Caller, name: str) -> PlanCheck:
 def page(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[CheckView]:
     access.require_member(platform, caller)
     found = platform.store.select(
-        PlanCheck, [CHECKS], limit, cursor, lambda some: _visible(platform, caller, some)
+        PlanCheck, [CHECKS], limit, cursor, lambda some: access.in_readable_scopes(platform, caller, some)
     )
     return found.show(view)
 

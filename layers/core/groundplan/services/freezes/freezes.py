@@ -72,17 +72,12 @@ def override(caller: Caller, blocking: list[FreezeInForce], reason: str | None) 
     return FreezeOverride(by=caller.name, reason=reason.strip(), freezes=blocking)
 
 
-def _visible(platform: Platform, caller: Caller, freezes: list[Freeze]) -> dict[str, Freeze]:
-    scopes = {ORGANIZATION} | access.readable(platform, caller, {each.scope for each in freezes})
-    return {each.id: each for each in freezes if each.scope in scopes}
-
-
 def find(platform: Platform, caller: Caller, id: str) -> Freeze:
     access.require_member(platform, caller)
     absent = NotFound(f"There is no freeze {id[:100]} that you may read.")
     if (freeze := platform.store.get(Freeze, id)) is None:
         raise absent
-    if not _visible(platform, caller, [freeze]):
+    if not access.in_readable_scopes(platform, caller, [freeze]):
         raise absent.denying(freeze.scope)
     return freeze
 
@@ -100,7 +95,7 @@ def page(
         )
     span = Span(low=sortable(now()))
     return platform.store.select(
-        Freeze, [FREEZES], limit, cursor, lambda some: _visible(platform, caller, some), span
+        Freeze, [FREEZES], limit, cursor, lambda some: access.in_readable_scopes(platform, caller, some), span
     ).show(view)
 
 

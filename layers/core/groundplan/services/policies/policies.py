@@ -38,17 +38,12 @@ def in_force(platform: Platform, resource: Resource) -> list[Policy]:
     return [policy for listing in listings for policy in platform.store.each(Policy, listing)]
 
 
-def _visible(platform: Platform, caller: Caller, policies: list[Policy]) -> dict[str, Policy]:
-    scopes = {ORGANIZATION} | access.readable(platform, caller, {policy.scope for policy in policies})
-    return {policy.id: policy for policy in policies if policy.scope in scopes}
-
-
 def find(platform: Platform, caller: Caller, name: str) -> Policy:
     access.require_member(platform, caller)
     absent = NotFound(f'There is no policy "{name[:100]}" that you may read.')
     if (policy := platform.store.get(Policy, name)) is None:
         raise absent
-    if not _visible(platform, caller, [policy]):
+    if not access.in_readable_scopes(platform, caller, [policy]):
         raise absent.denying(policy.scope)
     return policy
 
@@ -59,7 +54,7 @@ def page(
     access.require_member(platform, caller)
     listing = POLICIES_ON.of(paths.id_of(platform, caller, "scope", scope)) if scope else POLICIES
     return platform.store.select(
-        Policy, [listing], limit, cursor, lambda found: _visible(platform, caller, found)
+        Policy, [listing], limit, cursor, lambda found: access.in_readable_scopes(platform, caller, found)
     ).show(view)
 
 

@@ -10,7 +10,6 @@ from groundplan.domain.base.records import Listing
 from groundplan.domain.events.event import AUDIT, PREFIX, Event
 from groundplan.domain.identity.principals import Caller
 from groundplan.domain.resources.lineage import Lineage
-from groundplan.domain.resources.resource import Resource
 from groundplan.domain.runs.run import (
     ENDED,
     RUNS,
@@ -21,18 +20,12 @@ from groundplan.domain.runs.run import (
     WAITING_WITHIN,
     Run,
 )
-from groundplan.services import access, paths, scopes
+from groundplan.services import paths, scopes
 from groundplan.services.platform import Platform
 from groundplan.services.runs import queries
 from groundplan.wire.runs import RunFilter, RunView
 
 _Keep = Callable[[list[Run]], dict[str, tuple[Run, Lineage]]]
-
-
-def _readable(platform: Platform, caller: Caller, runs: list[Run]) -> list[tuple[Run, Lineage]]:
-    resources = platform.store.many(Resource, (run.resource for run in runs))
-    lineages = access.lineages(platform, resources.values())
-    return [(run, lineages[run.resource]) for run in runs if lineages[run.resource].role(caller)]
 
 
 def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | None) -> Items[RunView]:
@@ -42,14 +35,13 @@ def waiting_for(platform: Platform, caller: Caller, limit: int, cursor: str | No
         # The view counts the votes anew, which the actions then go by.
         found = [
             (queries.view(platform, run, each, caller), run, each)
-            for run, each in _readable(platform, caller, runs)
+            for run, each in queries.readable(platform, caller, runs)
         ]
         return {
             run.id: shown for shown, run, each in found if "approve" in queries.actions_on(run, each, caller)
         }
 
-    is_scoped = not caller.has("owner") and scopes.is_history_in_place(platform, caller)
-    tops = scopes.granted(platform, caller) if is_scoped else None
+    tops = scopes.of_approvals(platform, caller)
     listings = [WAITING] if tops is None else list(map(WAITING_WITHIN.of, tops))
     budget = scopes.scan_budget(tops is not None)
     return platform.store.select(Run, listings, limit, cursor, keep, budget=budget).show(lambda run: run)
@@ -72,7 +64,7 @@ def page(
         )
 
     def keep(runs: list[Run]) -> dict[str, tuple[Run, Lineage]]:
-        found = _readable(platform, caller, list(filter(matches, runs)))
+        found = queries.readable(platform, caller, list(filter(matches, runs)))
         return {run.id: (run, each) for run, each in found if wanted.ancestor in (None, *each.within)}
 
     span = Span(since, until, descending=wanted.order == "desc")

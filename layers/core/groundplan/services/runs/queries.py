@@ -64,13 +64,16 @@ def read(platform: Platform, caller: Caller, run_id: str) -> RunView:
     return view(platform, *access.run(platform, caller, run_id), caller)
 
 
-def read_many(platform: Platform, caller: Caller, run_ids: list[str]) -> dict[str, RunView]:
-    """Those that the caller may read."""
-    runs = platform.store.many(Run, run_ids).values()
+def readable(platform: Platform, caller: Caller, runs: list[Run]) -> list[tuple[Run, Lineage]]:
     resources = platform.store.many(Resource, (run.resource for run in runs))
     lineages = access.lineages(platform, resources.values())
-    readable = (run for run in runs if lineages[run.resource].role(caller))
-    return {run.id: view(platform, run, lineages[run.resource], caller) for run in readable}
+    return [(run, lineages[run.resource]) for run in runs if lineages[run.resource].role(caller)]
+
+
+def read_many(platform: Platform, caller: Caller, run_ids: list[str]) -> dict[str, RunView]:
+    """Those that the caller may read."""
+    found = readable(platform, caller, list(platform.store.many(Run, run_ids).values()))
+    return {run.id: view(platform, run, lineage, caller) for run, lineage in found}
 
 
 def of_resource(
