@@ -10,15 +10,22 @@ unexport PYTHONDONTWRITEBYTECODE
 
 setup: .venv/.ready
 
+define install
+@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Groundplan needs Python 3.11 or newer: make PYTHON=python3.13")'
+@echo "Installing Groundplan into .venv, once."
+$(PYTHON) requirements/install.py $(1)
+endef
+
+# dev.txt holds all of demo.txt.
 .venv/.ready: pyproject.toml requirements/dev.txt
-	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Groundplan needs Python 3.11 or newer: make PYTHON=python3.13")'
-	@echo "Installing Groundplan into .venv, which takes a few minutes the first time."
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --no-deps --no-compile --require-hashes -r requirements/dev.txt
-	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(call install,requirements/dev.txt)
+	@touch $@ .venv/.demo-ready
+
+.venv/.demo-ready: pyproject.toml requirements/demo.txt
+	$(call install,requirements/demo.txt)
 	@touch $@
 
-demo: setup
+demo: .venv/.demo-ready
 	$(BIN)/groundplan demo
 
 test-fast: setup
