@@ -4,8 +4,9 @@ import os
 import shlex
 import shutil
 import sys
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 from pathlib import Path
+from threading import Thread
 from typing import Annotated
 
 import typer
@@ -26,9 +27,12 @@ def demo(
     It runs a platform of its own, touches no AWS account, and starts afresh each time.
     """
     require_local_extra("demo")
+    from concurrent.futures import ThreadPoolExecutor
+
     from groundplan_cli.demo import scenes
     from groundplan_cli.demo.estate import build
     from groundplan_cli.demo.platform import running
+    from groundplan_cli.demo.proof import wake_the_cloud
     from groundplan_cli.demo.stage import EXAMPLES, Stage, width
 
     def chapter(title: str) -> None:
@@ -43,10 +47,15 @@ def demo(
     output.say(("Groundplan", "bold"), ": from a Terraform module to infrastructure, by plan and approval.")
     output.say(("All of it runs on this machine. No AWS account is touched.", "dim"))
     output.say()
-    # Fetched here, where the user sees why the first run is slower.
-    toolchain.executable("tofu")
-    toolchain.provider_mirror("aws")
-    with running("estate" if estate else "demo") as platform, chdir(EXAMPLES):
+    with ExitStack() as held:
+        # Fetched here, where the user sees why the first run is slower. The platform starts without
+        # the provider, but not without OpenTofu.
+        provider = held.enter_context(ThreadPoolExecutor()).submit(toolchain.provider_mirror, "aws")
+        toolchain.executable("tofu")
+        platform = held.enter_context(running("estate" if estate else "demo"))
+        Thread(target=wake_the_cloud, args=(platform.cloud_url,), daemon=True).start()
+        provider.result()
+        held.enter_context(chdir(EXAMPLES))
         stage = Stage(platform)
         if estate:
             build.build(stage.client)

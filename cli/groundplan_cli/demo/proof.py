@@ -2,17 +2,27 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import boto3
 import botocore.session
 from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
 
 from groundplan.domain.base.errors import Refusal
 from groundplan_cli import output
 from groundplan_cli.demo.stage import Stage
 
 _TAG = "CostCenter"
+
+
+def wake_the_cloud(url: str) -> None:
+    """It starts, and loads each service, on first use. Otherwise the first plan would wait for that."""
+    session, once = _session("us-east-1"), Config(proxies={}, retries={"total_max_attempts": 1})
+    with suppress(BotoCoreError, ClientError):
+        session.client("sts", endpoint_url=url, config=once).get_caller_identity()
+        session.client("ec2", endpoint_url=url, config=once).describe_vpcs()
 
 
 def look_in_the_cloud(stage: Stage) -> None:

@@ -18,8 +18,9 @@ def publish(stage: Stage) -> None:
     stage.run('template create vpc --parent environment --description "A network with subnets in each zone."')
     stage.run('template create application --parent vpc --description "A security group, a bucket and more."')
     stage.tell("The other two are plain Terraform modules. An import freezes their code as a version.")
+    stage.run("template import application 1.0.0 ./application --rules application/rules.yaml --detach")
     stage.run("template import vpc 1.0.0 ./vpc --rules vpc/rules.yaml")
-    stage.run("template import application 1.0.0 ./application --rules application/rules.yaml")
+    stage.finish_import("application", "1.0.0")
 
 
 def lay_out(stage: Stage) -> None:

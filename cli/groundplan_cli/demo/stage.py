@@ -7,6 +7,7 @@ import sys
 import textwrap
 import time
 from pathlib import Path
+from typing import NoReturn
 
 import typer
 
@@ -46,9 +47,21 @@ class Stage:
         if code == ExitCode.INTERRUPTED:
             raise KeyboardInterrupt
         if code != expect:
-            log = self.platform.data / "platform.log"
-            output.note((f"The demo ends here, as that did not go as planned. The log is {log}.", "red"))
-            raise typer.Exit(ExitCode.FAILED)
+            self._give_up()
+
+    def finish_import(self, template: str, version: str) -> None:
+        """Waits for an import that was started with --detach."""
+        found = self.client.versions.wait(template, version)
+        if found.status != "ready":
+            output.block(found.error or "", indent="  ", err=True)
+            self._give_up()
+        counts = f"  variables: {len(found.variables)}, outputs: {len(found.outputs)}"
+        output.say(("✓ ", "green"), "Imported ", (f"{template} {version}", "bold"), (counts, "dim"))
+
+    def _give_up(self) -> NoReturn:
+        log = self.platform.data / "platform.log"
+        output.note((f"The demo ends here, as that did not go as planned. The log is {log}.", "red"))
+        raise typer.Exit(ExitCode.FAILED)
 
 
 def width() -> int:

@@ -202,7 +202,9 @@ def install_once(prefix: Path, package: str, version: str, install: Callable[[],
         with (prefix.parent / f"{prefix.name}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                print(f"Fetching {package} {version} from conda-forge, once...", file=sys.stderr, flush=True)
+                # One write, because two threads may be fetching.
+                sys.stderr.write(f"Fetching {package} {version} from conda-forge, once...\n")
+                sys.stderr.flush()
                 # Packages record their prefix, so they cannot be built elsewhere and renamed into place.
                 shutil.rmtree(prefix, ignore_errors=True)
                 install()
