@@ -6,6 +6,7 @@ and pip does the work where one of them cannot be, or where uv fails.
 
 import ast
 import os
+import re
 import subprocess
 import sys
 import venv
@@ -16,13 +17,13 @@ from pathlib import Path
 BIN = Path(".venv/bin")
 INSTALLER = Path(__file__).with_name("installer.txt")
 
-# For each of pip's settings: uv's variable, and what separates a list in it.
+# For each of pip's settings: uv's variable, and what separates a list in it. None if it has no
+# bearing on what is installed.
 _FOR_UV = {
     "index-url": ("UV_INDEX_URL", " "),
     "extra-index-url": ("UV_EXTRA_INDEX_URL", " "),
     "find-links": ("UV_FIND_LINKS", ","),
     "trusted-host": ("UV_INSECURE_HOST", " "),
-    "constraint": ("UV_CONSTRAINT", " "),
     "cache-dir": None,
     "default-timeout": None,
     "disable-pip-version-check": None,
@@ -44,13 +45,28 @@ def pip_settings(listed: str) -> dict[str, str]:
     }
 
 
-def uv_variables(settings: Mapping[str, str]) -> dict[str, str] | None:
+def _names(requirements: str) -> set[str]:
+    """The first word of each line, spelt as in the files of pins. That of an option starts with a dash."""
+    return {re.sub(r"[_.]", "-", name) for name in re.findall(r"^\s*([\w.-]+)", requirements.lower(), re.M)}
+
+
+def _may_constrain(file: Path, pins: str) -> bool:
+    if not file.is_file():
+        return True
+    names = _names(file.read_text("utf-8", "replace"))
+    return bool(names & _names(pins)) or any(name.startswith("-") for name in names)
+
+
+def uv_variables(settings: Mapping[str, str], pins: str) -> dict[str, str] | None:
     """What makes uv take packages from where pip would. None if a setting cannot be handed over."""
     # Like pip, look in every index. The hashes decide what may be installed.
     variables = {"UV_NO_CONFIG": "1", "UV_INDEX_STRATEGY": "unsafe-best-match"}
     for name, value in settings.items():
         if name == "cert":
             variables["SSL_CERT_FILE"] = value
+        elif name == "constraint":  # Together with hashes, uv accepts no range of versions.
+            if any(_may_constrain(Path(file), pins) for file in value.split()):
+                return None
         elif name not in _FOR_UV:
             return None
         elif counterpart := _FOR_UV[name]:
@@ -81,11 +97,12 @@ def _installs(
     )
 
 
-def install(pins: str) -> bool:
-    steps = ["--require-hashes", "-r", pins], ["--no-build-isolation", "--editable", "."]
+def install(file: str) -> bool:
+    steps = ["--require-hashes", "-r", file], ["--no-build-isolation", "--editable", "."]
     pip = _pip()
     listed = subprocess.run([*pip, "config", "list"], stdout=subprocess.PIPE, text=True)
-    variables = None if listed.returncode else uv_variables(pip_settings(listed.stdout))
+    pins = Path(file).read_text("utf-8")
+    variables = None if listed.returncode else uv_variables(pip_settings(listed.stdout), pins)
     pip += ["install", "--no-compile"]
     if variables and _installs(pip, ["--require-hashes", "--only-binary", ":all:", "-r", str(INSTALLER)]):
         uv: list[str | Path] = [BIN / "uv", "pip", "install", "--python", BIN / "python"]
