@@ -35,6 +35,7 @@ def test_the_demo_builds_its_estate_after_a_kill_its_advice_works_and_its_dump_f
 
     demo = subprocess.run([*PROGRAM, "demo"], stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert demo.returncode == 0, demo.stdout + demo.stderr
+    assert "Imported vpc 1.0.0" in demo.stdout and "Imported application 1.0.0" in demo.stdout
     assert "+ aws_vpc.this" in demo.stdout and "+ aws_s3_bucket.files" in demo.stdout
     assert "Cost: about $0.40 a month (+$0.40)" in demo.stdout and "about $0.80 a month" in demo.stdout
     assert "Requested by developer, approved by admin" in demo.stdout
