@@ -63,7 +63,9 @@ class Api:
         url = f"{self.url}/v1/runner/claim"
         body = claim.model_dump_json().encode()
         reply = self._patiently(lambda: self._post(url, body, _signature(url, body) if sign else {}))
-        claimed = Claimed.model_validate_json(reply)
+        self.use_tokens(Claimed.model_validate_json(reply))
+
+    def use_tokens(self, claimed: Claimed) -> None:
         self._token = claimed.token
         self.credentials_token = claimed.credentials_token
 

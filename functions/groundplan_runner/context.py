@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -19,11 +19,10 @@ from groundplan_runner.heartbeat import Heartbeats
 from groundplan_runner.isolation import without_survivors
 from groundplan_runner.late_uploads import Packer
 from groundplan_runner.masking import Secrets
+from groundplan_runner.processes import Output, process_group
 
 WARNINGS = 20
 WARNING_CHARACTERS = 1000
-TAIL_CHARACTERS = 16_000
-LINE_CHARACTERS = 8 * 1024 * 1024
 # How long an interrupted command has to finish what it began, unless it is one that writes state.
 GRACE_SECONDS = 20.0
 
@@ -165,8 +164,8 @@ class JobContext:
             elif capture:
                 captured = stack.enter_context(tempfile.TemporaryFile(dir=self.folder))
             reading, writing = os.pipe()
-            output = _Output(reading, on_line)
-            with without_survivors(), _process_group() as group:
+            output = Output(reading, on_line)
+            with without_survivors(), process_group() as group:
                 try:
                     process = subprocess.Popen(
                         argv,
@@ -213,55 +212,3 @@ class JobContext:
                 kill_at = None
                 process.kill()
         return timed_out
-
-
-@contextmanager
-def _process_group() -> Iterator[int]:
-    """A group that signals meant for the runner miss, and that dies with the runner, however that dies.
-
-    Otherwise tofu could go on changing things after the platform has freed its lock.
-    """
-    command = ["/bin/sh", "-c", "read line; kill -s KILL 0"]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, env={}, process_group=0, user=command_user()
-    ) as leader:
-        try:
-            yield leader.pid
-        finally:
-            # A module may have stopped the leader, which would then never end by itself.
-            with suppress(OSError):
-                os.killpg(leader.pid, signal.SIGKILL)
-
-
-class _Output:
-    def __init__(self, descriptor: int, on_line: Callable[[str], None] | None) -> None:
-        self._tail: list[str] = []
-        self._size = 0
-        self._fault: Exception | None = None
-        self._thread = threading.Thread(target=self._read, args=(descriptor, on_line), daemon=True)
-        self._thread.start()
-
-    @property
-    def tail(self) -> str:
-        return "".join(self._tail)
-
-    def finish(self) -> None:
-        # A daemon that a provisioner started may hold the pipe open for ever.
-        self._thread.join(10)
-        if self._fault:
-            raise self._fault
-
-    def _read(self, descriptor: int, on_line: Callable[[str], None] | None) -> None:
-        with os.fdopen(descriptor, encoding="utf-8", errors="replace") as stream:
-            while line := stream.readline(LINE_CHARACTERS):
-                # Whole lines only: half a secret would not be recognised.
-                self._tail.append(line)
-                self._size += len(line)
-                while self._size > TAIL_CHARACTERS and len(self._tail) > 1:
-                    self._size -= len(self._tail.pop(0))
-                try:
-                    if on_line:
-                        on_line(line)
-                except Exception as fault:
-                    # Reading must go on: a closed pipe would kill tofu in the middle of an apply.
-                    self._fault = fault

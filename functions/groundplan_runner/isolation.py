@@ -5,7 +5,8 @@ The runner starts as root, which owns its files and `opa`, and gives root up for
 - Its real user becomes RUNNER_UID, so a module can neither signal it nor read its memory or environment.
 - Its effective user becomes the module's. It therefore opens files with the module's rights, and a link that
   a module plants leads nowhere that the module could not go itself.
-- Its commands have the module's user alone, and whatever one leaves running is killed when it ends.
+- Its commands have the module's user alone, and whatever one leaves running is killed when it ends. Only
+  a shared provider, which the runner itself has checked and started, lives on.
 - Its saved user becomes CHECK_UID, as which checks run. A process without root may swap its three users, so
   the runner can act as each, while a command that it starts keeps only one.
 """
@@ -34,6 +35,7 @@ _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _one_command = threading.Lock()
+_spared: set[int] = set()
 
 
 class NotIsolated(Exception):
@@ -87,6 +89,16 @@ def without_survivors() -> Iterator[None]:
             yield
         finally:
             _kill_descendants()
+
+
+@contextmanager
+def spared(pid: int) -> Iterator[None]:
+    """Lets a child of the runner outlive commands, as long as it leaves no child of its own running."""
+    _spared.add(pid)
+    try:
+        yield
+    finally:
+        _spared.discard(pid)
 
 
 def _give_up_root(user: pwd.struct_passwd) -> None:
@@ -176,22 +188,28 @@ def _is_writable(path: Path) -> bool:
 
 
 def _kill_descendants() -> None:
-    """Each round kills the runner's children, which makes their children the runner's."""
-    with suppress(ChildProcessError):
-        while True:
-            # Raises ChildProcessError when no child is left, living or dead.
-            if os.waitpid(-1, os.WNOHANG)[0]:
-                continue
-            for child in _children():
-                os.kill(child, signal.SIGKILL)
+    """Each round kills the runner's children, which makes their children the runner's.
+
+    A child stays listed until it is waited for, so no chain of forks can slip between two looks.
+    """
+    if _spared and _children_of(_spared):
+        _spared.clear()
+    while survivors := _children_of({os.getpid()}) - _spared:
+        for pid in survivors:
+            os.kill(pid, signal.SIGKILL)
+        for pid in survivors:
+            with suppress(ChildProcessError):
+                os.waitpid(pid, 0)
 
 
-def _children() -> Iterator[int]:
+def _children_of(parents: set[int]) -> set[int]:
+    children = set()
     for entry in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
             # The program's name comes first, in brackets, and may hold anything.
-            if int((entry / "stat").read_bytes().rpartition(b")")[2].split()[1]) == os.getpid():
-                yield int(entry.name)
+            if int((entry / "stat").read_bytes().rpartition(b")")[2].split()[1]) in parents:
+                children.add(int(entry.name))
+    return children
 
 
 def _prctl(option: int, value: int) -> None:

@@ -1,4 +1,4 @@
-"""A job: claim it, then do the tasks that the platform hands out until there are none."""
+"""Claims a job, and does the tasks that the platform hands out, also of later jobs, until there are none."""
 
 import json
 import os
@@ -84,6 +84,10 @@ class Job:
             while True:
                 if assignment.task:
                     assignment = self._do(assignment.task)
+                elif assignment.next_job and not self._stopping:
+                    self._runs.close()
+                    self._api.use_tokens(assignment.next_job)
+                    assignment = self._api.call("task", None, Assignment)
                 elif assignment.ask_again_in is not None and not self._stopping:
                     time.sleep(assignment.ask_again_in)
                     assignment = self._api.call("task", None, Assignment)

@@ -46,6 +46,7 @@ def configured_stack(name: str, settings: Settings, folder: Path, *, bundling: b
         audit_days=settings.audit_days,
         plan_and_log_days=settings.plan_and_log_days,
         opentofu=settings.opentofu,
+        share_providers=settings.share_providers,
         log_retention=RetentionDays[LOG_DAYS[settings.log_days]],
     )
     if settings.alarm_email:

@@ -47,6 +47,7 @@ class Groundplan(Construct):
         log_retention: RetentionDays = RetentionDays.THREE_MONTHS,
         plan_and_log_days: int | None = None,
         opentofu: OpenTofu | None = None,
+        share_providers: bool = True,
     ) -> None:
         super().__init__(scope, id)
         _require(re.fullmatch(NAME, name), "name takes up to 32 lower-case letters, digits and hyphens.")
@@ -111,6 +112,7 @@ class Groundplan(Construct):
             "GROUNDPLAN_ROLE_PATH": roles.path,
             "GROUNDPLAN_MAX_JOBS": str(max_jobs),
             "GROUNDPLAN_PLAN_AND_LOG_DAYS": str(plan_and_log_days) if plan_and_log_days else None,
+            "GROUNDPLAN_SHARE_PROVIDERS": None if share_providers else "false",
             "GROUNDPLAN_MAIL_FROM": mail_from,
             "GROUNDPLAN_OIDC": self._as_json(issuer) if issuer else None,
             **(opentofu.environment if opentofu else {}),

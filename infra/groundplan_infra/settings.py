@@ -96,6 +96,7 @@ class Settings(Section):
     log_days: int = 90
     plan_and_log_days: int | None = Field(None, ge=1, le=36_500, strict=True)
     opentofu: OpenTofu | None = None
+    share_providers: bool = True
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:

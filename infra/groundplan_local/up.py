@@ -180,6 +180,7 @@ def _load_functions(account: Account, stack: Stack) -> None:
             with suppress(FunctionFailed):  # It is logged, and each call tries again.
                 function.load()
     gc.freeze()  # Collections then skip the modules and models, which live as long as the process.
+    gc.set_threshold(20_000)
 
 
 def _stop_jobs(account: Account, hurry: threading.Event) -> None:

@@ -9,7 +9,7 @@ import pytest
 
 from groundplan.wire import jobs
 from groundplan_runner.context import TaskFailed
-from groundplan_runner.tofu import provider_cache
+from groundplan_runner.tofu import provider_cache, provider_packages
 
 
 def entries(stand_in):
@@ -36,11 +36,11 @@ def test_a_provider_that_the_module_has_changed_is_not_stored(tmp_path, monkeypa
         raise TaskFailed("The cache is empty.")
 
     monkeypatch.setenv("GROUNDPLAN_PROVIDER_CACHE", "1")
-    locked = provider_cache._hash({"provider": sha256(b"genuine").hexdigest()})
+    locked = provider_packages.package_hash({"provider": sha256(b"genuine").hexdigest()})
     (tmp_path / ".terraform.lock.hcl").write_text(
         f'provider "example.com/a/b" {{\n  version = "1.0.0"\n  hashes = ["{locked}"]\n}}\n'
     )
-    program = tmp_path / provider_cache.Locked("example.com/a/b", "1.0.0", []).place / "provider"
+    program = tmp_path / provider_packages.Locked("example.com/a/b", "1.0.0", []).place / "provider"
     job = SimpleNamespace(folder=tmp_path, download=miss, late_uploads={})
     with provider_cache.cached_providers(job, tmp_path, tmp_path / "tofu"):
         program.parent.mkdir(parents=True)

@@ -13,6 +13,7 @@ from groundplan.domain.templates.engines import Engine
 from groundplan_runner.context import Finished, JobContext, TaskFailed
 from groundplan_runner.tofu.lock_file import LockFile, NotLocked
 from groundplan_runner.tofu.provider_cache import cached_providers
+from groundplan_runner.tofu.shared_providers import SharedProviders
 
 KEPT_ERRORS = 1000
 SHOWN_ERRORS = 5
@@ -82,6 +83,7 @@ class Tofu:
     unlisted: str = ""
     # Set if the engine cannot lock the state itself.
     lock_file: LockFile | None = None
+    shared_providers: SharedProviders | None = None
 
     @property
     def is_opentofu(self) -> bool:
@@ -146,10 +148,10 @@ class Tofu:
 
         argv: list[str | Path] = [self.program, command, "-no-color", *arguments]
         run = partial(
-            self.job.run, argv, self.module, self.env, on_line=on_line, writes_state=writes_state, saves=saves
+            self.job.run, argv, self.module, on_line=on_line, writes_state=writes_state, saves=saves
         )
         try:
-            outcome.code = self._locked(run, writes_state).code
+            outcome.code = self._run(command, run, writes_state).code
         except NotLocked as failure:
             outcome = Outcome(1, [Diagnostic(_NOT_LOCKED, str(failure))])
             self.job.log(f"Error: {outcome.message}")
@@ -161,17 +163,23 @@ class Tofu:
         """For commands whose output holds secrets. OpenTofu may need variables to read the configuration."""
         options = ["-no-color", *([self.var_file] if self.is_opentofu else [])]
         argv: list[str | Path] = [self.program, *command.split(), *options, *arguments]
-        run = partial(
-            self.job.run, argv, self.module, self.env, capture=into, quiet=True, writes_state=writes_state
-        )
+        run = partial(self.job.run, argv, self.module, capture=into, quiet=True, writes_state=writes_state)
         try:
-            return self._locked(run, writes_state)
+            return self._run(command.split()[0], run, writes_state)
         except NotLocked as failure:
             # Not raised, so that a state which could not be pushed is still handed over.
             return Finished(1, "", f"Error: {_NOT_LOCKED}\n{failure}")
 
-    def _locked(self, run: Callable[[], Finished], writes_state: bool) -> Finished:
-        return self.lock_file.around(run) if self.lock_file and writes_state else run()
+    def _run(self, command: str, run: Callable[[dict[str, str]], Finished], writes_state: bool) -> Finished:
+        """`run` takes the environment."""
+
+        def with_providers() -> Finished:
+            if self.shared_providers is None:
+                return run(self.env)
+            with self.shared_providers.serving(command, self.env) as env:
+                return run(env)
+
+        return self.lock_file.around(with_providers) if self.lock_file and writes_state else with_providers()
 
     def _diagnostic(self, found: Json) -> Diagnostic:
         """Leaves out the quoted source and its values, which may be secrets that nobody has marked."""

@@ -4,63 +4,43 @@ Every run may write to the cache, so none trusts it. An entry is stored or used 
 version's lock file names. Any other is replaced with what tofu then installs from the registry.
 """
 
-import base64
 import hashlib
 import os
-import platform
-import re
 import shutil
-import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
 from io import BufferedReader
 from pathlib import Path
 from typing import IO, cast
 
-from groundplan.adapters.files.text import decode_text
 from groundplan.adapters.tools import toolchain
 from groundplan.domain.base import limits
-from groundplan.domain.base.ids import digest
 from groundplan_runner import archives
 from groundplan_runner.context import JobContext, TaskFailed
-
-PROVIDER_BYTES = 2048 * limits.MB
-_PART = r"[\w][\w.+-]*"
-_LOCKED = re.compile(
-    rf'^provider\s+"({_PART}/{_PART}/{_PART})"\s*\{{\s*version\s*=\s*"({_PART})"([^{{}}]*)\}}', re.MULTILINE
+from groundplan_runner.tofu.provider_packages import (
+    Locked,
+    locked_packages,
+    package_hash,
+    plain_files,
+    remember_hash,
 )
 
-
-@dataclass(frozen=True)
-class Locked:
-    address: str
-    version: str
-    hashes: list[str]
-
-    @property
-    def place(self) -> str:
-        processor = "arm64" if platform.machine() in ("aarch64", "arm64") else "amd64"
-        return f".terraform/providers/{self.address}/{self.version}/{sys.platform}_{processor}"
-
-    @property
-    def artifact(self) -> str:
-        return f"providers/{digest([self.place, self.hashes])}"
+PROVIDER_BYTES = 2048 * limits.MB
 
 
 @contextmanager
 def cached_providers(job: JobContext, module: Path, engine: Path) -> Iterator[None]:
     """Wraps an `init`: restores the cached providers before it, and notes the others to be cached later."""
-    wanted = [one for one in _locked(module) if not (module / one.place).exists()] if is_on() else []
+    wanted = [one for one in locked_packages(module) if not (module / one.place).exists()] if is_on() else []
     missed = [one for one in wanted if not _restore(job, one, module / one.place, engine)]
     yield
     for one in missed:
         with suppress(OSError):
             # Open files outlast the working folder, and cost nothing to keep.
-            installed = _plain_files(module / one.place)
+            installed = plain_files(module / one.place)
             files: dict[str, IO[bytes]] = {name: path.open("rb") for name, path in installed.items()}
             job.late_uploads[one.artifact] = partial(_pack, one, files)
 
@@ -84,25 +64,13 @@ def _pack(provider: Locked, files: dict[str, IO[bytes]], target: IO[bytes]) -> b
         for member in archive:
             content = cast(BufferedReader, archive.extractfile(member))
             hashes[member.name] = hashlib.file_digest(content, "sha256").hexdigest()
-    return _hash(hashes) in provider.hashes
-
-
-def _plain_files(folder: Path) -> dict[str, Path]:
-    plain = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
-    return {path.relative_to(folder).as_posix(): path for path in plain}
+    return package_hash(hashes) in provider.hashes
 
 
 def is_on() -> bool:
     """Local mode has its mirror. Its tests turn the cache on."""
     has_mirror = os.environ.get("GROUNDPLAN_LOCAL") == "1" or toolchain.mirror_only()
     return not has_mirror or os.environ.get("GROUNDPLAN_PROVIDER_CACHE") == "1"
-
-
-def _locked(module: Path) -> list[Locked]:
-    lock = module / ".terraform.lock.hcl"
-    entries = _LOCKED.findall(decode_text(lock.read_bytes(), lock.name) if lock.is_file() else "")
-    found = (Locked(at, version, sorted(re.findall(r'"(h1:[^"]+)"', rest))) for at, version, rest in entries)
-    return [one for one in found if one.hashes]
 
 
 def _restore(job: JobContext, provider: Locked, target: Path, engine: Path) -> bool:
@@ -116,10 +84,10 @@ def _restore(job: JobContext, provider: Locked, target: Path, engine: Path) -> b
         files: dict[str, Path] = {}
         with suppress(TaskFailed, OSError):
             archives.unpack(archive, unpacked, max_bytes=PROVIDER_BYTES)
-            files = _plain_files(unpacked)
-        found = _hash({name: archives.sha256_of(path) for name, path in files.items()})
+            files = plain_files(unpacked)
+        hashes = {name: archives.sha256_of(path) for name, path in files.items()}
         # A lock file also names the builds for other systems.
-        if found not in provider.hashes or _system(engine) not in map(_system, files.values()):
+        if package_hash(hashes) not in provider.hashes or _system(engine) not in map(_system, files.values()):
             job.log(f"The cached {provider.address} does not match the lock file, and is replaced.")
             return False
         # The hash covers neither folders, links nor modes, so none of those is taken over.
@@ -127,17 +95,9 @@ def _restore(job: JobContext, provider: Locked, target: Path, engine: Path) -> b
             (target / name).parent.mkdir(parents=True, exist_ok=True)
             path.chmod(0o755)
             shutil.move(path, target / name)
+            remember_hash(target / name, hashes[name])
     job.log(f"Took {provider.address} {provider.version} from the cache.")
     return True
-
-
-def _hash(hashes: dict[str, str]) -> str:
-    """A lock file's `h1:`. A line break in a name could pass one file off as two, so names are escaped."""
-    lines = b"".join(
-        f"{hashes[name]}  ".encode() + os.fsencode(name.replace("\n", "\\n")) + b"\n"
-        for name in sorted(hashes)
-    )
-    return "h1:" + base64.b64encode(hashlib.sha256(lines).digest()).decode()
 
 
 def _system(program: Path) -> bytes:

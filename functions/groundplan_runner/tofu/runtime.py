@@ -1,7 +1,8 @@
 """Plans and applies a module."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 
 from groundplan.domain.base.model import Json
@@ -23,6 +24,7 @@ from groundplan_runner.tofu.plan import Planning, importable_orphans
 from groundplan_runner.tofu.plan_json import PlanJson, prior_resources
 from groundplan_runner.tofu.plan_time_values import plan_time_warnings
 from groundplan_runner.tofu.redaction import has_mark, redacted
+from groundplan_runner.tofu.shared_providers import SharedProviders, may_share
 from groundplan_runner.tofu.state import State, check_outputs
 from groundplan_runner.tofu.tag_limits import refused_tags
 from groundplan_runner.tofu.transient import drop_vanished
@@ -60,6 +62,12 @@ class TofuRuntime:
         tofu = setup.prepare(self._job, task, self._module, task.variables)
         tofu.unlisted = self._unlisted
         overrides = setup.Overrides(task, self._module)
+        with self._sharing_providers(tofu, task):
+            return self._propose(tofu, task, overrides, defer_dropped)
+
+    def _propose(
+        self, tofu: Tofu, task: PlanTask, overrides: setup.Overrides, defer_dropped: bool
+    ) -> Proposal:
         planning = Planning(tofu, task, overrides, self._plan)
         tofu.init()
         leave_untagged(tofu, task)
@@ -117,10 +125,12 @@ class TofuRuntime:
         tofu.unlisted = self._unlisted
         if not tofu.applies_with_var_file:
             tofu.env |= setup.encryption_variables(self._module, variables)
-        if setup.locked_providers(self._module) and not (self._module / ".terraform" / "providers").exists():
-            tofu.init()
         self._tofu = tofu
-        self._carry_out(Applying(tofu, report), self._apply_saved, report, objects)
+        is_installed = (self._module / ".terraform" / "providers").exists()
+        with self._sharing_providers(tofu, task):
+            if setup.locked_providers(self._module) and not is_installed:
+                tofu.init()
+            self._carry_out(Applying(tofu, report), self._apply_saved, report, objects)
 
     def finish(self, task: ApplyTask, report: Report, objects: list[ManagedObject]) -> None:
         """Destroys what was deferred. `objects` must be those that `apply` gave."""
@@ -134,6 +144,14 @@ class TofuRuntime:
         finally:
             if self.state:
                 objects[:] = left
+
+    @contextmanager
+    def _sharing_providers(self, tofu: Tofu, task: PlanTask | ApplyTask) -> Iterator[None]:
+        """Each task has processes of its own, so an apply never meets its plan's credentials."""
+        with closing(SharedProviders(self._job, self._module)) as shared:
+            if may_share(task, self._module, setup.locked_providers(self._module)):
+                tofu.shared_providers = shared
+            yield
 
     def _apply_saved(self, applying: Applying) -> Outcome:
         outcome = Outcome()

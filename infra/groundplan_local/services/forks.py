@@ -21,6 +21,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
+_NICENESS = 10
+
 
 class Forked(NamedTuple):
     pid: int
@@ -123,6 +125,11 @@ def _serve() -> Any:
 
 def _become_runner(environment: dict[str, str], folder: str, output: str) -> None:
     os.setsid()
+    # On AWS no job takes a core from the API. Here ten of them would leave it a tenth of the machine.
+    os.nice(_NICENESS)
+    with suppress(OSError):
+        # Linux may share the processor out by session first, and each session has a niceness of its own.
+        Path("/proc/self/autogroup").write_text(str(_NICENESS))
     with Path(os.devnull).open("rb") as nothing, Path(output).open("wb") as log:
         for number, file in enumerate((nothing, log, log)):
             os.dup2(file.fileno(), number)

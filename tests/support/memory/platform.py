@@ -167,9 +167,14 @@ class MemoryPlatform:
         )
 
     @property
+    def builds(self):
+        """Every runner that has been started."""
+        return list(self._builds.jobs.values())
+
+    @property
     def jobs(self):
         """Those that have been started and have not exited, oldest first."""
-        return [job for job in self._builds.jobs.values() if job.status == "IN_PROGRESS"]
+        return [job for job in self.builds if job.status == "IN_PROGRESS"]
 
     def finish_jobs(self):
         """Until every job has exited or waits for an approval."""

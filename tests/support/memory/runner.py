@@ -42,11 +42,11 @@ class SimulatedJob:
 
     @property
     def is_waiting(self):
-        """It has made its plan, and stays in case an approval comes soon."""
+        """It has made its plan, and stays in case an approval or another job of its batch comes soon."""
         if not self._asked_in_vain:
             return False
-        job = self._platform.services.store.must(Job, self._variables["GROUNDPLAN_JOB"])
-        return job.status == "running" and job.idle_until is not None
+        job = self._platform.services.store.must(Job, self._token.split(".")[1])
+        return job.has_spare_runner or (job.status == "running" and job.idle_until is not None)
 
     def step(self):
         """False if there was nothing to do, because the job waits for an approval."""
@@ -56,6 +56,9 @@ class SimulatedJob:
             had_task = self.task is not None
             reply = self._call("result", self._do(self.task)) if had_task else self._call("task")
             assignment = jobs.Assignment.model_validate(reply)
+            if assignment.next_job:
+                self._token = assignment.next_job.token
+                assignment = jobs.Assignment.model_validate(self._call("task"))
             self.task, self._asked_in_vain = assignment.task, assignment.ask_again_in is not None
             if self.task is None and assignment.ask_again_in is None:
                 self.status = "SUCCEEDED"

@@ -33,6 +33,7 @@ class Deployment(Model):
     # How long a cancelled apply has to save its state before its job is stopped.
     cancel_seconds: float = 600
     linger_seconds: float | None = None
+    share_providers: bool = True
     # How long after its run's end a log or a plan is erased. None keeps them.
     plan_and_log_days: float | None = None
     # The default build of OpenTofu. With none of the three, it is the one in the runner's bundle.

@@ -1,19 +1,22 @@
-"""A job: one start of the runner, on whatever compute the stack has."""
+"""A job: the work that one runner does for a run, a forecast, an import or a policy trial."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict
-from groundplan.domain.base.ids import now, sortable
+from groundplan.domain.base.ids import digest, now, sortable
+from groundplan.domain.base.model import Model
 from groundplan.domain.base.records import DUE, Claim, Entry, Listing, Record
 from groundplan.domain.base.transitions import TransitionTable
 
 QUEUED_JOBS = Listing("jobs-queued")
 ACTIVE_JOBS = Listing("jobs-active")
+# By pool, the ended jobs whose runners wait for another.
+SPARE_RUNNERS = Listing("runners-spare")
 
 # For the start before the claim, and for tofu to stop and save its state.
 _MARGIN = timedelta(minutes=10)
@@ -23,6 +26,8 @@ _HUNG_AFTER = timedelta(minutes=30)
 _LONGEST_TASK = timedelta(seconds=limits.APPLY_SECONDS, minutes=15)
 _LONGEST_PAUSE_SECONDS = 300
 _MOST_RESTARTS = 2
+# An older runner takes no further job, so that each has nearly all of the compute service's time limit.
+_OLDEST_SPARE_RUNNER = timedelta(minutes=30)
 
 JobKind = Literal["run", "import", "policy", "tags", "forecast"]
 # The unique constraint that lets only one job list tags at a time.
@@ -42,6 +47,18 @@ JOB_TRANSITIONS: TransitionTable[JobStatus] = TransitionTable(
         "running": {"ended": "no task is left, or the runner is lost"},
     },
 )
+
+
+class Pool(Model):
+    """Jobs that may take turns on one runner: those of one batch that get the same credentials."""
+
+    batch: str
+    integrations: list[str]
+    storage: str
+
+    @property
+    def key(self) -> str:
+        return digest([self.batch, sorted(self.integrations), self.storage])
 
 
 class Job(Record):
@@ -79,6 +96,14 @@ class Job(Record):
     died_at: datetime | None = None
     # How often the platform has turned to the state's storage to conclude an apply.
     storage_attempts: int = 0
+    pool: Pool | None = None
+    # When its runner claimed its first job, if that was an earlier one.
+    runner_since: datetime | None = None
+    # Until when the runner of this ended job waits for another job of the pool.
+    spare_until: datetime | None = None
+    # The job that its runner went on to.
+    successor: str | None = None
+    _spare_seconds: float = PrivateAttr(0)
 
     @property
     def driver(self) -> str:
@@ -89,7 +114,7 @@ class Job(Record):
         """In seconds. A task must stop by itself before the compute service kills it."""
         if not (self.minutes and self.claimed_at):
             return wanted
-        left = self.claimed_at + timedelta(minutes=self.minutes) - _MARGIN - now()
+        left = (self.runner_since or self.claimed_at) + timedelta(minutes=self.minutes) - _MARGIN - now()
         return max(1, min(wanted, int(left.total_seconds())))
 
     def take_slot(self, slot: int) -> None:
@@ -116,6 +141,7 @@ class Job(Record):
         """Gives the seconds until the next start."""
         self.restarts += 1
         self.compute_id = None
+        self.runner_since = None
         return self.put_back(cause)
 
     def claim(self, nonce: str, compute_id: str | None) -> bool:
@@ -129,6 +155,11 @@ class Job(Record):
         self.compute_id = self.compute_id or compute_id
         self.claimed_at = self.seen_at = now()
         return True
+
+    @property
+    def awaits_first_task(self) -> bool:
+        is_just_claimed = self.seen_at == self.claimed_at and self.task_started_at is None
+        return self.status == "starting" or (self.status == "running" and is_just_claimed)
 
     def begin_task(self) -> None:
         self.task_started_at = now()
@@ -145,6 +176,27 @@ class Job(Record):
     def end(self) -> None:
         self._move_to("ended")
         self.slot = None
+        if self._spare_seconds:
+            self.seen_at = now()
+            self.spare_until = self.seen_at + timedelta(seconds=self._spare_seconds)
+
+    def offer_runner_if_ending(self, seconds: float) -> None:
+        """Its runner has reported a success. If that ends the job, the runner waits so long for another."""
+        began = self.runner_since or self.claimed_at
+        is_sound = self.compute_id and self.stop_at is None and self.stopped_because is None
+        if self.pool and is_sound and began and now() - began < _OLDEST_SPARE_RUNNER:
+            self._spare_seconds = seconds
+
+    @property
+    def has_spare_runner(self) -> bool:
+        return self.spare_until is not None and self.spare_until > now()
+
+    def take_runner_of(self, earlier: "Job") -> None:
+        self.compute_id = earlier.compute_id
+        self.minutes = earlier.minutes
+        self.runner_since = earlier.runner_since or earlier.claimed_at
+        earlier.spare_until = None
+        earlier.successor = self.id
 
     def _move_to(self, status: JobStatus) -> None:
         self.status = JOB_TRANSITIONS.check(self.status, status)
@@ -171,6 +223,8 @@ class Job(Record):
         return f"it had been silent for {minutes} minutes"
 
     def entries(self) -> Iterator[Entry]:
+        if self.pool and self.spare_until:
+            yield Entry(SPARE_RUNNERS.of(self.pool.key), sortable(self.spare_until))
         if self.status == "ended":
             return
         yield Entry(QUEUED_JOBS if self.status == "queued" else ACTIVE_JOBS)

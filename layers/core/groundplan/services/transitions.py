@@ -15,7 +15,7 @@ from groundplan.domain.jobs import Job
 from groundplan.domain.resources.resource import Resource
 from groundplan.domain.resources.states import State
 from groundplan.domain.runs.run import Run, RunStatus
-from groundplan.services.jobs import queue
+from groundplan.services.jobs import queue, spare_runners
 from groundplan.services.platform import Platform
 
 
@@ -110,7 +110,8 @@ class RunChange:
             job.stop_idling()
             self.transaction.put(job)
         else:
-            self.job = queue.enqueue(self.platform, self.transaction, "run", self.run.id)
+            pool = spare_runners.pool_of(self.run, self.resource)
+            self.job = queue.enqueue(self.platform, self.transaction, "run", self.run.id, pool)
             self.run.job = self.job.id
 
     def _job(self) -> Job | None:

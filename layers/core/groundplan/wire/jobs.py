@@ -198,6 +198,8 @@ class RunTask(Model):
     # Further values to mask wherever they appear, such as earlier sensitive outputs.
     secrets: list[Json] = []
     options: RunOptions = Field(default_factory=RunOptions)
+    # Whether tofu's commands may use one process of each provider, where that is safe.
+    share_providers: bool = True
     seconds: int
 
 
@@ -261,9 +263,10 @@ Task = Annotated[TagsTask | ImportTask | PlanTask | ApplyTask | PolicyTask, Fiel
 
 
 class Assignment(Model):
-    """A task to do; or a time after which to ask again; or neither, and the job ends."""
+    """A task, another job to go on to, or a time after which to ask again. With none, the runner exits."""
 
     task: Task | None = None
+    next_job: Claimed | None = None
     ask_again_in: float | None = None
 
 

@@ -2,13 +2,15 @@
 
 from groundplan.adapters.store import Transaction
 from groundplan.domain.base.ids import new_id
-from groundplan.domain.jobs import QUEUED_JOBS, Job, JobKind
+from groundplan.domain.jobs import QUEUED_JOBS, Job, JobKind, Pool
 from groundplan.services import unreadable
 from groundplan.services.platform import Platform
 
 
-def enqueue(platform: Platform, transaction: Transaction, kind: JobKind, subject: str) -> Job:
-    job = Job(id=new_id("job"), kind=kind, subject=subject)
+def enqueue(
+    platform: Platform, transaction: Transaction, kind: JobKind, subject: str, pool: Pool | None = None
+) -> Job:
+    job = Job(id=new_id("job"), kind=kind, subject=subject, pool=pool)
     transaction.put(job)
     if kind != "run":
         transaction.afterwards(lambda: platform.workflow.start(job.id))

@@ -10,7 +10,7 @@ from groundplan.domain.base.errors import Forbidden, Unauthenticated, Unavailabl
 from groundplan.domain.base.ids import digest, now
 from groundplan.domain.graph.objects import Orphan
 from groundplan.domain.jobs import Job
-from groundplan.services.jobs import logs, task_artifacts
+from groundplan.services.jobs import logs, spare_runners, task_artifacts
 from groundplan.services.jobs.handler import JobHandlers
 from groundplan.services.platform import Platform
 from groundplan.wire.jobs import (
@@ -35,10 +35,17 @@ def _token(platform: Platform, job: Job, power: _Power) -> str:
     return f"gpj.{job.id}.{platform.keyring.signature(power, [job.id, job.nonce], job.queued_at)}"
 
 
-def _job(platform: Platform, token: str, powers: tuple[_Power, ...] = ("job",)) -> Job:
+def _tokens(platform: Platform, job: Job) -> Claimed:
+    return Claimed(token=_token(platform, job, "job"), credentials_token=_token(platform, job, "credentials"))
+
+
+def _job(
+    platform: Platform, token: str, powers: tuple[_Power, ...] = ("job",), or_spare: bool = False
+) -> Job:
+    """With `or_spare`, the job may have ended, if its runner waits for another or has been given one."""
     parts = token.split(".")
     job = platform.store.get(Job, parts[1]) if len(parts) == 3 else None
-    if job and job.status == "running":
+    if job and (job.status == "running" or (or_spare and (job.spare_until or job.successor))):
         signed = [job.id, job.nonce]
         if any(platform.keyring.verify(power, signed, job.queued_at, parts[2]) for power in powers):
             return job
@@ -68,7 +75,7 @@ def claim(platform: Platform, claim: Claim, signed_by: str | None) -> Claimed:
         _require_started_session(platform, job, signed_by or "")
     if job.claim(digest(claim.nonce), claim.compute_id):
         platform.store.save(job)
-    return Claimed(token=_token(platform, job, "job"), credentials_token=_token(platform, job, "credentials"))
+    return _tokens(platform, job)
 
 
 def _require_started_session(platform: Platform, job: Job, signed_by: str) -> None:
@@ -83,16 +90,39 @@ def _require_started_session(platform: Platform, job: Job, signed_by: str) -> No
 
 @retried
 def assignment(platform: Platform, handlers: JobHandlers, token: str) -> Assignment:
-    job = _job(platform, token)
-    return handlers[job.kind].assignment(platform, job)
+    job = _job(platform, token, or_spare=True)
+    return (
+        _after_its_end(platform, job)
+        if job.status == "ended"
+        else handlers[job.kind].assignment(platform, job)
+    )
+
+
+def _after_its_end(platform: Platform, job: Job) -> Assignment:
+    """Claims the next job for the runner, if one has taken it."""
+    if job.successor is None:
+        return Assignment(ask_again_in=spare_runners.pause_or_dismiss(platform, job))
+    successor = platform.store.must(Job, job.successor)
+    # The reply may be lost and asked for again. After the first task, the old token fetches nothing.
+    if successor.compute_id != job.compute_id or not successor.awaits_first_task:
+        return Assignment()
+    if successor.claim(digest([job.nonce, successor.id]), job.compute_id):
+        platform.store.save(successor)
+    return Assignment(next_job=_tokens(platform, successor))
 
 
 @retried
 def result(platform: Platform, handlers: JobHandlers, token: str, report: Report) -> Assignment:
-    job = _job(platform, token)
+    job = _job(platform, token, or_spare=True)
     _require_own(job, report.task)
+    if job.status == "ended":
+        return _after_its_end(platform, job)
+    if not (report.error or report.cancelled):
+        job.offer_runner_if_ending(platform.deployment.linger)
     handlers[job.kind].finish(platform, job, report)
-    return Assignment() if job.status == "ended" else handlers[job.kind].assignment(platform, job)
+    if job.status != "running":
+        return Assignment(ask_again_in=spare_runners.pause_after(0) if job.spare_until else None)
+    return handlers[job.kind].assignment(platform, job)
 
 
 @retried

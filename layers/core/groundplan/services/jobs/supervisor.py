@@ -10,7 +10,7 @@ from groundplan.domain.base.ids import now
 from groundplan.domain.base.queued_tasks import SignalWorkflow
 from groundplan.domain.jobs import ACTIVE_JOBS, Job
 from groundplan.services import unreadable
-from groundplan.services.jobs import queue
+from groundplan.services.jobs import queue, spare_runners
 from groundplan.services.jobs.handler import JobHandler, JobHandlers
 from groundplan.services.platform import Platform
 
@@ -33,7 +33,8 @@ def drive(platform: Platform, handler: JobHandler, job_id: str, cancelled: bool 
     if job.status == "queued" and (job.retry_at is None or job.retry_at <= now()):
         _take_slot(platform, job)
     if job.status == "starting" and job.compute_id is None:
-        _start(platform, handler, job)
+        if not spare_runners.take_one(platform, job):
+            _start(platform, handler, job)
     elif job.status in ("starting", "running"):
         if cancelled and job.stop_at is None:
             job.stop_at = now() + timedelta(seconds=platform.deployment.cancel_seconds)

@@ -16,7 +16,7 @@ from groundplan.domain.runs.run import Run
 from groundplan.domain.templates.template import Version, version_id
 from groundplan.services import access
 from groundplan.services.integrations import credentials, locations
-from groundplan.services.jobs import task_artifacts
+from groundplan.services.jobs import spare_runners, task_artifacts
 from groundplan.services.platform import Platform
 from groundplan.services.runs import (
     apply_gate,
@@ -39,8 +39,6 @@ from groundplan.wire.jobs import (
     Report,
 )
 
-# A script approves within this time, and a person does not notice it.
-_PROMPT_SECONDS = 2
 # How long a storage or an identity service may fail to answer before the run gives up.
 _PATIENCE = timedelta(seconds=30)
 _NO_TASK = "Groundplan failed to prepare the runner's task. The cause is in its log. Start the run again."
@@ -51,32 +49,35 @@ _CACHE_ENTRY = re.compile(r"(providers|tools)/[0-9a-f]{64}")
 _log = logging.getLogger("groundplan")
 
 
-def _load(platform: Platform, job: Job) -> tuple[Run, Lineage]:
+def _run_of(platform: Platform, job: Job) -> Run:
     run = platform.store.must(Run, job.subject)
     if run.job != job.id:
         # The job has ended since it was read, and reading it again will say so.
         raise Contention
+    return run
+
+
+def _load(platform: Platform, job: Job) -> tuple[Run, Lineage]:
+    run = _run_of(platform, job)
+    return run, _lineage_of(platform, run)
+
+
+def _lineage_of(platform: Platform, run: Run) -> Lineage:
     lineage = access.load(platform, run.resource, history=True)
     # A dry run may try another version, and it outlives the draft that it was started with.
     version = version_id(lineage.resource.template, run.snapshot.version)
     lineage.versions |= platform.store.many(Version, {version} - lineage.versions.keys())
     integrations = set(run.snapshot.integration_names) - lineage.integrations.keys()
     lineage.integrations |= platform.store.many(Integration, integrations)
-    return run, lineage
+    return lineage
 
 
 def assignment(platform: Platform, job: Job) -> Assignment:
     """Gives the runner its next task, or the same one again. If none can be made, the run fails."""
-    run, lineage = _load(platform, job)
+    run = _run_of(platform, job)
     if run.status == "approval_pending":
-        waited = (now() - job.seen_at).total_seconds()
-        is_in_the_way = waited > _PROMPT_SECONDS and platform.store.ids(QUEUED_JOBS, 1)
-        if job.idle_until and job.idle_until > now() and not is_in_the_way:
-            return Assignment(ask_again_in=min(max(waited / 4, 0.05), _PROMPT_SECONDS))
-        with platform.store.transaction() as transaction:
-            RunChange(platform, transaction, run, lineage.resource, job=job).release_job()
-            transaction.put(run)
-        return Assignment()
+        return _while_waiting(platform, job, run)
+    lineage = _lineage_of(platform, run)
     try:
         if task := _next_task(platform, job, run, lineage):
             task.seconds = job.time_for_task(task.seconds)
@@ -92,6 +93,19 @@ def assignment(platform: Platform, job: Job) -> Assignment:
     run, lineage = _load(platform, job)
     with platform.store.transaction() as transaction:
         RunChange(platform, transaction, run, lineage.resource, job=job).end("error", cause)
+    return Assignment()
+
+
+def _while_waiting(platform: Platform, job: Job, run: Run) -> Assignment:
+    """The plan's job stays for a quick approval, unless it keeps another job from starting."""
+    waited = (now() - job.seen_at).total_seconds()
+    is_in_the_way = waited > spare_runners.PROMPT_SECONDS and platform.store.ids(QUEUED_JOBS, 1)
+    if job.idle_until and job.idle_until > now() and not is_in_the_way:
+        return Assignment(ask_again_in=spare_runners.pause_after(waited))
+    resource = platform.store.must(Resource, run.resource)
+    with platform.store.transaction() as transaction:
+        RunChange(platform, transaction, run, resource, job=job).release_job()
+        transaction.put(run)
     return Assignment()
 
 

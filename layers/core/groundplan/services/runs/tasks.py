@@ -57,6 +57,7 @@ def task(platform: Platform, run: Run, lineage: Lineage, version: Version, id: s
         "ephemeral": [name for name in snapshot.inputs if version.variables[name].ephemeral],
         "tags": snapshot.tags,
         "options": snapshot.run_options,
+        "share_providers": platform.deployment.share_providers,
         "locked_tags": snapshot.locked_tags,
         "untagged_types": version.untagged_types,
         "integrations": snapshot.integration_names,

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -42,10 +42,13 @@ class Block:
             yield from block.with_nested()
 
 
-def read_blocks(folder: Path, only: list[Path] | None = None) -> Iterator[Block]:
-    """The top-level blocks, with override files last. Syntax errors are left for OpenTofu to report."""
+def read_blocks(folder: Path, only: list[Path] | None = None, *, strict: bool = False) -> Iterator[Block]:
+    """The top-level blocks, with override files last.
+
+    A file that cannot be read is passed over, and left for OpenTofu to report. With `strict`, it raises.
+    """
     for path in configuration_files(folder) if only is None else only:
-        with suppress(OSError, ValueError, RecursionError):
+        with nullcontext() if strict else suppress(OSError, ValueError, RecursionError):
             text = path.read_text("utf-8-sig", "replace")
             if path.suffix == ".json":
                 yield from _json_body(Block("", [], path), json.loads(text, object_pairs_hook=tuple)).blocks

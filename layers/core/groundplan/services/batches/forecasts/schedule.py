@@ -22,7 +22,7 @@ from groundplan.services import access
 from groundplan.services.batches import ending, start_member
 from groundplan.services.batches.files import save
 from groundplan.services.batches.forecasts import projections, votes
-from groundplan.services.jobs import queue, task_artifacts
+from groundplan.services.jobs import queue, spare_runners, task_artifacts
 from groundplan.services.platform import Platform
 
 _AT_ONCE = 10
@@ -129,7 +129,8 @@ def _begin(platform: Platform, batch: Batch, forecast: Forecast) -> None:
             platform, forecast, projections.Foreseen(run=run, resource=lineage.resource)
         )
         forecast.status = "planning"
-        forecast.job = queue.enqueue(platform, transaction, "forecast", forecast.id).id
+        pool = spare_runners.pool_of(run, lineage.resource)
+        forecast.job = queue.enqueue(platform, transaction, "forecast", forecast.id, pool).id
 
 
 def _foreseen_run(platform: Platform, caller: Caller, batch: Batch, member: Member, lineage: Lineage) -> Run:
