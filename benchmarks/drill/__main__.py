@@ -16,9 +16,9 @@ def main():
     parser = argparse.ArgumentParser(
         prog="make drill ARGS=...", description="Put runs through injected faults."
     )
-    parser.add_argument("--runs", type=int, default=200, help="the least number of runs")
+    parser.add_argument("--runs", type=int, default=1000, help="the least number of runs")
     parser.add_argument("--networks", type=int, default=3, help="resources that use the AWS provider")
-    parser.add_argument("--platform-kills", type=int, default=6)
+    parser.add_argument("--platform-kills", type=int, default=20)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     isolate()

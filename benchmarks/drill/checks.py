@@ -35,6 +35,7 @@ class Evidence:
     # The ids of the unreadable events that were put on the stream, and what each dead letter is about.
     planted: list = field(default_factory=list)
     dead_letters: list = field(default_factory=list)
+    jobs_on_spare_runners: int = 0
 
 
 def stuck(evidence):
@@ -44,7 +45,8 @@ def stuck(evidence):
         if batch["status"] not in ("done", "stopped", "cancelled"):
             yield f"{id} is still {batch['status']}"
     for id, resource in evidence.resources.items():
-        if (resource["state"], resource["run"], resource["lock"]) != ("destroyed", None, None):
+        is_gone = resource["abstract"] or resource["state"] == "destroyed"
+        if not is_gone or resource["run"] or resource["lock"]:
             yield f"{id} is {resource['state']}; run: {resource['run']}; lock: {resource['lock']}"
         for run in resource["runs"]:
             if run["status"] not in ("done", "error", "rejected", "cancelled"):

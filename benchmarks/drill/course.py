@@ -1,6 +1,7 @@
 """The drill from start to end."""
 
 import itertools
+import json
 import random
 import threading
 import time
@@ -9,15 +10,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from drill.checks import Evidence, gaps_in_events
-from drill.clouds import Files, Networks
+from drill.clouds import Files, Networks, applied_plans
+from drill.environment import EnvironmentInGit, Estate, OrderedEnvironment
 from drill.forecast_life import ForecastLife
 from drill.life import Life
 from drill.storm import GaveUp, Storm, patiently
 from support.api import Api
 from support.failures import plant_event, record
+from support.git_hosts.github import GitHub
 from support.platform import LocalPlatform
 
-PEOPLE = 4
+# The last of them looks after whole environments, and the others after single resources.
+PEOPLE = 5
 # Fewer than the people, so that jobs queue.
 RUNNERS = 3
 # Each resource's life and its first run's fate, in turn, so that even a short drill has every kind of kill.
@@ -34,16 +38,21 @@ FIRST_LIVES = (
 
 def drill(folder, runs, networks, platform_kills, seed, say=print):
     """Gives the evidence, and how often each fault struck."""
-    (folder / "tally").touch()
     evidence, chance = Evidence(), random.Random(seed)
     started, numbers, kills = itertools.count(1), itertools.count(), []
     kill_at = {runs * (n + 1) // (platform_kills + 1): n for n in range(platform_kills)}
     enough = threading.Event()
     settings = {"GROUNDPLAN_MAX_JOBS": str(RUNNERS), "GROUNDPLAN_RECORD_CALLS": "0"}
-    with LocalPlatform(folder / "data", **settings) as platform, ThreadPoolExecutor(PEOPLE + 1) as pool:
-        files = Files(folder), Api(platform).template(Files.module)
-        vpcs = (Networks(platform), Api(platform).template(Networks.module)) if networks else None
+    with (
+        LocalPlatform(folder / "data", **settings) as platform,
+        GitHub() as host,
+        ThreadPoolExecutor(PEOPLE + 1) as pool,
+    ):
+        api, files = Api(platform), Files(folder)
+        file_templates = [api.template(each) for each in (Files.module, Files.module_with_provisioner)]
+        vpcs = (Networks(platform), api.template(Networks.module)) if networks else None
         storm = Storm(platform, seed)
+        estate = Estate(api, host, folder)
 
         def kill_platform(number, delay):
             time.sleep(delay)
@@ -58,20 +67,28 @@ def drill(folder, runs, networks, platform_kills, seed, say=print):
             if count % 20 == 0:
                 say(f"{count} runs started")
 
-        def live(kind, name, updates, first_fate, life=Life):
+        def live(life, *course):
             try:
-                life(storm, evidence, *kind, name, folder, seed, on_run).live(updates, first_fate)
+                life.live(*course)
             except GaveUp as why:
                 evidence.gave_up.append(str(why))
                 enough.set()
 
         def person(index):
             for number in range(networks if index == 0 else 0):
-                live(vpcs, f"network-{number:03d}", 0 if number % 2 else 1, FIRST_LIVES[number % 3][1])
+                life = Life(storm, evidence, *vpcs, f"network-{number:03d}", folder, seed, on_run)
+                live(life, 0 if number % 2 else 1, FIRST_LIVES[number % 3][1])
+            for number in itertools.count() if index == PEOPLE - 1 else ():
+                kind = OrderedEnvironment if number % 2 else EnvironmentInGit
+                live(kind(storm, evidence, files, estate, f"env-{number:03d}", seed, on_run), number % 3)
+                if enough.is_set():
+                    break
             while not enough.is_set():
                 number = next(numbers)
-                life, fate = FIRST_LIVES[number % len(FIRST_LIVES)]
-                live(files, f"files-{number:03d}", number % 3, fate, life)
+                kind, fate = FIRST_LIVES[number % len(FIRST_LIVES)]
+                template = file_templates[number % 5 in (2, 4)]
+                life = kind(storm, evidence, files, template, f"files-{number:03d}", folder, seed, on_run)
+                live(life, number % 3, fate)
 
         evidence.planted = [plant_event(platform, how)[0] for how in ("newer", "damaged")]
         storm.begin()
@@ -88,15 +105,15 @@ def drill(folder, runs, networks, platform_kills, seed, say=print):
 
 def _gather(storm, evidence, folder):
     platform, api = storm.platform, Api(storm.platform)
-    evidence.tally, evidence.published = (folder / "tally").read_text().splitlines(), storm.published
+    evidence.tally, evidence.published = applied_plans(folder), storm.published
 
     def settled():
         slots = (item for item in platform.items() if item["pk"]["S"].startswith("list#jobs-"))
         evidence.held = [item["ref"]["S"] for item in slots] + platform.keys("artifact", "bundles/")
-        for id in (each["id"] for each in api.all("resources")):
+        for id, abstract in ((each["id"], each["abstract"]) for each in api.all("resources")):
             path = f"resources/{id}"
             evidence.resources[id] = api.get(path) | {
-                "lock": api.get(f"{path}/state")["lock"],
+                "lock": None if abstract else api.get(f"{path}/state")["lock"],
                 "runs": api.all(f"{path}/runs"),
                 "revisions": api.all(f"{path}/revisions"),
                 "events": api.all("audit", resource=id),
@@ -109,6 +126,8 @@ def _gather(storm, evidence, folder):
     # What has not settled by then is for the checks to name.
     with suppress(GaveUp):
         patiently(settled, "the platform to settle", 3)
+    jobs = (json.loads(item["body"]["S"]) for item in platform.items() if item["pk"]["S"].startswith("job#"))
+    evidence.jobs_on_spare_runners = sum(bool(job["runner_since"]) for job in jobs)
 
 
 def figures(evidence, struck):
@@ -118,7 +137,10 @@ def figures(evidence, struck):
         "resources": len(evidence.resources),
         "runs": len(runs),
         "runs with the AWS provider": sum(name.startswith("network") for name, _ in runs),
-        "forecasts": len(evidence.batches),
+        "runs in environments": sum(name.startswith("env") for name, _ in runs),
+        "batches": len(evidence.batches),
+        "forecasts": sum(bool(each["forecast"]) for each in evidence.batches.values()),
+        "jobs on a spare runner": evidence.jobs_on_spare_runners,
         "runs approved by their forecast": sum(
             any(each["forecast_digest"] for each in run["decisions"]) for _, run in runs
         ),

@@ -9,7 +9,7 @@ from drill.life import Life
 from drill.storm import GaveUp, patiently
 from support.failures import forecast_runner_pid
 
-_ENDED = ("done", "stopped", "cancelled")
+BATCH_ENDED = ("done", "stopped", "cancelled")
 
 
 class ForecastLife(Life):
@@ -27,7 +27,7 @@ class ForecastLife(Life):
         self._evidence.batches[ids[0]] = None
         if fate == "kill the plan":
             self._kill_forecast(ids[0], delay)
-        batch = self._wait_for_batch("approval_pending", *_ENDED)
+        batch = self._wait_for_batch("approval_pending", *BATCH_ENDED)
         approval = {"forecast_digest": batch["forecast"]["digest"]}
         if self._storm.send("POST", f"{self._batch}/approve", approval).is_success:
             self._evidence.acknowledged.append(("forecast approved", ids[0], approval["forecast_digest"]))
@@ -38,7 +38,7 @@ class ForecastLife(Life):
 
     def _run(self, action, fate, delay):
         run = super()._run(action, fate, delay)
-        self._wait_for_batch(*_ENDED)
+        self._wait_for_batch(*BATCH_ENDED)
         return run
 
     def _change(self, action):

@@ -10,6 +10,7 @@ from contextlib import suppress
 from botocore.exceptions import ClientError
 
 from drill.checks import Sighting
+from drill.clouds import applied_plans
 from drill.storm import GaveUp, patiently
 from support.api import ENDED
 from support.engines import kill_below_runner
@@ -35,7 +36,7 @@ ATTEMPTS = 8
 class Life:
     def __init__(self, storm, evidence, cloud, template, name, folder, seed, on_run):
         self._storm, self._evidence, self._cloud, self._on_run = storm, evidence, cloud, on_run
-        self._name, self._template, self._tally = name, template, folder / "tally"
+        self._name, self._template, self._folder = name, template, folder
         self._chance = random.Random(f"{seed} {name}")
         self._last_run, self._first_fate, self._kills = None, None, 0
 
@@ -53,14 +54,17 @@ class Life:
         self._achieve("destroy")
 
     def _create(self):
-        variables = {"name": self._name, "folder": str(self._tally.parent)}
+        variables = {"name": self._name, "folder": str(self._folder)}
         reply = self._storm.send(
             "POST", "resources", {"name": self._name, "template": self._template, "variables": variables}
         )
         resource = (
             reply.json() if reply.is_success else self._storm.get("resources", q=self._name)["items"][0]
         )
-        self._id, self._path = resource["id"], f"resources/{resource['id']}"
+        self.attach(resource["id"])
+
+    def attach(self, id):
+        self._id, self._path = id, f"resources/{id}"
         self._state_key = self._storm.get(self._path)["storage_path"]
         self._acknowledged("resource", self._name)
 
@@ -69,14 +73,18 @@ class Life:
 
     def _achieve(self, action):
         for attempt in range(ATTEMPTS):
-            fate = self._chance.choices(list(FATES), list(FATES.values()))[0] if attempt < 3 else "none"
-            if self._first_fate and not self._kills and attempt < 3:
-                fate = self._first_fate
-            run = self._run(action, fate, self._chance.random())
-            self._look_and_tidy()
+            run = self._run(action, *self.fate(attempt))
+            self.look_and_tidy()
             if run["status"] == "done":
                 return
         raise GaveUp(f"{self._id} failed to {action} {ATTEMPTS} times: {run['error']}")
+
+    def fate(self, attempt):
+        """What is to happen to a run, and how soon. From the fourth attempt on, nothing does."""
+        fate = self._chance.choices(list(FATES), list(FATES.values()))[0]
+        if self._first_fate and not self._kills:
+            fate = self._first_fate
+        return fate if attempt < 3 else "none", self._chance.random()
 
     def _start(self, action, fate, delay):
         reply = self._storm.send("POST", f"{self._path}/runs", {"action": action})
@@ -86,7 +94,10 @@ class Life:
         return run
 
     def _run(self, action, fate, delay):
-        run = self._start(action, fate, delay)
+        return self.follow(self._start(action, fate, delay), fate, delay)
+
+    def follow(self, run, fate, delay):
+        """Approves the run if it asks, lets its fate strike, and gives it when it has ended."""
         self._last_run = run["id"]
         self._acknowledged("run", run["id"])
         self._on_run()
@@ -123,9 +134,9 @@ class Life:
     def _marks(self):
         """What an apply changes outside. A file may vanish while it is read."""
         with suppress(FileNotFoundError):
-            return patiently(
-                lambda: [self._cloud.objects(self._name)], "the cloud"
-            ), self._tally.read_text().count(f"{self._name} ")
+            return patiently(lambda: [self._cloud.objects(self._name)], "the cloud"), len(
+                applied_plans(self._folder, self._name)
+            )
         return None
 
     def _wait_for_a_change(self, run, before):
@@ -183,7 +194,7 @@ class Life:
             for each in block["instances"]
         ]
 
-    def _look_and_tidy(self):
+    def look_and_tidy(self):
         orphans = self._storm.get(self._path)["orphans"]
         in_cloud, in_state = patiently(
             lambda: (self._cloud.objects(self._name), self._in_state()), "the state"

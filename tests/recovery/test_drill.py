@@ -24,12 +24,14 @@ def test_the_short_drill_finds_nothing(outcome):
     assert {"platform killed", "runner killed while applying"} <= struck.keys()
     assert {"tofu killed alone", "provider killed alone", "runner killed while forecasting"} <= struck.keys()
     assert {"throttle", "lost_reply", "duplicate_step"} <= struck.keys()
-    assert figures(evidence, struck)["runs approved by their forecast"]
+    counts = figures(evidence, struck)
+    assert counts["runs approved by their forecast"] and counts["jobs on a spare runner"]
+    assert counts["runs in environments"] >= 6
     assert evidence.tally and any(seen.in_cloud for seen in evidence.sightings)
 
 
 def first(evidence):
-    return next(iter(evidence.resources.values()))
+    return next(each for each in evidence.resources.values() if not each["abstract"])
 
 
 @pytest.mark.parametrize(
