@@ -13,7 +13,9 @@ setup: .venv/.ready
 define install
 @$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "Groundplan needs Python 3.11 or newer: make PYTHON=python3.13")'
 @echo "Installing Groundplan into .venv, once."
-$(PYTHON) requirements/install.py $(1)
+test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+$(BIN)/pip install --quiet --no-deps --no-compile --require-hashes -r $(1)
+$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 endef
 
 # dev.txt holds all of demo.txt.

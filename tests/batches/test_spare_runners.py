@@ -59,7 +59,7 @@ def test_a_late_approval_starts_one_more_runner(shop, later):
 
 
 def test_members_with_other_integrations_get_another_runner(shop):
-    shop.admin.post("integrations", {"name": "vault", "kind": "variables"})
+    shop.admin.post("integrations", {"name": "vault", "kind": "variables", "secrets": {"KEY": "a-dummy-key"}})
     entries = shop.entries()
     entries[0]["integrations"] = ["vault"]
     before = len(shop.memory.builds)
