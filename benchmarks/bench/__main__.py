@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from bench import large, reads, report, runs, starts, usage
+from bench import batches, fresh_clone, large, reads, report, runs, starts, usage
 from groundplan.adapters.tools import toolchain
 from support.isolation import isolate
 
@@ -20,6 +20,9 @@ PARTS = {
     "vpc": runs.vpc,
     "pet": runs.pet,
     "crowd": runs.crowd,
+    "blueprint": batches.blueprint,
+    "file": batches.long_file,
+    "fresh-clone": fresh_clone.fresh_clone,
     "webhook": runs.webhook,
     "cold-start": starts.cold_start,
     "reads": reads.reads,

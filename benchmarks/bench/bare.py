@@ -30,26 +30,30 @@ class Bare:
         self._tofu(self._module, "init")
         shutil.rmtree(self._module / ".terraform")
 
-    def apply(self) -> None:
-        module = self._fresh()
+    def apply(self, variables: dict[str, object] | None = None) -> None:
+        """With its state in a local file."""
+        module = self._fresh(variables or {})
         self._tofu(module, "init")
         self._tofu(module, "apply", "-auto-approve")
 
-    def plan_and_apply(self, variables: dict[str, object]) -> None:
-        """With its state in the platform's bucket."""
-        module, platform = self._fresh(), self._platform
+    def plan_and_apply(self, variables: dict[str, object]) -> str:
+        """With its state in the platform's bucket. Gives what the apply printed."""
+        module, platform = self._fresh(variables), self._platform
         storage = S3Config(bucket=platform.environment["GROUNDPLAN_STATE_BUCKET"], region=platform.region)
         backend = backend_config(storage, f"bare/{module.name}.tfstate", platform.aws_url)
         (module / "backend.tf.json").write_text(json.dumps({"terraform": {"backend": {"s3": backend}}}))
-        (module / "terraform.tfvars.json").write_text(json.dumps(variables))
-        for command in ("init", "plan -out=saved", "show -json saved", "apply saved"):
+        for command in ("init", "plan -out=saved", "show -json saved"):
             self._tofu(module, *command.split())
+        return self._tofu(module, "apply", "-no-color", "saved")
 
-    def _fresh(self) -> Path:
-        return Path(shutil.copytree(self._module, self._folder / unique("bare")))
+    def _fresh(self, variables: dict[str, object]) -> Path:
+        module = Path(shutil.copytree(self._module, self._folder / unique("bare")))
+        (module / "terraform.tfvars.json").write_text(json.dumps(variables))
+        return module
 
-    def _tofu(self, module: Path, *arguments: str) -> None:
+    def _tofu(self, module: Path, *arguments: str) -> str:
         done = subprocess.run(
             [self._program, *arguments], cwd=module, env=self._environment, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
+        return done.stdout

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from statistics import median
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -30,6 +31,12 @@ class Figure(BaseModel):
         return self.result <= self.target
 
 
+class Baseline(NamedTuple):
+    name: str
+    sample: Callable[[], float]
+    target: float
+
+
 def seconds(work: Callable[[], object]) -> Callable[[], float]:
     def timed() -> float:
         started = time.perf_counter()
@@ -48,15 +55,26 @@ def alternating(
     unit: str = "s",
     rounds: int = ROUNDS,
 ) -> Figure:
-    pairs = [(round(theirs(), 4), round(ours(), 4)) for _ in range(rounds)]
-    baseline, samples = map(list, zip(*pairs, strict=True))
-    return Figure(
-        measure=measure,
-        unit=unit,
-        measured=median(samples),
-        target=target,
-        against=against,
-        baseline=median(baseline),
-        samples=samples,
-        baseline_samples=baseline,
-    )
+    [figure] = against_each(measure, ours, [Baseline(against, theirs, target)], unit, rounds)
+    return figure
+
+
+def against_each(
+    measure: str, ours: Callable[[], float], baselines: list[Baseline], unit: str = "s", rounds: int = ROUNDS
+) -> list[Figure]:
+    """A figure for each baseline. In every round each baseline has its turn, and then ours."""
+    sides = [*(each.sample for each in baselines), ours]
+    *theirs, samples = zip(*([round(side(), 4) for side in sides] for _ in range(rounds)), strict=True)
+    return [
+        Figure(
+            measure=measure,
+            unit=unit,
+            measured=median(samples),
+            target=baseline.target,
+            against=baseline.name,
+            baseline=median(their_samples),
+            samples=samples,
+            baseline_samples=their_samples,
+        )
+        for baseline, their_samples in zip(baselines, theirs, strict=True)
+    ]

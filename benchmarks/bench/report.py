@@ -15,8 +15,9 @@ PAGES = (ROOT / "docs/performance.md", ROOT / "README.md")
 CHART = ROOT / "docs/performance.svg"
 # The README's line for the first figure of each of these parts.
 HEADLINES = {
-    "vpc": "A VPC of 21 objects goes from request to applied in {measured}. Bare OpenTofu takes {baseline}.",
+    "vpc": "A VPC of 21 objects is planned, approved and applied in {measured}. By hand it takes {baseline}.",
     "pet": "A single `random_pet` takes {measured}. A bare `tofu init && tofu apply` takes {baseline}.",
+    "blueprint": "Four wired AWS parts are forecast and built in {measured}. By hand they take {baseline}.",
     "cold-start": "The API's cold start takes {measured}. A minimal Powertools function takes {baseline}.",
     "up": "`groundplan up` starts in {measured} with 1,000 resources.",
 }

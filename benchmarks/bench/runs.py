@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import quantiles
 from typing import Any
 
 import psutil
 
 from bench.bare import Bare
-from bench.figures import ROUNDS, Figure, alternating, seconds
+from bench.figures import ROUNDS, Baseline, Figure, against_each, alternating, seconds
 from groundplan.adapters.tools import toolchain
 from support.api import ENDED, Api
 from support.platform import LocalPlatform, eventually
@@ -21,6 +21,8 @@ VPC = Path(__file__).parents[2] / "examples/templates/vpc"
 VPC_VARIABLES = {"name": "bench", "environment": "dev", "region": "us-east-1", "zones": list("abcdef")}
 PET = 'resource "random_pet" "this" {}\noutput "name" { value = random_pet.this.id }\n'
 CROWD = 20
+FOUR_COMMANDS = "`tofu init`, `plan -out`, `show -json`, `apply`"
+TWO_COMMANDS = "`tofu init && tofu apply`"
 # Measured elsewhere, against the same baseline.
 INFRAKITCHEN = 2.3
 
@@ -52,13 +54,16 @@ def vpc(folder: Path) -> Iterator[Figure]:
             started = pool.submit(platform.cloud("ec2").describe_vpcs)
             template = api.template(VPC)
             started.result()
-        yield alternating(
+        of_four, of_two = against_each(
             "A VPC of 21 objects: create, plan, approve at once, provisioned",
             seconds(lambda: provision(api, template, 0.1, variables=VPC_VARIABLES, integrations=["sandbox"])),
-            "`tofu init`, `plan -out`, `show -json`, `apply`",
-            seconds(lambda: bare.plan_and_apply(VPC_VARIABLES)),
-            target=1.2,
+            [
+                Baseline(FOUR_COMMANDS, seconds(lambda: bare.plan_and_apply(VPC_VARIABLES)), target=0.75),
+                Baseline(TWO_COMMANDS, seconds(lambda: bare.apply(VPC_VARIABLES)), target=1.5),
+            ],
         )
+        of_two.measure = "The same, against an apply that has no plan to approve"
+        yield from (of_four, of_two)
 
 
 def pet(folder: Path) -> Iterator[Figure]:
@@ -66,11 +71,11 @@ def pet(folder: Path) -> Iterator[Figure]:
         api, bare = Api(platform), Bare(folder, PET, "random", platform)
         template = api.template(PET)
         figure = alternating(
-            "The same for one `random_pet`",
+            "One `random_pet`: create, plan, approve at once, provisioned",
             seconds(lambda: provision(api, template, 0.05)),
-            "`tofu init && tofu apply`",
+            TWO_COMMANDS,
             seconds(bare.apply),
-            target=4,
+            target=3,
         )
         verdict = "beats" if figure.result < INFRAKITCHEN else "does not beat"
         figure.note = f"This {verdict} the {INFRAKITCHEN}× of InfraKitchen, which has no plan to approve."
@@ -92,24 +97,20 @@ def crowd(folder: Path) -> Iterator[Figure]:
                     runs.pop(0)
                 time.sleep(0.25 if runs else 0)
 
-        def two_at_a_time(work: Callable[[], None]) -> None:
+        def two_at_a_time() -> None:
             with ThreadPoolExecutor(2) as pool:
-                list(pool.map(lambda _: work(), range(CROWD)))
+                list(pool.map(lambda _: bare.plan_and_apply({}), range(CROWD)))
 
         before = _cpu_seconds(platform)
         figure = alternating(
             f"{CROWD} of those, started together",
             seconds(together),
-            "the same commands, two at a time",
-            seconds(lambda: two_at_a_time(bare.apply)),
-            target=2.5,
+            "the four commands against S3, two at a time",
+            seconds(two_at_a_time),
+            target=2,
         )
         own, jobs = ((b - a) / CROWD / ROUNDS for a, b in zip(before, _cpu_seconds(platform), strict=True))
-        saved_plans = seconds(lambda: two_at_a_time(lambda: bare.plan_and_apply({})))
-        figure.note = (
-            f"A run takes {jobs:.2f} s of CPU in its jobs and {own:.2f} s in the platform. With a saved plan "
-            f"and the S3 backend, bare OpenTofu takes {median(saved_plans() for _ in range(ROUNDS)):.3g} s."
-        )
+        figure.note = f"A run takes {jobs:.2f} s of CPU in its jobs and {own:.2f} s in the platform."
         yield figure
 
 

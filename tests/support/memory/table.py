@@ -14,16 +14,20 @@ class Table:
         self._partitions = defaultdict(dict)
         # New items, as the table's stream would give them.
         self.inserted = deque()
+        # Each key that was asked for, and each item that a query gave. An empty query counts as one.
+        self.items_read = 0
 
     def items(self):
         return [item for partition in self._partitions.values() for item in partition.values()]
 
     def get_item(self, TableName, Key, ConsistentRead=False):
+        self.items_read += 1
         item = self._find(Key)
         return {"Item": item} if item else {}
 
     def batch_get_item(self, RequestItems):
         ((name, request),) = RequestItems.items()
+        self.items_read += len(request["Keys"])
         return {"Responses": {name: [item for key in request["Keys"] if (item := self._find(key))]}}
 
     def query(self, KeyConditionExpression, ExpressionAttributeValues, ScanIndexForward, Limit, **more):
@@ -35,6 +39,7 @@ class Table:
             last = start["sk"]["S"]
             keys = [sk for sk in keys if (sk > last if ScanIndexForward else sk < last)]
         reply = {"Items": [partition[sk] for sk in keys[:Limit]]}
+        self.items_read += max(1, len(reply["Items"]))
         if len(keys) >= Limit:
             reply["LastEvaluatedKey"] = {"pk": {"S": pk}, "sk": {"S": keys[Limit - 1]}}
         return reply

@@ -110,7 +110,7 @@ class RequestOfInstance(BlueprintOrder, Reasoned):
 def request_blueprint(caller: Caller, asked: RequestOfInstance) -> dict[str, Json]:
     """Order an instance of a blueprint, or change one that exists. Follow it with read_batch.
 
-    All its resources are forecast, and wait for a person.
+    All its resources are forecast, and wait for a person to approve or start them.
     """
     order = BlueprintOrder(**asked.model_dump(exclude={"reason"}))
     batch = batches.start(

@@ -40,7 +40,9 @@ class TemplateChange(Body):
     description: Markdown | None = None
     labels: list[Label] | None = Field(default=None, max_length=limits.LABELS)
     parents: list[Slug] | None = Field(
-        default=None, max_length=limits.PARENTS, description="Only while the template has no resource."
+        default=None,
+        max_length=limits.PARENTS,
+        description="A parent can be removed only while the template has no resource.",
     )
     default_version: str | None = Field(
         default=None, max_length=64, description="Null goes back to the highest semantic version."

@@ -37,15 +37,18 @@ _SAVING_SECONDS = 5
 _ENDINGS = {"error": "failed", "blocked": "could not go ahead"}
 
 
-def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
-    """Saves, parks, blocks, holds or skips members until one needs a run. Only the first is started."""
+def take(platform: Platform, batch: Batch, queued: list[Member]) -> bool:
+    """Saves, parks, blocks, holds or skips members until one needs a run.
+
+    Only the first of them is started. Returns whether that was tried.
+    """
     members = [member for member in queued if member.rank == queued[0].rank]
     above = platform.store.many(Member, (member_id(batch.id, id) for each in members for id in each.follows))
     # Members of one rank can depend on each other, and each must be one object in the transaction.
     above |= {member.id: member for member in members}
     caller = access.acting_as(platform, batch.requester, batch.limit)
     if _save_entries(platform, batch, members, above):
-        return
+        return False
     resources = platform.store.many(Resource, (member.resource for member in members if member.exists))
     lineages = access.lineages(platform, (each for each in resources.values() if not each.deleted))
     lineages |= {id: Lineage(each) for id, each in resources.items() if each.deleted}
@@ -59,7 +62,7 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
                 _hold(platform, transaction, batch, member, blocker)
             elif member.pending:
                 # What it waited for was skipped a moment ago. It is saved by the next move.
-                return
+                return False
             elif not member.exists:
                 batch.move(member, "refused", "Its entry had a fault. Mend the file, and send it again.")
             elif reason := start_member.needless(batch, lineages[member.resource], caller, member):
@@ -71,9 +74,11 @@ def take(platform: Platform, batch: Batch, queued: list[Member]) -> None:
                 break
             transaction.put(batch, member)
         else:
-            return
-    if member is members[0]:
-        _start(platform, caller, batch, member, lineages[member.resource])
+            return False
+    if member is not members[0]:
+        return False
+    _start(platform, caller, batch, member, lineages[member.resource])
+    return True
 
 
 def _save_entries(platform: Platform, batch: Batch, members: list[Member], above: dict[str, Member]) -> bool:

@@ -19,9 +19,6 @@ from groundplan.wire.identity import (
     TokenView,
 )
 
-_OWNERS_ONLY = "set a principal's groups, mail address or Slack user"
-_AUDITED = {"kind", "email", "groups", "slack_user", "trusts", "disabled"}
-
 
 def view(token: Token) -> TokenView:
     return TokenView(**token.model_dump(), **(token.limit.model_dump() if token.limit else {}))

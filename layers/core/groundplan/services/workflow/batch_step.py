@@ -101,9 +101,13 @@ def _follow_forecast(platform: Platform, batch: Batch, progress: Forecasting) ->
 
 
 def _advance(platform: Platform, batch: Batch) -> Next:
-    queued = platform.store.first(Member, QUEUED.of(batch.id), queue.AT_ONCE) if batch.has_room else []
-    if queued and (batch.kind != "upgrade" or queued[0].rank <= batch.wave):
-        queue.take(platform, batch, queued)
+    queued = _queued(platform, batch, 1)
+    if queued and _has_its_wave_come(batch, queued[0]):
+        # Most members need a run, and a move starts only one. So a page is read only after one that did not.
+        if not queue.take(platform, batch, queued):
+            page = _queued(platform, batch, queue.AT_ONCE)
+            if page and _has_its_wave_come(batch, page[0]):
+                queue.take(platform, batch, page)
         return "again"
     if batch.count(*OPEN) or batch.is_held:
         if not batch.count("in_progress") and batch.status != "approval_pending":
@@ -116,6 +120,14 @@ def _advance(platform: Platform, batch: Batch) -> Next:
         platform.store.save(batch, batch.event("batch.wave_started", SYSTEM, changes))
         return "again"
     return _end(platform, batch, "done" if batch.count(*SUCCEEDED) == batch.size else "stopped")
+
+
+def _queued(platform: Platform, batch: Batch, most: int) -> list[Member]:
+    return platform.store.first(Member, QUEUED.of(batch.id), most) if batch.has_room else []
+
+
+def _has_its_wave_come(batch: Batch, member: Member) -> bool:
+    return batch.kind != "upgrade" or member.rank <= batch.wave
 
 
 def _wind_down(platform: Platform, batch: Batch) -> Next:
