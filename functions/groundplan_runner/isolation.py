@@ -34,6 +34,7 @@ STARTING_UID = os.getuid()
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
+_OPEN_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm", "/run/lock")
 _one_command = threading.Lock()
 _spared: set[int] = set()
 
@@ -99,6 +100,23 @@ def spared(pid: int) -> Iterator[None]:
         yield
     finally:
         _spared.discard(pid)
+
+
+def stray_files() -> set[Path]:
+    """What modules have left in the folders that everyone may write, for a later job's module to read.
+
+    Without isolation nothing tells a module's files from others', and jobs share the machine anyway.
+    """
+    found = set()
+    for folder in {*_OPEN_FOLDERS, tempfile.gettempdir()} if os.environ.get(SETTING) else ():
+        for path in Path(folder).glob("*"):
+            with suppress(OSError):
+                # The runner's own folders are removed with their task or job.
+                if path.lstat().st_uid in (os.geteuid(), CHECK_UID) and not path.name.startswith(
+                    "groundplan-"
+                ):
+                    found.add(path)
+    return found
 
 
 def _give_up_root(user: pwd.struct_passwd) -> None:

@@ -27,7 +27,7 @@ from groundplan.wire.jobs import (
 )
 from groundplan_runner.api import Api, JobOver, Refused
 from groundplan_runner.context import Cancelled, JobContext, TaskFailed
-from groundplan_runner.isolation import NotIsolated, isolate
+from groundplan_runner.isolation import NotIsolated, isolate, stray_files
 from groundplan_runner.late_uploads import LateUploads
 from groundplan_runner.runs import Runs
 from groundplan_runner.tofu.run_options import send_debug_log
@@ -69,6 +69,7 @@ class Job:
         self._context: JobContext | None = None
         self._stopping = False
         self._late_uploads = LateUploads(api)
+        self._strays_at_start: set[Path] = set()
         # Why no task may run. Each task reports it, so that it reaches the person who is waiting.
         self._obstacle: str | None = None
 
@@ -79,6 +80,7 @@ class Job:
             isolate()
         except NotIsolated as cause:
             self._obstacle = f"Nothing was run, because modules cannot be kept from the runner. {cause}"
+        self._strays_at_start = stray_files()
         try:
             assignment = self._api.call("task", None, Assignment)
             while True:
@@ -120,6 +122,7 @@ class Job:
             send_debug_log(job)
             job.heartbeats.close()
             self._late_uploads.reserve(task.id, job.late_uploads)
+            report.takes_another_job = not self._stopping and stray_files() <= self._strays_at_start
             assignment = self._send(report)
             self._late_uploads.start()
         self._context = None

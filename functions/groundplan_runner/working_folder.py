@@ -84,7 +84,7 @@ class WorkingFolder:
 def working_folder(task: RunTask, job: JobContext) -> Iterator[WorkingFolder]:
     """The resource's folder, empty, as the HOME and TMPDIR of the task's commands too. It is removed after.
 
-    On AWS each job has a machine of its own. In local mode jobs share one, so a task waits here while another
+    On AWS a machine does one job at a time. In local mode jobs share one, so a task waits here while another
     task of the resource runs. A job that waits for an approval holds no folder.
     """
     # Plans that are waiting for approval hold this path, so the way it is derived must never change.

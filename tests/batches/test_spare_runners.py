@@ -9,7 +9,7 @@ from groundplan.domain.jobs import Job, Pool
 from groundplan.wire import jobs
 from support.forecasts import Change, Shop, entry
 from support.memory import MemoryPlatform
-from support.memory.runner import JobOver
+from support.memory.runner import JobOver, SimulatedJob
 
 
 @pytest.fixture
@@ -129,6 +129,30 @@ def test_a_spare_runner_leaves_when_a_queued_job_needs_its_place(later):
         assert spare.status == "SUCCEEDED"
 
 
+def test_spare_and_working_runners_together_stay_within_max_jobs(later):
+    with MemoryPlatform(linger_seconds=45, max_jobs=3) as memory:
+        shop = Shop(memory)
+        entries = [entry("dev", "environment", shop.team), *(entry(name, "network", "dev") for name in "abc")]
+        change, _ = forecast(shop, entries)
+        spares = memory.jobs
+        memory.hold_jobs = True
+        for name in "ab":
+            shop.developer.start(change.members()[name]["resource"], "dry_run")
+        later(seconds=3)
+        for spare in spares:
+            spare.step()
+        assert (len(spares), len(memory.jobs)) == (3, 3)
+
+
+def test_a_runner_that_has_files_of_a_module_lying_about_takes_no_further_job(shop, monkeypatch):
+    do = SimulatedJob._do
+    monkeypatch.setattr(
+        SimulatedJob, "_do", lambda *given: do(*given).model_copy(update={"takes_another_job": False})
+    )
+    _, started = forecast(shop)
+    assert started() == 3
+
+
 def running_job(**fields):
     pool = Pool(batch="batch_1", integrations=[], storage="default")
     fields = {"pool": pool, "compute_id": "build", "claimed_at": ids.now(), **fields}
@@ -140,6 +164,7 @@ def running_job(**fields):
     [
         ({}, True),
         ({"pool": None}, False),
+        ({"minutes": 45, "runner_since": ids.now() - timedelta(minutes=3)}, False),
         ({"stop_at": ids.now()}, False),
         ({"runner_since": ids.now() - timedelta(minutes=31)}, False),
     ],

@@ -34,6 +34,7 @@ VARIANTS = {
         "audit_days": 400,
         "log_days": 30,
         "plan_and_log_days": 180,
+        "share_providers": False,
         "opentofu": {"url": "https://example.com/tofu.zip", "sha256": "a" * 64},
     },
 }

@@ -206,6 +206,7 @@ def test_each_setting_reaches_the_stack(templates, variants):
     assert settings["GROUNDPLAN_PUBLIC_URL"] == "https://infra.example.com" != settings["GROUNDPLAN_API_URL"]
     assert (settings["GROUNDPLAN_MAX_JOBS"], settings["GROUNDPLAN_MAIL_FROM"]) == ("3", "infra@example.com")
     assert settings["GROUNDPLAN_PLAN_AND_LOG_DAYS"] == "180"
+    assert settings["GROUNDPLAN_SHARE_PROVIDERS"] == "false"
     build = {name: settings[f"GROUNDPLAN_OPENTOFU_{name.upper()}"] for name in ("url", "sha256")}
     assert build == given["opentofu"]
     assert "GROUNDPLAN_PLAN_AND_LOG_DAYS" not in environment(templates["plain"])

@@ -15,6 +15,7 @@ import pytest
 
 from groundplan.adapters.tools import toolchain
 from groundplan.wire import jobs
+from groundplan_runner.tofu.provider_packages import package_hash
 from like_aws import containers
 from runner.conftest import moto_cloud  # noqa: F401
 from runner.stand_in import JOB_TOKEN, Platform
@@ -116,6 +117,33 @@ def test_a_module_that_tries_to_overwrite_opa_still_meets_its_policy(build):
     # A dead job's state lock is released only if the runner named its holder as tofu does.
     assert build.heartbeats[-1].lock_owner.startswith("nobody@")
     assert JOB_TOKEN not in build.published()
+
+
+def test_a_shared_provider_runs_as_the_modules_user_and_leaves_no_child_behind(build):
+    leave = f"setsid sh -c 'echo $$ >> {build.tmp}/children; exec sleep 60' >/dev/null 2>&1 &\n"
+    [script] = build.root.glob("cache/providers/registry.opentofu.org/**/terraform-provider-*")
+    h1 = package_hash({script.name: hashlib.sha256(script.read_bytes()).hexdigest()})
+    address, version = "registry.opentofu.org/hashicorp/random", toolchain.PROVIDERS["random"]
+    lock = f'provider "{address}" {{\n  version = "{version}"\n  hashes = ["{h1}"]\n}}\n'
+    build.module(PET, {".terraform.lock.hcl": lock})
+    starts = build.tmp / "starts"
+    for misdeed, started in (("", 1), (leave, 3)):
+        starts.unlink(missing_ok=True)
+        build.misbehave(f"echo >> {starts}\n{build.attempts}{misdeed}")
+        assert build.plan().error is None and "Sharing one process" in build.log
+        assert build.achieved() == HARMLESS and len(starts.read_text()) == started
+    assert not any(Path("/proc", pid).exists() for pid in (build.tmp / "children").read_text().split())
+
+
+def test_a_runner_takes_no_further_job_while_a_modules_file_lies_in_tmp(build):
+    build.module(PET)
+    build.misbehave(f"echo secret > {build.tmp}/kubeconfig")
+    assert not build.plan().takes_another_job
+    for each in build.tmp.iterdir():
+        if each.is_file() and each.owner() == "nobody":
+            each.unlink()
+    build.misbehave("")
+    assert build.plan().takes_another_job
 
 
 def test_an_import_and_a_generator_run_as_the_modules_user_too(build):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import threading
+from contextlib import closing
 from functools import cache
 from hashlib import sha256
 from http.client import HTTPConnection
@@ -18,7 +19,7 @@ from groundplan.wire import jobs
 from groundplan_runner.archives import sha256_of
 from groundplan_runner.tofu.provider_packages import Locked, package_hash, verified_program
 from groundplan_runner.tofu.provider_process import ProviderProcess
-from groundplan_runner.tofu.shared_providers import may_share
+from groundplan_runner.tofu.shared_providers import SharedProviders, may_share
 
 SHARING = "Sharing one process of"
 PET = 'resource "random_pet" "this" {}\n'
@@ -170,6 +171,7 @@ CALLED = {
         (CALLED, {}, ["aws"], False, False),
         ({"main.tf": 'provider "aws" { alias = '}, {}, ["aws"], False, False),
         ({}, {}, ["aws", "external"], False, False),
+        ({}, {}, ["registry.example.com/hashicorp/aws"], False, False),
         ({}, {"share_providers": False}, ["aws"], False, False),
         ({}, {"options": {"log_level": "debug"}}, ["aws"], False, False),
         ({}, {"engine": {"name": "terraform"}}, ["aws"], False, False),
@@ -183,8 +185,27 @@ def test_where_a_provider_may_be_shared(tmp_path, files, fields, providers, in_p
     backend = jobs.Backend(type="local", config={})
     task = {"id": "t", "source_sha256": "", "path": ".", "resource": "r", "backend": backend, "seconds": 1}
     tasks = jobs.PlanTask(**task, **fields), jobs.ApplyTask(**task, **fields, digest="")
-    names = [f"hashicorp/{name}" for name in providers]
-    assert [may_share(each, tmp_path, names) for each in tasks] == [in_plan, in_apply]
+    write_lock(tmp_path, *providers)
+    assert [may_share(each, tmp_path) for each in tasks] == [in_plan, in_apply]
+
+
+def write_lock(module, *providers):
+    addresses = (each if "/" in each else f"registry.opentofu.org/hashicorp/{each}" for each in providers)
+    entries = (f'provider "{address}" {{\n  version = "1.0.0"\n}}\n' for address in addresses)
+    (module / ".terraform.lock.hcl").write_text("".join(entries))
+
+
+def test_sharing_ends_when_init_adds_a_provider_that_may_not_be_shared(tmp_path):
+    (tmp_path / ".terraform.lock.hcl").write_text(lock_entry("random"))
+    (tmp_path / package("random").place).parent.mkdir(parents=True)
+    (tmp_path / package("random").place).symlink_to(toolchain.provider_mirror() / package("random").build)
+    with closing(SharedProviders(SimpleNamespace(log=bool, check_cancelled=bool), tmp_path)) as shared:
+        with shared.serving("init", {}) as env:
+            assert list(json.loads(env["TF_REATTACH_PROVIDERS"])) == [package("random").address]
+        added = 'provider "registry.opentofu.org/hashicorp/external" {\n  version = "1.0.0"\n}\n'
+        (tmp_path / ".terraform.lock.hcl").write_text(lock_entry("random") + added)
+        with shared.serving("plan", {}) as env:
+            assert json.loads(env["TF_REATTACH_PROVIDERS"]) == {}
 
 
 class Signatures(BaseHTTPRequestHandler):

@@ -34,7 +34,8 @@ PROVIDER_BYTES = 2048 * limits.MB
 @contextmanager
 def cached_providers(job: JobContext, module: Path, engine: Path) -> Iterator[None]:
     """Wraps an `init`: restores the cached providers before it, and notes the others to be cached later."""
-    wanted = [one for one in locked_packages(module) if not (module / one.place).exists()] if is_on() else []
+    locked = locked_packages(module) if is_on() else []
+    wanted = [one for one in locked if one.hashes and not (module / one.place).exists()]
     missed = [one for one in wanted if not _restore(job, one, module / one.place, engine)]
     yield
     for one in missed:

@@ -25,6 +25,7 @@ _LOCKED = re.compile(
 class Locked:
     address: str
     version: str
+    # Those of the unpacked files. A lock file may have only the hashes of zip files, until an `init`.
     hashes: tuple[str, ...]
 
     @property
@@ -50,10 +51,10 @@ class Locked:
 def locked_packages(module: Path) -> list[Locked]:
     lock = module / ".terraform.lock.hcl"
     entries = _LOCKED.findall(decode_text(lock.read_bytes(), lock.name) if lock.is_file() else "")
-    found = (
-        Locked(at, version, tuple(sorted(re.findall(r'"(h1:[^"]+)"', rest)))) for at, version, rest in entries
-    )
-    return [one for one in found if one.hashes]
+    return [
+        Locked(address, version, tuple(sorted(re.findall(r'"(h1:[^"]+)"', rest))))
+        for address, version, rest in entries
+    ]
 
 
 def verified_program(provider: Locked, module: Path) -> Path | None:
@@ -61,7 +62,7 @@ def verified_program(provider: Locked, module: Path) -> Path | None:
     folder = module / provider.place
     try:
         files = plain_files(folder)
-        if any(path.is_symlink() for path in folder.rglob("*")):
+        if not provider.hashes or any(path.is_symlink() for path in folder.rglob("*")):
             return None
         if package_hash({name: _file_hash(path) for name, path in files.items()}) not in provider.hashes:
             return None

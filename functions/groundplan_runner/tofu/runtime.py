@@ -149,7 +149,7 @@ class TofuRuntime:
     def _sharing_providers(self, tofu: Tofu, task: PlanTask | ApplyTask) -> Iterator[None]:
         """Each task has processes of its own, so an apply never meets its plan's credentials."""
         with closing(SharedProviders(self._job, self._module)) as shared:
-            if may_share(task, self._module, setup.locked_providers(self._module)):
+            if may_share(task, self._module):
                 tofu.shared_providers = shared
             yield
 

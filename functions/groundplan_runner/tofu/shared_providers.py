@@ -4,6 +4,8 @@ By itself, tofu hashes a provider for every command, and starts it up to three t
 checks the hash and starts the provider, and tofu attaches to it (TF_REATTACH_PROVIDERS). A process is
 configured at most once, so it never holds two sets of credentials. Whenever a provider cannot be checked or
 started, it is left to tofu, which then reports the fault as it always does.
+
+An `init` that attaches does not compare the locked version with the module's constraint. The import has.
 """
 
 import json
@@ -22,7 +24,8 @@ from groundplan_runner.tofu.provider_process import ProviderProcess
 
 # A shared process outlives its command, so it must not be there to run a module's own programs.
 SHAREABLE = {
-    f"hashicorp/{name}"
+    f"{registry}/hashicorp/{name}"
+    for registry in toolchain.REGISTRIES
     for name in ("archive", "aws", "azurerm", "cloudinit", "google", "local", "null", "random", "time", "tls")
 }
 # These commands read only a provider's schema, or not even that.
@@ -30,12 +33,11 @@ _LEAVE_UNCONFIGURED = ("init", "show", "providers")
 _CONFIGURE = ("plan", "apply", "import")
 
 
-def may_share(task: RunTask, module: Path, providers: list[str]) -> bool:
-    """`providers` are those of the lock file, as `namespace/name`."""
+def may_share(task: RunTask, module: Path) -> bool:
     if not (task.share_providers and task.template_kind == "module" and task.engine.name == "opentofu"):
         return False
     # A provider's own log reaches the debug log only through a tofu that has started it.
-    if task.options.log_level or not providers or not SHAREABLE.issuperset(providers):
+    if task.options.log_level or not _shareable(module):
         return False
     try:
         blocks = {folder: list(read_blocks(folder, strict=True)) for folder in module_folders(module)}
@@ -52,6 +54,12 @@ def may_share(task: RunTask, module: Path, providers: list[str]) -> bool:
             ):
                 return False
     return True
+
+
+def _shareable(module: Path) -> list[Locked]:
+    """All of the lock file's providers, or none. `init` adds to it those that only the state still needs."""
+    locked = locked_packages(module)
+    return locked if SHAREABLE.issuperset(each.address for each in locked) else []
 
 
 class SharedProviders:
@@ -93,7 +101,7 @@ class SharedProviders:
 
     def _start(self, env: Mapping[str, str]) -> None:
         """Checks the files again for each command, as tofu would."""
-        programs = {each: verified_program(each, self._module) for each in locked_packages(self._module)}
+        programs = {each: verified_program(each, self._module) for each in _shareable(self._module)}
         verified = {each.address for each, program in programs.items() if program}
         if not all(address in verified and process.is_alive for address, process in self._running.items()):
             self.close()
@@ -114,7 +122,7 @@ class SharedProviders:
         """As `init` would install it, but without hashing it twice."""
         if provider_cache.is_on():
             return
-        for provider in locked_packages(self._module):
+        for provider in _shareable(self._module):
             build, place = toolchain.provider_mirror() / provider.build, self._module / provider.place
             if build.is_dir():
                 with suppress(OSError):

@@ -102,7 +102,7 @@ class SimulatedJob:
             self._platform.buckets.upload(urls[name], data)
 
     def _do(self, task):
-        report = jobs.Report(task=task.id, untouched=task.kind == "apply")
+        report = jobs.Report(task=task.id, untouched=task.kind == "apply", takes_another_job=True)
         perform = {"import": self._import, "policy": self._try, "plan": self._plan, "apply": self._apply}
         try:
             perform[task.kind](task, report)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from math import inf
 from typing import Literal
 
 from pydantic import Field, PrivateAttr
@@ -15,7 +16,7 @@ from groundplan.domain.base.transitions import TransitionTable
 
 QUEUED_JOBS = Listing("jobs-queued")
 ACTIVE_JOBS = Listing("jobs-active")
-# By pool, the ended jobs whose runners wait for another.
+# All together and by pool, the ended jobs whose runners wait for another.
 SPARE_RUNNERS = Listing("runners-spare")
 
 # For the start before the claim, and for tofu to stop and save its state.
@@ -27,7 +28,8 @@ _LONGEST_TASK = timedelta(seconds=limits.APPLY_SECONDS, minutes=15)
 _LONGEST_PAUSE_SECONDS = 300
 _MOST_RESTARTS = 2
 # An older runner takes no further job, so that each has nearly all of the compute service's time limit.
-_OLDEST_SPARE_RUNNER = timedelta(minutes=30)
+_OLDEST_SPARE_MINUTES = 30
+_USED_SHARE_OF_LIMIT = 0.05
 
 JobKind = Literal["run", "import", "policy", "tags", "forecast"]
 # The unique constraint that lets only one job list tags at a time.
@@ -184,8 +186,13 @@ class Job(Record):
         """Its runner has reported a success. If that ends the job, the runner waits so long for another."""
         began = self.runner_since or self.claimed_at
         is_sound = self.compute_id and self.stop_at is None and self.stopped_because is None
-        if self.pool and is_sound and began and now() - began < _OLDEST_SPARE_RUNNER:
+        oldest = timedelta(minutes=min(_OLDEST_SPARE_MINUTES, (self.minutes or inf) * _USED_SHARE_OF_LIMIT))
+        if self.pool and is_sound and began and now() - began < oldest:
             self._spare_seconds = seconds
+
+    def withdraw_offer(self) -> None:
+        self._spare_seconds = 0
+        self.spare_until = None
 
     @property
     def has_spare_runner(self) -> bool:
@@ -195,7 +202,7 @@ class Job(Record):
         self.compute_id = earlier.compute_id
         self.minutes = earlier.minutes
         self.runner_since = earlier.runner_since or earlier.claimed_at
-        earlier.spare_until = None
+        earlier.withdraw_offer()
         earlier.successor = self.id
 
     def _move_to(self, status: JobStatus) -> None:
@@ -224,6 +231,7 @@ class Job(Record):
 
     def entries(self) -> Iterator[Entry]:
         if self.pool and self.spare_until:
+            yield Entry(SPARE_RUNNERS, sortable(self.spare_until))
             yield Entry(SPARE_RUNNERS.of(self.pool.key), sortable(self.spare_until))
         if self.status == "ended":
             return

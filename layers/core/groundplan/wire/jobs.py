@@ -357,6 +357,8 @@ class Report(Model):
     # The apply stopped before it could change anything.
     untouched: bool = False
     state_rescued: bool = False
+    # The runner is not stopping, and no module has left a file that a later job's module could read.
+    takes_another_job: bool = False
     imported: Imported | None = None
     # The commit of each tag that matches.
     tags: dict[str, str] | None = None

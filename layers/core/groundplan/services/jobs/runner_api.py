@@ -117,11 +117,13 @@ def result(platform: Platform, handlers: JobHandlers, token: str, report: Report
     _require_own(job, report.task)
     if job.status == "ended":
         return _after_its_end(platform, job)
-    if not (report.error or report.cancelled):
+    if report.takes_another_job and not (report.error or report.cancelled):
         job.offer_runner_if_ending(platform.deployment.linger)
     handlers[job.kind].finish(platform, job, report)
     if job.status != "running":
         return Assignment(ask_again_in=spare_runners.pause_after(0) if job.spare_until else None)
+    # If the job still ends here, its runner is told to exit.
+    job.withdraw_offer()
     return handlers[job.kind].assignment(platform, job)
 
 

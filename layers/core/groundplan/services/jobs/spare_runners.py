@@ -30,7 +30,7 @@ def take_one(platform: Platform, job: Job) -> bool:
     if job.pool is None:
         return False
     waiting = SPARE_RUNNERS.of(job.pool.key)
-    for earlier in unreadable.skipped(platform).first(Job, waiting, _LOOKED_AT, Span(low=sortable(now()))):
+    for earlier in unreadable.skipped(platform).first(Job, waiting, _LOOKED_AT, _not_expired()):
         if earlier.compute_id and not platform.compute.death(earlier.compute_id):
             job.take_runner_of(earlier)
             platform.store.save(job, earlier)
@@ -46,7 +46,7 @@ def pause_or_dismiss(platform: Platform, job: Job) -> float | None:
     is_of_use = job.has_spare_runner and _has_jobs_to_come(platform, job.pool, waited)
     if is_of_use and (waited < PROMPT_SECONDS or not _is_in_the_way(platform)):
         return pause_after(waited)
-    job.spare_until = None
+    job.withdraw_offer()
     platform.store.save(job)
     return None
 
@@ -64,5 +64,12 @@ def _has_jobs_to_come(platform: Platform, pool: Pool, waited: float) -> bool:
 
 def _is_in_the_way(platform: Platform) -> bool:
     """A spare runner holds no slot, but the compute service counts it against its quota."""
-    most = platform.deployment.max_jobs
-    return bool(platform.store.ids(QUEUED_JOBS, 1)) or len(platform.store.ids(ACTIVE_JOBS, most)) == most
+    store, most = platform.store, platform.deployment.max_jobs
+    if store.ids(QUEUED_JOBS, 1):
+        return True
+    return len(store.ids(ACTIVE_JOBS, most) + store.ids(SPARE_RUNNERS, most + 1, _not_expired())) > most
+
+
+def _not_expired() -> Span:
+    """A runner that has died is never dismissed, and stays listed."""
+    return Span(low=sortable(now()))
