@@ -130,9 +130,11 @@ class OrderedEnvironment:
 
     def _freeze_briefly(self, scope):
         ends_at = (datetime.now(UTC) + timedelta(hours=1)).isoformat()
-        freeze = self._insist("POST", "freezes", {"scope": scope, "reason": "Drill", "ends_at": ends_at})
+        self._insist("POST", "freezes", {"scope": scope, "reason": "Drill", "ends_at": ends_at})
         time.sleep(3)
-        self._storm.send("DELETE", f"freezes/{freeze['id']}")
+        # A request that was cut off, and sent again, may have made two.
+        for freeze in self._storm.get("freezes")["items"]:
+            self._storm.send("DELETE", f"freezes/{freeze['id']}")
         self._storm.struck["batch frozen"] += 1
 
     def _follow_member(self, member, attempt):

@@ -22,6 +22,10 @@ class ForecastLife(Life):
         reply = self._storm.send("POST", "batches", body, key=key.replace(" ", "-"))
         started = [reply.json()] if reply.is_success else self._storm.get("batches")["items"]
         if not (ids := [each["id"] for each in started if each["reason"] == key]):
+            # The platform was killed after it had noted the key, and before it had started the batch.
+            if reply.json().get("code") in ("request_in_progress", "outcome_unknown"):
+                self._storm.struck["request cut off"] += 1
+                return self._start(action, fate, delay)
             raise GaveUp(f"{self._id} refused a forecast to {action}: {reply.text}")
         self._batch = f"batches/{ids[0]}"
         self._evidence.batches[ids[0]] = None

@@ -90,6 +90,7 @@ class Storm:
             headers |= {"Idempotency-Key": key} if key else {}
             url = f"{self.platform.url}/v1/{path}"
             reply = self._http.request(method, url, json=body, headers=headers, params=query or None)
+            self.struck.update(["reply with status 500"] * (reply.status_code == 500))
             return reply.status_code < 500 and reply
 
         return patiently(attempt, f"{method} {path}")

@@ -39,7 +39,7 @@ def lose_the_provider(api, resource, action, how):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGABRT])
 def test_what_a_dead_provider_was_creating_is_named_and_blocks_the_delete(api, sleeper, how):
     resource = api.create(sleeper)
-    assert "are named on the resource: 1" in lose_the_provider(api, resource, "provision", how)
+    assert "1 object may exist outside the state" in lose_the_provider(api, resource, "provision", how)
     assert [(each["id"], each["begun"]) for each in orphans(api, resource).values()] == [(None, True)]
     assert api.delete(f"resources/{resource['id']}", 409)["code"] == "has_orphans"
 

@@ -19,7 +19,7 @@ from groundplan.wire import jobs
 from groundplan_runner.archives import sha256_of
 from groundplan_runner.tofu.provider_packages import Locked, package_hash, verified_program
 from groundplan_runner.tofu.provider_process import ProviderProcess
-from groundplan_runner.tofu.shared_providers import SharedProviders, may_share
+from groundplan_runner.tofu.shared_providers import SharedProviders, why_not_shared
 
 SHARING = "Sharing one process of"
 PET = 'resource "random_pet" "this" {}\n'
@@ -186,7 +186,7 @@ def test_where_a_provider_may_be_shared(tmp_path, files, fields, providers, in_p
     task = {"id": "t", "source_sha256": "", "path": ".", "resource": "r", "backend": backend, "seconds": 1}
     tasks = jobs.PlanTask(**task, **fields), jobs.ApplyTask(**task, **fields, digest="")
     write_lock(tmp_path, *providers)
-    assert [may_share(each, tmp_path) for each in tasks] == [in_plan, in_apply]
+    assert [why_not_shared(each, tmp_path) is None for each in tasks] == [in_plan, in_apply]
 
 
 def write_lock(module, *providers):
@@ -278,6 +278,7 @@ def test_two_configurations_and_two_accounts_each_get_their_own_objects(stand_in
     other = jobs.AwsProviderAccess(integration="other", region="us-west-2", endpoint=aws.url)
     access = jobs.Access(aws_region="us-east-1", aws_endpoint=aws.url, aws_providers={"aws.other": other})
     stand_in.provision(access=access)
+    assert ("because aws may have more than one configuration" in stand_in.log) == sharing
     assert SHARING not in stand_in.log
     assert aws.created == {
         "home": ("APPLYMAIN", "us-east-1"),

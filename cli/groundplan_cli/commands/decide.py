@@ -68,7 +68,7 @@ def reject(run: RunName, comment: Comment = None) -> None:
 
 
 def cancel(run: RunName, comment: Comment = None, detach: Detach = False) -> None:
-    """Stop a run. An apply finishes the objects that it has begun and saves its state."""
+    """Stop a run. An apply interrupts what it is doing, and saves its state."""
     client = Client()
     found = client.runs.cancel(find_run(client, run).id, comment)
     if detach:

@@ -8,6 +8,7 @@ from botocore.exceptions import ClientError
 from botocore.exceptions import ConnectionError as AwsConnectionError
 
 from groundplan.adapters.aws import error_code
+from groundplan.adapters.store import Contention
 from groundplan.domain.base import errors
 from groundplan.domain.base.errors import Faults, Refusal
 from groundplan.domain.base.validation_messages import message_of
@@ -43,7 +44,7 @@ _BUSY = (
 def problem(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
         error = invalid(list(error.errors()))
-    if isinstance(error, AwsConnectionError) or (
+    if isinstance(error, AwsConnectionError | Contention) or (
         isinstance(error, ClientError) and error_code(error).startswith(_BUSY)
     ):
         logger.warning("AWS is busy or out of reach", extra={"cause": str(error)})

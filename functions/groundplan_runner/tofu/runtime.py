@@ -24,7 +24,7 @@ from groundplan_runner.tofu.plan import Planning, importable_orphans
 from groundplan_runner.tofu.plan_json import PlanJson, prior_resources
 from groundplan_runner.tofu.plan_time_values import plan_time_warnings
 from groundplan_runner.tofu.redaction import has_mark, redacted
-from groundplan_runner.tofu.shared_providers import SharedProviders, may_share
+from groundplan_runner.tofu.shared_providers import SharedProviders, why_not_shared
 from groundplan_runner.tofu.state import State, check_outputs
 from groundplan_runner.tofu.tag_limits import refused_tags
 from groundplan_runner.tofu.transient import drop_vanished
@@ -149,8 +149,11 @@ class TofuRuntime:
     def _sharing_providers(self, tofu: Tofu, task: PlanTask | ApplyTask) -> Iterator[None]:
         """Each task has processes of its own, so an apply never meets its plan's credentials."""
         with closing(SharedProviders(self._job, self._module)) as shared:
-            if may_share(task, self._module):
-                tofu.shared_providers = shared
+            if setup.locked_providers(self._module):
+                if reason := why_not_shared(task, self._module):
+                    self._job.log(f"Each command starts its own providers, because {reason}.")
+                else:
+                    tofu.shared_providers = shared
             yield
 
     def _apply_saved(self, applying: Applying) -> Outcome:

@@ -33,27 +33,30 @@ _LEAVE_UNCONFIGURED = ("init", "show", "providers")
 _CONFIGURE = ("plan", "apply", "import")
 
 
-def may_share(task: RunTask, module: Path) -> bool:
-    if not (task.share_providers and task.template_kind == "module" and task.engine.name == "opentofu"):
-        return False
-    # A provider's own log reaches the debug log only through a tofu that has started it.
-    if task.options.log_level or not _shareable(module):
-        return False
+def why_not_shared(task: RunTask, module: Path) -> str | None:
+    """As the end of a sentence. None if the module's providers may be shared."""
+    if not task.share_providers:
+        return "this platform's setting share_providers is off"
+    if task.template_kind != "module" or task.engine.name != "opentofu":
+        return "that is done only for modules that OpenTofu runs"
+    if task.options.log_level:
+        return "the debug log would lack their part"
+    if others := [each.address for each in locked_packages(module) if each.address not in SHAREABLE]:
+        return f"the module uses {others[0]}"
     try:
         blocks = {folder: list(read_blocks(folder, strict=True)) for folder in module_folders(module)}
     except (OSError, ValueError, RecursionError):
-        return False
+        return "a file of the module cannot be read"
     for folder, found in blocks.items():
         for block in found:
             # One process would serve every configuration of its provider, with the settings of the last.
             if block.kind == "provider" and ("alias" in block.arguments or folder != module.resolve()):
-                return False
+                return f"{' '.join(block.labels)} may have more than one configuration"
             # A provisioner inherits TF_REATTACH_PROVIDERS, and may run a tofu of its own.
-            if isinstance(task, ApplyTask) and any(
-                each.kind == "provisioner" for each in block.with_nested()
-            ):
-                return False
-    return True
+            has_provisioner = any(each.kind == "provisioner" for each in block.with_nested())
+            if has_provisioner and isinstance(task, ApplyTask):
+                return "the module has a provisioner"
+    return None
 
 
 def _shareable(module: Path) -> list[Locked]:

@@ -3,6 +3,8 @@
 import os
 from typing import Literal
 
+from pydantic import ValidationError
+
 from groundplan.domain.base.model import Model
 
 
@@ -49,7 +51,11 @@ class Deployment(Model):
     @classmethod
     def from_environment(cls) -> "Deployment":
         found = {name: os.environ.get(f"GROUNDPLAN_{name.upper()}") for name in cls.model_fields}
-        return cls.model_validate({name: value for name, value in found.items() if value})
+        try:
+            return cls.model_validate({name: value for name, value in found.items() if value})
+        except ValidationError as error:
+            faults = (f"GROUNDPLAN_{str(each['loc'][0]).upper()}: {each['msg']}" for each in error.errors())
+            raise ValueError("; ".join(faults)) from None
 
     @property
     def linger(self) -> float:

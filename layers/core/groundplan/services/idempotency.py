@@ -69,12 +69,14 @@ def begin(platform: Platform, caller: Caller, route: str, key: str, body: str) -
     return earlier
 
 
+@retried
 def complete(platform: Platform, replay: Replay, status: int, body: str | None) -> None:
     replay.status = status
     replay.body = body
     platform.store.save(replay)
 
 
+@retried
 def abandon(platform: Platform, replay: Replay) -> None:
     """For a request that changed nothing, so that it can be tried again under its key."""
     with platform.store.transaction() as transaction:

@@ -241,6 +241,9 @@ def _variables(lineage: Lineage, old: Snapshot, new: Snapshot) -> Iterator[Diffe
         new_source = after.source if after else None
         was_locked = before is not None and before.locked
         _attribute(lineage, difference, own, f"dependency_configs.{name}", old_source, new_source, was_locked)
+        if old is _NOTHING and new_source and new_source.resource:
+            # Before the first apply nothing has changed yet, so the approver is shown where it comes from.
+            difference.resource, difference.output = new_source.resource, new_source.output
         if old.version == new.version and not is_chosen:
             rule_authors = lineage.version(new.version).rule_authors
             difference.credit(rule_authors.since(old.rules_revision, f"variables.{name}"))

@@ -2,7 +2,7 @@
 
 import re
 
-from groundplan.adapters.store import Transaction
+from groundplan.adapters.store import Transaction, retried
 from groundplan.domain.base import limits
 from groundplan.domain.base.errors import Conflict, Faults, Forbidden, Invalid, Refusal, Unavailable
 from groundplan.domain.base.ids import new_id
@@ -60,6 +60,12 @@ def start_planned(platform: Platform, caller: Caller, batch: Batch, new: NewBatc
         batch.reason = known_secrets.around(platform, lineage).mask(batch.reason)
     if file:
         files.keep(platform, batch, file)
+    _commit(platform, batch)
+
+
+@retried
+def _commit(platform: Platform, batch: Batch) -> None:
+    """It writes only new records, so nothing has to be read again."""
     with platform.store.transaction() as transaction:
         begin(platform, transaction, batch)
 

@@ -74,7 +74,8 @@ def run(platform: Platform, name: str) -> None:
             except Exception as error:
                 faults.append(error)
         is_finished = next(steps, None) is None
-        if faults:
+        # A step that finds its repository disconnected has nothing left to do.
+        if faults and platform.store.get(Sync, name):
             raise faults[0]
     except Refusal as failure:
         failures.insert(0, failure)

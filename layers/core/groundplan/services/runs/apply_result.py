@@ -115,7 +115,8 @@ def _name_orphans(change: RunChange, job: Job, made: list[Orphan]) -> str:
     resource.orphans = [orphan for orphan in resource.orphans if not orphan.id]
     resource.name_orphans(outside)
     if count := len({(each.address, each.id) for each in made} & {(o.address, o.id) for o in outside}):
-        return f" Objects that may exist outside the state are named on the resource: {count}."
+        objects = "1 object" if count == 1 else f"{count} objects"
+        return f" {objects} may exist outside the state: see the resource's orphans."
     return ""
 
 
