@@ -2,6 +2,7 @@
 
 import yaml
 
+from groundplan.services.repositories import arrivals
 from support import toy
 from support.git_hosts.connected import MODULE, configuration, resources
 
@@ -91,6 +92,19 @@ def test_disconnecting_cancels_the_batch_that_waits_and_says_so(on_github):
     on_github.memory.finish_jobs()
     assert batch.read()["status"] == "cancelled"
     assert "disconnected" in on_github.comment(on_github.number)
+
+
+def test_a_sync_that_is_overtaken_by_a_disconnect_ends_quietly(on_github, monkeypatch):
+    notice = arrivals.notice
+
+    def after_a_disconnect(connection, head):
+        headers = {"authorization": f"Bearer {on_github.admin.token}"}
+        assert on_github.memory.invoke_api("DELETE", "/v1/repositories/infra", headers)["statusCode"] < 300
+        notice(connection, head)
+
+    monkeypatch.setattr(arrivals, "notice", after_a_disconnect)
+    on_github.memory.sweep()
+    assert not on_github.admin.all("repositories") and not on_github.memory.errors
 
 
 def test_closing_deletes_the_trial_version(on_github):
