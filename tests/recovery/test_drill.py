@@ -25,7 +25,7 @@ def test_the_short_drill_finds_nothing(outcome):
     assert {"tofu killed alone", "provider killed alone", "runner killed while forecasting"} <= struck.keys()
     assert {"throttle", "lost_reply", "duplicate_step"} <= struck.keys()
     counts = figures(evidence, struck)
-    assert counts["runs approved by their forecast"] and counts["jobs on a spare runner"]
+    assert counts["runs approved by their forecast"]
     assert counts["runs in environments"] >= 6
     assert evidence.tally and any(seen.in_cloud for seen in evidence.sightings)
 

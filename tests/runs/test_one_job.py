@@ -5,7 +5,8 @@ import signal
 
 import pytest
 
-from support.api import Api
+from support.api import Api, unique
+from support.forecasts import Change, entry
 from support.platform import LocalPlatform, eventually
 
 
@@ -34,6 +35,18 @@ def test_a_quick_approval_needs_no_second_job(api, echo):
     resource = api.provisioned(echo)
     assert api.outputs(resource)["stored"] == "hello:1"
     assert jobs_started(api) == before + 1
+
+
+def test_a_real_runner_goes_on_to_the_next_job_of_its_batch(api, echo):
+    first, second = unique(), unique()
+    reading = entry(second, echo, references={"text": {"resource": first, "output": "stored"}})
+    before = jobs_started(api)
+    change = Change(api, resources=[entry(first, echo), reading], forecast=True)
+    change.approve(api)
+    change.rest("done")
+    assert api.outputs(change.members()[second]["resource"])["stored"] == "hello:1:1"
+    # There are four jobs. A runner that looks at the very moment when one is queued gives way to it.
+    assert jobs_started(api) - before < 4
 
 
 def test_a_waiting_job_gives_way_to_a_queued_one_and_ends_with_a_rejection(api, echo):

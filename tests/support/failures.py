@@ -104,7 +104,7 @@ def _pid_of(platform, job):
     """A runner's file is named for the first job that it had."""
     with suppress(FileNotFoundError, KeyError):
         wanted = record(platform, "job", job)
-        if not wanted["runner_since"]:
+        if not wanted.get("runner_since"):
             return int((platform.data / "jobs" / f"{job}.pid").read_text())
         for file in (platform.data / "jobs").glob("*.pid"):
             if record(platform, "job", file.stem)["compute_id"] == wanted["compute_id"]:

@@ -18,7 +18,6 @@ from moto.dynamodb.models import dynamodb_backends
 from moto.dynamodb.models.dynamo_type import DynamoType, LimitedSizeDict
 from moto.dynamodb.models.table import Table
 from moto.dynamodb.models.utilities import dynamo_json_dump
-from moto.dynamodb.parsing.ast_nodes import DepthFirstTraverser
 from moto.dynamodb.responses import DynamoHandler
 from werkzeug.exceptions import HTTPException
 
@@ -57,11 +56,6 @@ def apply() -> None:
     Table.__deepcopy__ = lambda self, _: self  # type: ignore[attr-defined]
     # moto measures the whole item again for each attribute. It is measured once, before the commit.
     LimitedSizeDict.__setitem__ = dict.__setitem__  # type: ignore[method-assign]
-    # moto works this out again at each node of an update expression, in each of ten passes over it.
-    node_types, by_class = DepthFirstTraverser.nodes_to_be_processed, dict[type, Any]()
-    DepthFirstTraverser.nodes_to_be_processed = lambda self: (  # type: ignore[method-assign]
-        by_class.get(type(self)) or by_class.setdefault(type(self), node_types(self))  # type: ignore[no-untyped-call]
-    )
 
 
 class Tables:
