@@ -77,10 +77,10 @@ def text(results: Results) -> str:
 
 def chart(figures: list[Figure]) -> str:
     """Each bar is a result as a share of its target, so the line is every target."""
-    left, target, longest, step = 480, 140, 2, 24
+    left, target, longest, step = 560, 140, 2, 24
     height = step * len(figures) + 44
     shapes = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 980 {height}" font-family="sans-serif" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1060 {height}" font-family="sans-serif" '
         'font-size="13" role="img"><title>Each result as a share of its target</title>',
         '<rect width="100%" height="100%" fill="#fff"/>',
         f'<path d="M{left + target} 24V{height - 8}" stroke="#888" stroke-dasharray="4 3"/>',
