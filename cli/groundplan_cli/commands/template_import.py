@@ -131,7 +131,11 @@ def import_version(
     found = client.versions.create(template, request)
     if detach:
         output.done(found, f"Importing {template} {version}")
-        return
+    else:
+        follow_import(client, template, version)
+
+
+def follow_import(client: Client, template: str, version: str) -> None:
     try:
         with output.busy(f"Importing {template} {version}"):
             found = client.versions.wait(template, version)

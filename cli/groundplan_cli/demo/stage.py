@@ -14,6 +14,7 @@ import typer
 from groundplan.client import Client
 from groundplan.client.models import NewToken
 from groundplan_cli import main, output
+from groundplan_cli.commands.template_import import follow_import
 from groundplan_cli.demo.platform import Platform
 from groundplan_cli.exits import ExitCode
 
@@ -51,12 +52,10 @@ class Stage:
 
     def finish_import(self, template: str, version: str) -> None:
         """Waits for an import that was started with --detach."""
-        found = self.client.versions.wait(template, version)
-        if found.status != "ready":
-            output.block(found.error or "", indent="  ", err=True)
+        try:
+            follow_import(self.client, template, version)
+        except typer.Exit:
             self._give_up()
-        counts = f"  variables: {len(found.variables)}, outputs: {len(found.outputs)}"
-        output.say(("✓ ", "green"), "Imported ", (f"{template} {version}", "bold"), (counts, "dim"))
 
     def _give_up(self) -> NoReturn:
         log = self.platform.data / "platform.log"
