@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,7 +55,7 @@ def _end(make: "subprocess.Popen[str]") -> None:
     psutil.wait_procs(family, timeout=STOP_SECONDS)
 
 
-def until_the_first_vpc(folder: Path, commit: str, on_line: Callable[[str], None] = lambda _: None) -> float:
+def until_the_first_vpc(folder: Path, commit: str) -> float:
     with tempfile.TemporaryDirectory(dir=folder) as home:
         clone, environment = Path(home, "groundplan"), _newcomer(Path(home))
         started = time.perf_counter()
@@ -76,7 +76,6 @@ def until_the_first_vpc(folder: Path, commit: str, on_line: Callable[[str], None
                 printed = []
                 for line in make.stdout:
                     printed.append(line)
-                    on_line(line)
                     if PROVISIONED.search(line):
                         return time.perf_counter() - started
                 raise AssertionError("The demo provisioned no VPC:\n" + "".join(printed))

@@ -1,12 +1,13 @@
 """The jobs of a batch take turns on a runner, so that few builds are started."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
 from groundplan.domain.base import ids
 from groundplan.domain.jobs import Job, Pool
 from groundplan.wire import jobs
+from support.clock import fast_forward
 from support.forecasts import Change, Shop, entry
 from support.memory import MemoryPlatform
 from support.memory.runner import JobOver, SimulatedJob
@@ -21,15 +22,7 @@ def memory():
 
 @pytest.fixture
 def later(monkeypatch):
-    def move(**delta):
-        class Clock(datetime):
-            @classmethod
-            def now(cls, tz=None):
-                return datetime.now(tz) + timedelta(**delta)
-
-        monkeypatch.setattr(ids, "datetime", Clock)
-
-    return move
+    return fast_forward(monkeypatch)
 
 
 def forecast(shop: Shop, entries=None):
@@ -115,6 +108,20 @@ def test_an_ended_jobs_token_gets_no_credentials_and_only_briefly_the_next_jobs_
     assert spare.task.kind == "plan"
     spare._token = old
     assert jobs.Assignment.model_validate(spare._call("task")) == jobs.Assignment()
+
+
+def test_a_runner_that_is_told_to_exit_is_not_listed_as_spare(shop, later):
+    shop.memory.hold_jobs = True
+    shop.developer.post("batches", {"action": "apply", "resources": shop.entries()}, 202)
+    [runner] = shop.memory.jobs
+    runner.step()
+    report = runner._do(runner.task)
+    # The first reply is lost, and the report is repeated after the wait for an approval is over.
+    runner._call("result", report)
+    later(seconds=46)
+    assert jobs.Assignment.model_validate(runner._call("result", report)) == jobs.Assignment()
+    job = shop.memory.services.store.must(Job, runner._token.split(".")[1])
+    assert job.status == "ended" and not job.has_spare_runner
 
 
 def test_a_spare_runner_leaves_when_a_queued_job_needs_its_place(later):

@@ -1,16 +1,17 @@
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
 from groundplan.domain.base import ids
 from support.api import id_of
+from support.clock import fast_forward
 
 
 class Calendar:
     """Sets freezes on a shop, and lets time pass for it."""
 
-    def __init__(self, shop):
-        self._shop, self.ahead = shop, timedelta()
+    def __init__(self, shop, advance):
+        self._shop, self.advance = shop, advance
 
     def freeze(self, scope="/retail", api=None, status=201, **fields):
         times = fields or {"ends_at": (ids.now() + timedelta(hours=2)).isoformat()}
@@ -18,7 +19,7 @@ class Calendar:
         return (api or self._shop.admin).post("freezes", new, status)
 
     def wait(self, **span):
-        self.ahead += timedelta(**span)
+        self.advance(**span)
         self._shop.memory.sweep()
         self._shop.memory.finish_jobs()
 
@@ -29,12 +30,4 @@ class Calendar:
 
 @pytest.fixture
 def calendar(shop, monkeypatch):
-    made = Calendar(shop)
-
-    class Clock(datetime):
-        @classmethod
-        def now(cls, tz=None):
-            return datetime.now(tz) + made.ahead
-
-    monkeypatch.setattr(ids, "datetime", Clock)
-    return made
+    return Calendar(shop, fast_forward(monkeypatch))
